@@ -1,0 +1,131 @@
+"""ecg2arff extract"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ecg2arff.errors import OptionError, count
+from ecg2arff.files import OUTPUT_FOLDER, check_writable
+
+from . import options
+from .console import command_line, remark, say, show_progress, sign_off
+
+if TYPE_CHECKING:
+    from ecg2arff.tables.table import Table
+
+_DEFAULT_IMAGES = Path("data")
+
+
+@click.command()
+@click.argument("images", type=options.ANY_PATH, required=False)
+@click.option(
+    "--net",
+    "nets",
+    multiple=True,
+    metavar="NAME",
+    help="lenet, resnet18, resnet50, vgg16 or any timm name. May be repeated.  [default: vgg16]",
+)
+@click.option(
+    "--view", type=click.Choice(["page"]), help="page: the whole sheet, in grey.  [default: page]"
+)
+@click.option("--labels", type=options.EXISTING_FILE, metavar="CSV", help="Columns path and label.")
+@click.option(
+    "--like",
+    type=options.EXISTING_FILE,
+    metavar="TRAIN.arff",
+    help="Make a test set with this file's recipe, attributes and classes.",
+)
+@options.class_plan
+@click.option("--skip-bad", is_flag=True, help="Leave out unreadable images instead of failing.")
+@click.option(
+    "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"
+)
+@click.option(
+    "--batch-size", type=int, metavar="N", help="Images a batch.  [default: 8, or 64 on a GPU]"
+)
+@options.jobs
+@options.as_json
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(),
+    help="An .arff file, or a folder.  [default: arff_out/<source>-<net>-<view>.arff]",
+)
+def extract(
+    images: Path | None, nets: tuple[str, ...], as_json: bool, output: str | None, **settings: Any
+) -> None:
+    """Turn ECG sheets into an ARFF file of deep features.
+
+    IMAGES is a folder with one subfolder a class, a zip of one, or a flat folder. Without it,
+    ./data is read, or else synthetic sheets are drawn.
+    """
+    from ecg2arff.features.extraction import extract_nets
+    from ecg2arff.images.synthetic import draw_synthetic_sheets
+    from ecg2arff.tables.outputs import default_path
+    from ecg2arff.tables.storage import write_arff
+
+    nets = tuple(name for text in nets for name in text.split(","))
+    folder, file = _destination(output, len(nets), settings["like"], settings["labels"])
+    with show_progress() as progress:
+        if images is None and (_DEFAULT_IMAGES.exists() or _DEFAULT_IMAGES.is_symlink()):
+            remark(f"Reading ./{_DEFAULT_IMAGES}")
+            images = _DEFAULT_IMAGES
+        elif images is None:
+            remark("No IMAGES given and no ./data folder: using SYNTHETIC sheets.", "yellow")
+            images = draw_synthetic_sheets(progress=progress)
+        tables = extract_nets(images, nets, progress=progress, **settings)
+
+    written = [write_arff(table, file or default_path(table, folder)) for table in tables]
+    arffs = [files[0] for files in written]
+    if as_json:
+        say(json.dumps({"files": list(map(_describe, tables, arffs))}))
+    else:
+        for table, arff in zip(tables, arffs, strict=True):
+            say(summarise(table, arff))
+    if tables[0].provenance and tables[0].provenance.role == "train":
+        next_commands = [
+            command_line("explorer", arffs[0]),
+            command_line("sweep-rf", *arffs, "--trees", "10..100"),
+        ]
+    else:
+        next_commands = [command_line("explorer", settings["like"] or arffs[0])]
+    sign_off((path for files in written for path in files), next_commands, as_json)
+
+
+def summarise(table: "Table", arff: Path) -> str:
+    counts = [f"{label} {rows:,}" for label, rows in table.class_counts.items() if rows]
+    if unlabelled := table.labels.count(None):
+        counts.append(f"? {unlabelled:,}")
+    sheets = count(len(table), "synthetic sheet" if table.from_synthetic_sheets else "sheet")
+    return f"{arff.name}: {sheets} x {len(table.attributes):,} features ({', '.join(counts)})"
+
+
+def _describe(table: "Table", arff: Path) -> dict[str, object]:
+    return {
+        "path": str(arff),
+        "rows": len(table),
+        "features": len(table.attributes),
+        "classes": table.class_counts,
+        "synthetic_sheets": table.from_synthetic_sheets,
+    }
+
+
+def _destination(output: str | None, nets: int, *inputs: Path | None) -> tuple[Path, Path | None]:
+    """Return the output folder, and the file if -o names one."""
+    from ecg2arff.tables.storage import check_arff_name, side_file_path
+
+    if output is None or output.endswith(("/", "\\")) or Path(output).is_dir():
+        folder, file = Path(output or OUTPUT_FOLDER), None
+    else:
+        folder, file = Path(output).parent, Path(output)
+        if nets > 1:
+            raise OptionError("each net gets a file of its own, so give -o a folder, ending in /")
+        check_arff_name(file)
+        outputs = {file.resolve(), side_file_path(file).resolve()}
+        for path in filter(None, inputs):
+            if path.resolve() in outputs:
+                raise OptionError(f"-o {file} would overwrite the input {path}")
+    check_writable(folder)
+    return folder, file

@@ -1,0 +1,42 @@
+"""What every engine takes and gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..tables.table import Attribute
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Rows ready for a classifier. The test rows' labels are not here."""
+
+    attributes: tuple[Attribute, ...]
+    class_count: int
+    X_train: np.ndarray
+    y_train: np.ndarray
+    X_test: np.ndarray
+
+
+class Engine(Protocol):
+    @property
+    def needs_process(self) -> bool:
+        """Whether it must run in a worker process, even on one core."""
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The distributions whose versions decide its results."""
+
+    def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
+        """Return (size, test row, class) probabilities of forests with Weka's settings.
+
+        Only the largest is grown: a smaller forest with the same seed is its first trees.
+        """
+
+
+def prefix_averages(tree_probabilities: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    """Average the first trees of a (tree, row, class) array, for each size."""
+    sums = tree_probabilities.cumsum(axis=0)[np.asarray(sizes) - 1]
+    return sums / sums.sum(axis=2, keepdims=True)

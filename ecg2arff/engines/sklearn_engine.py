@@ -1,0 +1,62 @@
+"""scikit-learn's forest, set up like Weka's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from ..tables.table import Attribute
+from .base import Fold, prefix_averages
+
+
+def weka_like_forest(trees: int, features: int, seed: int) -> RandomForestClassifier:
+    """Return a forest with entropy splits among floor(log2(features)) + 1 features, unpruned."""
+    return RandomForestClassifier(
+        trees, criterion="entropy", max_features=features.bit_length(), random_state=seed
+    )
+
+
+class SklearnEngine:
+    needs_process = False
+    packages = ("scikit-learn",)
+
+    def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
+        train, test = tree_inputs(fold.attributes, fold.X_train, fold.X_test)
+        forest = weka_like_forest(max(sizes), train.shape[1], seed).fit(train, fold.y_train)
+        by_tree = np.zeros((max(sizes), len(test), fold.class_count))
+        for probabilities, tree in zip(by_tree, forest.estimators_, strict=True):
+            probabilities[:, forest.classes_] = tree.predict_proba(test, check_input=False)
+        return prefix_averages(by_tree, sizes)
+
+
+def tree_inputs(
+    attributes: Sequence[Attribute], train: np.ndarray, test: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return both matrices as float32, with nominal attributes one-hot."""
+    if train.dtype != np.float32:
+        train, test = _rescaled_for_float32(train, test)
+    return _one_hot(attributes, train), _one_hot(attributes, test)
+
+
+def _rescaled_for_float32(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Stretch to 0..1 the columns that scikit-learn's trees would flatten, such as timestamps.
+
+    They work in float32 and take values within 1e-7 for equal. Stretching moves no split.
+    """
+    low = np.fmin.reduce(train)
+    span = np.fmax.reduce(train) - low
+    at_risk = (span > 0) & ((span < 1e-3) | (span > 1e30) | (np.abs(low) > 1e3 * span))
+    low, span = np.where(at_risk, low, 0), np.where(at_risk, span, 1)
+    limit = np.finfo(np.float32).max / 1e6
+    return ((train - low) / span).clip(-limit, limit), ((test - low) / span).clip(-limit, limit)
+
+
+def _one_hot(attributes: Sequence[Attribute], X: np.ndarray) -> np.ndarray:
+    if all(len(attribute.labels) <= 2 for attribute in attributes):
+        return np.ascontiguousarray(X, np.float32)
+    blocks = []
+    for attribute, column in zip(attributes, X.T[:, :, None], strict=True):
+        if len(attribute.labels) > 2:
+            column = np.where(np.isnan(column), np.nan, column == np.arange(len(attribute.labels)))
+        blocks.append(column)
+    return np.ascontiguousarray(np.hstack(blocks), np.float32)

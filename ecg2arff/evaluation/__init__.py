@@ -1,0 +1,1 @@
+"""Folds, balancing, metrics and sweeps: everything above the engines."""

@@ -1,0 +1,73 @@
+"""Stratified folds: Weka Experimenter's own, or ones that keep groups of rows together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import DataError, count
+from .java_random import JavaRandom
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row indices. `run` seeds the shuffle and `fold` counts from 1, as in the Experimenter."""
+
+    run: int
+    fold: int
+    train: np.ndarray
+    test: np.ndarray
+
+
+def cross_validation_splits(
+    y: np.ndarray, groups: np.ndarray | None, folds: int, runs: range
+) -> Iterator[Split]:
+    """Yield every run's folds. They are Weka's unless some rows share a group."""
+    units = len(y) if groups is None else len(np.unique(groups))
+    if units < folds:
+        what = count(units, "row" if units == len(y) else "separate group")
+        remedy = f"use --folds {units} or fewer" if units > 1 else "nothing can be held out"
+        raise DataError(f"{what} cannot fill {folds} folds; {remedy}")
+    for run in runs:
+        random = JavaRandom(run)
+        if groups is None or units == len(y):
+            parts = _weka_parts(y.tolist(), folds, random)
+        else:
+            parts = deal_groups(y, groups, np.ones(folds), random)
+        for fold, test in enumerate(parts):
+            others = [row for part in parts if part is not test for row in part]
+            train = np.array(random.shuffled(others), np.int32)
+            yield Split(run, fold + 1, train, np.array(test, np.int32))
+
+
+def _weka_parts(y: list[int], folds: int, random: JavaRandom) -> list[list[int]]:
+    rows = random.shuffled(list(range(len(y))))
+    grouped = 0
+    while grouped < len(rows):  # Weka gathers each class by swaps, which is not a stable sort
+        label = y[rows[grouped]]
+        for place in range(grouped, len(rows)):
+            if y[rows[place]] == label:
+                rows[grouped], rows[place] = rows[place], rows[grouped]
+                grouped += 1
+    return [rows[fold::folds] for fold in range(folds)]
+
+
+def deal_groups(
+    y: np.ndarray, groups: np.ndarray, shares: np.ndarray, random: JavaRandom
+) -> list[list[int]]:
+    """Deal whole groups, largest first, each to the part that is shortest of its classes."""
+    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    group_counts = np.zeros((len(sizes), y.max() + 1))
+    np.add.at(group_counts, (group_of_row, y), 1)
+    class_weights = 1 / np.maximum(group_counts.sum(axis=0), 1)
+
+    part_counts = np.zeros((len(shares), len(class_weights)))
+    part_of_group = np.empty(len(sizes), int)
+    for group in sorted(random.shuffled(list(range(len(sizes)))), key=lambda g: -sizes[g]):
+        counts = group_counts[group]
+        crowding = (part_counts + counts / 2) @ (counts * class_weights) / shares
+        part = np.lexsort((part_counts.sum(axis=1) / shares, crowding.round(12)))[0]
+        part_counts[part] += counts
+        part_of_group[group] = part
+    part_of_row = part_of_group[group_of_row]
+    return [np.flatnonzero(part_of_row == part).tolist() for part in range(len(shares))]

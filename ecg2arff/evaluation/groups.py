@@ -1,0 +1,69 @@
+"""Rows that must not be split between training and test: copies, and the user's groups."""
+
+import hashlib
+import logging
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..csvfiles import Lookup, read_lookup
+from ..errors import DataError, count
+from ..matching import PATH_COLUMNS, match
+from ..tables.table import Table
+
+logger = logging.getLogger(__name__)
+
+_ROW_COLUMN = "row"
+_GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid", "id")
+
+
+def copy_keys(table: Table) -> list[bytes]:
+    """Return keys that are equal for rows with equal features, whatever their class."""
+    # Adding zero turns -0.0 into 0.0, and NaN has many spellings.
+    canonical = (np.where(np.isnan(row), np.nan, row + 0.0) for row in table.X)
+    return [hashlib.sha256(row.tobytes()).digest() for row in canonical]
+
+
+def named_groups(table: Table, csv_path: Path) -> list[str | None]:
+    """Return each row's group in the CSV, which names rows by image path or by number from 1."""
+    lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), _GROUP_COLUMNS)
+    entries = match(lookup, _row_names(table, lookup))
+    # P01 and p01 are taken for one patient: joining too much cannot leak.
+    groups = [entry.value.casefold() or None if entry else None for entry in entries]
+    if None in groups:
+        alone = count(groups.count(None), "row")
+        logger.warning("%s gives no group for %s; each counts as its own", csv_path, alone)
+    return groups
+
+
+def _row_names(table: Table, lookup: Lookup) -> list[str]:
+    if lookup.key_column == _ROW_COLUMN:
+        return [str(number) for number in range(1, len(table) + 1)]
+    if table.origins is None:
+        raise DataError(
+            f"{lookup.path} names images, but the ARFF file has no matching .rows.csv beside it; "
+            "restore that, or give the columns row (counted from 1) and group"
+        )
+    return [origin.path for origin in table.origins]
+
+
+def join_groups(*keyings: Sequence[Hashable | None]) -> np.ndarray:
+    """Number the groups that form when rows with the same key, in any keying, are joined."""
+    size = len(keyings[0])
+    rows, firsts = [], []
+    for keys in keyings:
+        first_with: dict[Hashable, int] = {}
+        for row, key in enumerate(keys):
+            rows.append(row)
+            firsts.append(row if key is None else first_with.setdefault(key, row))
+    links = coo_array((np.ones(len(rows)), (rows, firsts)), shape=(size, size))
+    return connected_components(links, directed=False)[1]
+
+
+def rows_in_company(groups: np.ndarray) -> int:
+    """Count the rows that share their group with another."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return int(sizes[sizes > 1].sum())

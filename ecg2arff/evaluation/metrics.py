@@ -1,0 +1,112 @@
+"""Scores of one classifier over many test folds. NaN marks a figure that a fold cannot give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+METRICS = ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity", "auc")
+CLASS_METRICS = ("sensitivity", "specificity", "auc")
+
+
+class Estimate(NamedTuple):
+    """A mean, and the sample standard deviation between folds."""
+
+    mean: float
+    std: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each fold's true classes, and its (row, class) probabilities."""
+
+    truths: Sequence[np.ndarray]
+    probabilities: Sequence[np.ndarray]
+
+    @cached_property
+    def confusions(self) -> np.ndarray:
+        """Counts by (fold, true class, predicted class). Ties go to the first class, as in Weka."""
+        classes = self.probabilities[0].shape[1]
+        counts = np.zeros((len(self.truths), classes, classes), np.int64)
+        for confusion, truth, predicted in zip(
+            counts, self.truths, self.probabilities, strict=True
+        ):
+            np.add.at(confusion, (truth, predicted.argmax(axis=1)), 1)
+        return counts
+
+    @cached_property
+    def by_class(self) -> dict[str, np.ndarray]:
+        """Each class against the rest, as (fold, class) arrays."""
+        hits = self.confusions.diagonal(axis1=1, axis2=2)
+        positives = self.confusions.sum(axis=2)
+        negatives = positives.sum(axis=1, keepdims=True) - positives
+        false_alarms = self.confusions.sum(axis=1) - hits
+        figures = {
+            "sensitivity": _ratio(hits, positives),
+            "specificity": _ratio(negatives - false_alarms, negatives),
+            "auc": np.array(list(map(_auc, self.truths, self.probabilities))),
+        }
+        # A class that is declared but never tested would add a free specificity of 1.
+        figures["specificity"][:, positives.sum(axis=0) == 0] = np.nan
+        return figures
+
+    @cached_property
+    def by_fold(self) -> dict[str, np.ndarray]:
+        """Each of METRICS, one value a fold."""
+        macro = {name: _mean(values, axis=1) for name, values in self.by_class.items()}
+        return {
+            "accuracy": _accuracy(self.confusions),
+            "balanced_accuracy": macro["sensitivity"],
+            "kappa": _kappa(self.confusions),
+            **macro,
+        }
+
+    def estimate(self, metric: str) -> Estimate:
+        """Summarise one of METRICS: its mean over the folds, unless small folds would skew that."""
+        mean, std = _estimate(self.by_fold[metric])
+        by_class = self.by_class.get("sensitivity" if metric == "balanced_accuracy" else metric)
+        if by_class is not None:
+            # Class by class first, or one that appears in few folds would hardly count.
+            mean = float(_mean(_mean(by_class, axis=0), axis=0))
+        elif metric == "kappa" and any(len(set(truth)) == 1 for truth in self.truths):
+            # A fold of one class scores 0 or 1, so guessing would average far above 0.
+            mean = float(_kappa(self.confusions.sum(axis=0, keepdims=True))[0])
+        return Estimate(mean, std)
+
+    def class_estimate(self, metric: str, class_index: int) -> Estimate:
+        """Summarise one of CLASS_METRICS for one class."""
+        return _estimate(self.by_class[metric][:, class_index])
+
+
+def _accuracy(confusions: np.ndarray) -> np.ndarray:
+    return confusions.trace(axis1=1, axis2=2) / confusions.sum(axis=(1, 2))
+
+
+def _kappa(confusions: np.ndarray) -> np.ndarray:
+    agreeing_pairs = (confusions.sum(axis=1) * confusions.sum(axis=2)).sum(axis=1)
+    chance = agreeing_pairs / confusions.sum(axis=(1, 2)) ** 2
+    # Weka counts a fold of one class, rightly predicted, as full agreement.
+    return np.nan_to_num(_ratio(_accuracy(confusions) - chance, 1 - chance), nan=1)
+
+
+def _auc(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    is_positive = truth[:, None] == np.arange(probabilities.shape[1])
+    positives = is_positive.sum(axis=0)
+    rank_sums = (rankdata(probabilities, axis=0) * is_positive).sum(axis=0)
+    return _ratio(rank_sums - positives * (positives + 1) / 2, positives * (len(truth) - positives))
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return np.divide(above, below, out=np.full(np.shape(above), np.nan), where=below != 0)
+
+
+def _mean(values: np.ndarray, axis: int) -> np.ndarray:
+    return _ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+
+
+def _estimate(values: np.ndarray) -> Estimate:
+    known = values[~np.isnan(values)]
+    return Estimate(float(_mean(values, 0)), float(known.std(ddof=1)) if len(known) > 1 else np.nan)

@@ -1,0 +1,1 @@
+"""From sheets to rows of deep features."""

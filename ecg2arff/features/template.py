@@ -1,0 +1,77 @@
+"""`--like`: making a test set whose header equals a training file's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..errors import DataError, OptionError, some
+from ..recipe import Recipe
+from ..tables.arff import Header, read_header
+from ..tables.table import Table
+from .nets import DEFAULT_VIEW, recipe_for
+
+
+@dataclass(frozen=True)
+class Template:
+    path: Path
+    header: Header
+
+    @classmethod
+    def read(cls, path: Path) -> "Template":
+        header = read_header(path)
+        if header.attributes[-1].kind != "nominal":
+            raise DataError(f"{path} does not end in a nominal class, so --like cannot follow it")
+        return cls(path, header)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.header.attributes[-1].labels)
+
+    def recipe(self, nets: Sequence[str], view: str | None) -> Recipe:
+        """Return the file's recipe. `nets` and `view` may repeat it, or stand in for a lost one."""
+        if self.header.provenance is None:
+            if len(nets) != 1:
+                raise OptionError(
+                    f"{self.path} does not record its recipe (Weka's Save drops it); "
+                    "give the file that extract wrote, or add the --net and --view that made it"
+                )
+            return recipe_for(nets[0], view or DEFAULT_VIEW)
+        recipe = self.header.provenance.recipe
+        if recipe != recipe_for(recipe.net, recipe.view):
+            raise DataError(
+                f"{self.path} was made with the weights {recipe.weights}, which --net "
+                f"{recipe.net} no longer stands for; extract it again with --net {recipe.weights}"
+            )
+        if any(recipe_for(net, view or recipe.view) != recipe for net in nets or [recipe.net]):
+            raise OptionError(
+                f"{self.path} was made with --net {recipe.net} --view {recipe.view}; "
+                "leave those options out when using --like"
+            )
+        return recipe
+
+    def plan(self, asked: ClassPlan) -> ClassPlan:
+        """Return the file's class plan, or the one asked for if the file records none."""
+        recorded = self.header.provenance.classes if self.header.provenance else ClassPlan()
+        if recorded and asked and asked != recorded:
+            raise OptionError(f"--like takes its classes from {self.path}; leave out class options")
+        return recorded or asked
+
+    def check_labels(self, labels: Sequence[str | None]) -> None:
+        if unknown := sorted({label for label in labels if label} - set(self.classes)):
+            raise DataError(
+                f"{self.path} has no class {some(unknown)}; its classes are "
+                f"{some(self.classes, 30)}. Rename or remove those images' folder or label"
+            )
+
+    def conform(self, table: Table) -> Table:
+        """Give `table` the file's attributes, which may be any of the net's, in any order."""
+        *attributes, class_attribute = self.header.attributes
+        columns = {attribute.name: column for column, attribute in enumerate(table.attributes)}
+        if foreign := [a.name for a in attributes if a.name not in columns or a.kind != "numeric"]:
+            raise DataError(f"{self.path} has attributes that this net lacks: {some(foreign, 3)}")
+        if tuple(attributes) != table.attributes:
+            table = table.take_columns(np.array([columns[a.name] for a in attributes], int))
+        return replace(table, class_attribute=class_attribute)

@@ -1,0 +1,125 @@
+"""The image files in a folder or a zip."""
+
+import logging
+import os
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from ..errors import DataError, ImageError, count, some
+
+logger = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 500_000_000
+_IMAGE_SUFFIXES = {
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
+    ".webp", ".heic", ".heif", ".pdf", ".gif",
+}  # fmt: skip
+_LITTER = {
+    "__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """`path` is relative to the source, with forward slashes. `read` raises ImageError."""
+
+    path: str
+    read: Callable[[], bytes]
+
+
+@contextmanager
+def open_images(source: Path) -> Iterator[list[ImageFile]]:
+    """Yield the images of a folder, a zip or a single file, sorted by path."""
+    with ExitStack() as stack:
+        if source.is_dir():
+            files = list(_walk(source, "", frozenset()))
+        elif not source.exists():
+            raise DataError(f"{source} does not exist")
+        elif _is_image(source.name):
+            files = [ImageFile(source.name, partial(_read_file, source))]
+        else:
+            files = list(_members(stack.enter_context(_open_zip(source))))
+        files.sort(key=lambda file: file.path)
+        images = [file for file in files if _is_image(file.path)]
+        others = [file.path for file in files if not _is_image(file.path)]
+        if not images:
+            found = f", only {some(others, 3)}" if others else ""
+            raise DataError(
+                f"{source} holds no JPEG, PNG, TIFF, BMP, WebP, HEIC or PDF files{found}"
+            )
+        if others:
+            logger.info("Ignoring %s: %s", count(len(others), "non-image file"), some(others, 3))
+        yield images
+
+
+def _is_image(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in _IMAGE_SUFFIXES
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _LITTER
+
+
+def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[ImageFile]:
+    real = folder.resolve()
+    if real in ancestors:  # a link back up the tree
+        return
+    for entry in folder.iterdir():
+        if _is_litter(entry.name):
+            continue
+        if entry.is_dir():
+            yield from _walk(entry, f"{prefix}{entry.name}/", ancestors | {real})
+        else:
+            yield ImageFile(prefix + entry.name, partial(_read_file, entry))
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise ImageError("not a regular file")
+        _check_size(status.st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise ImageError(os.strerror(error.errno or 0).lower()) from None
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    try:
+        # macOS writes UTF-8 names without saying so.
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except zipfile.BadZipFile:
+        raise DataError(f"{path} is not a folder, an image or a whole zip file") from None
+    except UnicodeDecodeError:
+        raise DataError(f"{path} has file names that are not UTF-8; unzip it first") from None
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[ImageFile]:
+    for member in archive.infolist():
+        name = member.filename.replace("\\", "/")
+        parts = PurePosixPath(name.lstrip("/")).parts
+        if name.endswith("/") or any(map(_is_litter, parts)):
+            continue
+        if member.flag_bits & 1:
+            raise DataError(f"{archive.filename} has a password; unzip it first")
+        yield ImageFile("/".join(parts), partial(_read_member, archive, member))
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    _check_size(member.file_size)
+    try:
+        with archive.open(member) as file:
+            return file.read(MAX_FILE_BYTES)
+    except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, OSError) as error:
+        raise ImageError(f"cannot be unzipped: {error}") from None
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ImageError(f"{size / 1e6:,.0f} MB, over the limit of {MAX_FILE_BYTES / 1e6:.0f} MB")

@@ -1,0 +1,110 @@
+"""From a file's bytes to the picture that a viewer would show: upright, 8-bit, on white."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
+
+from ..errors import ImageError
+from .limits import TOO_MANY_PIXELS, check_pages, check_pixels
+from .pdf import check_pdf, is_pdf, render_pdf
+
+pillow_heif.register_heif_opener()
+
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "GIF")
+_WHITE_IS_ZERO = 0
+_THUMBNAIL_OR_MASK = 0b101
+
+
+def check_image(data: bytes) -> None:
+    """Raise ImageError for what the header alone shows to be wrong."""
+    with _as_image_error(data):
+        if is_pdf(data):
+            check_pdf(data)
+        else:
+            _open(data)
+
+
+def load_image(data: bytes) -> Image.Image:
+    """Decode to mode L or RGB. The format is told by the content, not by a name."""
+    with _as_image_error(data):
+        if is_pdf(data):
+            return render_pdf(data)
+        image = _open(data)
+        profile = image.info.get("icc_profile")
+        ImageOps.exif_transpose(image, in_place=True)
+        image = _in_srgb(_on_white(_eight_bit(image)), profile)
+        return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+@contextmanager
+def _as_image_error(data: bytes) -> Iterator[None]:
+    try:
+        yield
+    except (ImageError, MemoryError):
+        raise
+    except UnidentifiedImageError:
+        raise ImageError("not a picture in a known format" if data else "empty file") from None
+    except Image.DecompressionBombError:
+        raise ImageError(TOO_MANY_PIXELS) from None
+    except Exception as error:  # decoders raise all sorts on damaged files
+        raise ImageError(f"damaged: {' '.join(str(error).split())}") from None
+
+
+def _open(data: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    if image.format == "TIFF":
+        pages = [
+            frame.tell()
+            for frame in ImageSequence.Iterator(image)
+            if not frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK
+        ]
+        check_pages(len(pages))
+        image.seek(pages[0])
+    elif image.format not in ("MPO", "HEIF"):  # phones add previews and depth maps to these
+        check_pages(getattr(image, "n_frames", 1))
+    check_pixels(*image.size)
+    return image
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale deep grey, which Pillow's own conversion would clip to white."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    tags = getattr(image, "tag_v2", {})
+    white = 4095 if tags.get(ExifTags.Base.BitsPerSample) == (12,) else 65535
+    values = np.asarray(image)
+    if not image.mode.startswith("I;16") and (image.mode == "F" or values.max() <= 255):
+        raise ImageError("32-bit pixels with no fixed white; save it with 8 or 16 bits")
+    if values.min() < 0 or values.max() > white:
+        raise ImageError("pixel values beyond 16 bits; save it with 8 or 16 bits")
+    grey = ((values.astype(np.uint32) * 255 + white // 2) // white).astype(np.uint8)
+    if tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        grey = 255 - grey
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image
+    paper = Image.new("RGBA", image.size, "white")
+    paper.alpha_composite(image.convert("RGBA"))
+    return paper.convert("L" if image.mode in ("L", "LA") else "RGB")
+
+
+def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if not profile or image.mode not in ("RGB", "CMYK", "LAB"):
+        return image
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if "sRGB" in ImageCms.getProfileDescription(source):
+            return image
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
+    except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
+        return image

@@ -1,0 +1,175 @@
+"""Reading: each row is checked by Weka's rules and respelled in the dialect liac-arff decodes."""
+
+import gzip
+import itertools
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+import arff as liac
+import numpy as np
+
+from ...errors import FormatError, count
+from ..table import Attribute, Table
+from .dates import parse_date
+from .header import Header, format_type, parse_header
+from .syntax import (
+    CLOSE,
+    MISSING,
+    OPEN,
+    ArffSyntaxError,
+    Token,
+    parse_number,
+    quote,
+    shown,
+    split_weight,
+    tokenize,
+)
+
+# Most of a feature file: both dialects spell it alike, so it skips the tokenizer.
+_LEADING_NUMBERS = re.compile(r"(?:[-+.0-9eE?]++,)*+")
+
+
+def read_header(path: Path) -> Header:
+    with _open(path) as lines:
+        return parse_header(lines)
+
+
+def read_table(path: Path) -> Table:
+    with _open(path) as lines:
+        header = parse_header(lines)
+        rows = _Respeller(header.attributes)
+        source = itertools.chain(rows.declarations(), filter(None, map(rows.respell, lines)))
+        try:
+            decoded = liac.load(source, encode_nominal=True, return_type=liac.DENSE_GEN)["data"]
+            values = np.fromiter(
+                (np.array(row, header.dtype) for row in decoded),
+                np.dtype((header.dtype, (len(header.attributes),))),
+            )
+        except liac.ArffException:
+            rows.respell(lines.current, skip_numbers=False)  # names the value at fault
+            raise ArffSyntaxError("this row cannot be read") from None
+    *attributes, class_attribute = rows.attributes_with_strings()
+    weights = np.array(rows.weights)
+    return Table(
+        header.relation,
+        tuple(attributes),
+        np.ascontiguousarray(values[:, :-1]),
+        class_attribute,
+        values[:, -1].astype(np.float64),
+        weights=weights if (weights != 1).any() else None,
+        provenance=header.provenance,
+    )
+
+
+class _Lines:
+    """Remembers the line being read, for error messages."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self.number = 0
+        self.current = ""
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._file:
+            self.number += 1
+            self.current = line
+            yield line
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[_Lines]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    # Stray bytes are harmless in a comment; the tokenizer refuses them elsewhere.
+    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+        lines = _Lines(file)
+        try:
+            yield lines
+        except ArffSyntaxError as error:
+            raise FormatError(f"{path}, line {max(lines.number, 1)}: {error}") from None
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise FormatError(f"{path} is not a whole gzip file") from None
+
+
+class _Respeller:
+    """Turns Weka's rows into liac-arff's, keeping aside what that cannot hold."""
+
+    def __init__(self, attributes: tuple[Attribute, ...]) -> None:
+        self._attributes = attributes
+        self._labels = [frozenset(attribute.labels) for attribute in attributes]
+        self._strings: list[dict[str, int]] = [{} for _ in attributes]
+        self._liac_knows_types = all(a.kind in ("numeric", "nominal") for a in attributes)
+        self.weights: list[float] = []
+
+    def declarations(self) -> Iterator[str]:
+        yield "@relation rows"
+        for column, attribute in enumerate(self._attributes):
+            kind = format_type(attribute) if attribute.labels else "numeric"
+            yield f"@attribute a{column} {kind}"
+        yield "@data"
+
+    def attributes_with_strings(self) -> list[Attribute]:
+        return [
+            replace(attribute, labels=tuple(strings)) if strings else attribute
+            for attribute, strings in zip(self._attributes, self._strings, strict=True)
+        ]
+
+    def respell(self, line: str, skip_numbers: bool = True) -> str:
+        """Return the row on this line, or '' if there is none."""
+        found = _LEADING_NUMBERS.match(line) if skip_numbers and self._liac_knows_types else None
+        numbers = found[0] if found else ""
+        tokens = tokenize(line[len(numbers) :])
+        if not numbers and not tokens:
+            return ""
+        sparse = not numbers and tokens[0] == OPEN
+        tokens, weight = split_weight(tokens, start=2 if sparse else 0)
+        self.weights.append(weight)
+        return self._sparse(tokens) if sparse else self._dense(numbers, tokens)
+
+    def _dense(self, numbers: str, tokens: list[Token]) -> str:
+        skipped = numbers.count(",")
+        if skipped + len(tokens) != len(self._attributes):
+            # Weka drops one surplus value without a word, which hides shifted columns.
+            raise ArffSyntaxError(
+                f"{count(skipped + len(tokens), 'value')} for "
+                f"{count(len(self._attributes), 'attribute')} "
+                "(quote text that has spaces or commas, and write a missing value as ?)"
+            )
+        values = ",".join(self._value(skipped + i, token) for i, token in enumerate(tokens))
+        return (numbers + values).removesuffix(",")
+
+    def _sparse(self, tokens: list[Token]) -> str:
+        if tokens[-1] != CLOSE or len(tokens) % 2:
+            raise ArffSyntaxError("a sparse row is written {index value, index value}")
+        pairs, previous = [], -1
+        for index, token in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
+            column = int(index.text) if re.fullmatch("[0-9]{1,9}", index.text) else -1
+            if not previous < column < len(self._attributes):
+                raise ArffSyntaxError(
+                    f"sparse index {shown(index.text)} is out of place; "
+                    f"indices rise from 0 to {len(self._attributes) - 1}"
+                )
+            pairs.append(f"{column} {self._value(column, token)}")
+            previous = column
+        return "{" + ",".join(pairs) + "}"
+
+    def _value(self, column: int, token: Token) -> str:
+        attribute = self._attributes[column]
+        if token == MISSING:
+            return "?"
+        if attribute.kind == "numeric":
+            return repr(parse_number(token.text))
+        if attribute.kind == "date":
+            return repr(parse_date(token.text, attribute.date_format))
+        if attribute.kind == "string":
+            strings = self._strings[column]
+            return str(strings.setdefault(token.text, len(strings)))
+        if token.text not in self._labels[column]:
+            raise ArffSyntaxError(
+                f"{shown(token.text)} is not a declared label of {shown(attribute.name)}"
+            )
+        return quote(token.text)

@@ -1,0 +1,166 @@
+"""The Table: rows of features with their classes and where they came from."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..errors import DataError, OptionError, some
+from ..recipe import Recipe
+
+UNLABELLED = -1
+
+# Part of the relation name, because Weka's Save keeps that and drops comments.
+SYNTHETIC_SHEETS_MARK = "-ecg2arff.synthetic-sheets"
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A column. Nominal and string values index `labels`; dates are milliseconds since 1970."""
+
+    name: str
+    kind: Literal["numeric", "nominal", "string", "date"] = "numeric"
+    labels: tuple[str, ...] = ()
+    date_format: str = ""
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The image behind a row: its path inside the source, and the SHA-256 of its bytes."""
+
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What `extract` was asked for. `source_id` tells sources apart without storing a path."""
+
+    recipe: Recipe
+    source: str
+    source_id: str
+    role: Literal["train", "test"]
+    classes: ClassPlan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Features `X`, one column an attribute, and a class column. Missing values are NaN."""
+
+    relation: str
+    attributes: tuple[Attribute, ...]
+    X: np.ndarray
+    class_attribute: Attribute
+    class_values: np.ndarray
+    weights: np.ndarray | None = None
+    origins: tuple[Origin, ...] | None = None
+    provenance: Provenance | None = None
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.relation!r}: {len(self)} rows x {len(self.attributes)} features>"
+
+    @property
+    def name(self) -> str:
+        """The relation name, without the steps that ecg2arff and Weka append to it."""
+        return re.split(r"-(?:ecg2arff|weka)\.", self.relation)[0]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The class labels, in declared order."""
+        if self.class_attribute.kind != "nominal":
+            nominal = [a.name for a in self.attributes if a.kind == "nominal"]
+            remedy = (
+                f"name a nominal one with --class-attribute ({some(nominal)})"
+                if nominal
+                else "make it nominal first, with Weka's Discretize or NumericToNominal filter"
+            )
+            raise DataError(
+                f"the class attribute '{self.class_attribute.name}' is "
+                f"{self.class_attribute.kind}, and classification needs labels; {remedy}"
+            )
+        return self.class_attribute.labels
+
+    @property
+    def y(self) -> np.ndarray:
+        """Each row's index into `classes`, or -1 for an unlabelled row."""
+        _ = self.classes
+        return np.nan_to_num(self.class_values, nan=UNLABELLED).astype(np.int64)
+
+    @property
+    def labels(self) -> list[str | None]:
+        """Each row's class label, or None."""
+        classes = self.classes
+        return [None if code == UNLABELLED else classes[code] for code in self.y]
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        y = self.y
+        counts = np.bincount(y[y != UNLABELLED], minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    @property
+    def from_synthetic_sheets(self) -> bool:
+        return SYNTHETIC_SHEETS_MARK in self.relation
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """Return the rows at these indices."""
+        return replace(
+            self,
+            X=self.X[rows],
+            class_values=self.class_values[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            origins=None if self.origins is None else tuple(self.origins[row] for row in rows),
+        )
+
+    def take_columns(self, columns: np.ndarray) -> "Table":
+        """Return the features at these indices, with the class."""
+        attributes = tuple(self.attributes[column] for column in columns)
+        return replace(self, attributes=attributes, X=self.X.take(columns, axis=1))
+
+    def with_class_attribute(self, name: str) -> "Table":
+        """Make the named attribute the class. The former class takes its place as a feature."""
+        if name == self.class_attribute.name:
+            return self
+        names = [attribute.name for attribute in self.attributes]
+        if name not in names:
+            raise OptionError(f"there is no attribute '{name}'; there are {some(names)}")
+        column = names.index(name)
+        X, attributes = self.X.copy(), list(self.attributes)
+        X[:, column], attributes[column] = self.class_values, self.class_attribute
+        return replace(
+            self,
+            attributes=tuple(attributes),
+            X=X,
+            class_attribute=self.attributes[column],
+            class_values=self.X[:, column].astype(np.float64),
+        )
+
+    def rows_kept_by(self, plan: ClassPlan) -> np.ndarray:
+        """Return the indices of the rows that `plan` does not drop."""
+        kept = [label is None or plan.rename(label) is not None for label in self.labels]
+        return np.flatnonzero(kept)
+
+    def with_classes(self, plan: ClassPlan) -> "Table":
+        """Merge and drop classes."""
+        if not plan:
+            return self
+        classes = plan.classes(self.classes)
+        kept = self.take(self.rows_kept_by(plan))
+        labels = [None if label is None else plan.rename(label) for label in kept.labels]
+        return replace(
+            kept,
+            class_attribute=replace(self.class_attribute, labels=tuple(classes)),
+            class_values=encode_labels(labels, classes),
+        )
+
+
+def encode_labels(labels: list[str | None], classes: list[str]) -> np.ndarray:
+    """Return labels as a Table's `class_values`."""
+    codes = {label: code for code, label in enumerate(classes)}
+    return np.array([np.nan if label is None else codes[label] for label in labels], np.float64)
