@@ -14,10 +14,11 @@ class Fold:
     """Rows ready for a classifier. The test rows' labels are not here."""
 
     attributes: tuple[Attribute, ...]
-    class_count: int
+    classes: tuple[str, ...]
     X_train: np.ndarray
     y_train: np.ndarray
     X_test: np.ndarray
+    sparse: bool = False
 
 
 class Engine(Protocol):

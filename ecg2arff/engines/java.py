@@ -83,6 +83,7 @@ class Java:
             jpype.startJVM(
                 *self.options,
                 "-Djava.awt.headless=true",
+                "-Duser.timezone=UTC",
                 "-Dweka.packageManager.offline=true",
                 "-Dweka.packageManager.loadPackages=false",
                 "--enable-native-access=ALL-UNNAMED",

@@ -11,6 +11,8 @@ from ..tables.table import Attribute
 from .base import Fold, prefix_averages
 from .java import Java
 
+_POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(54)])
+
 
 @dataclass(frozen=True)
 class WekaEngine:
@@ -31,31 +33,53 @@ class WekaEngine:
 
 
 def fold_instances(fold: Fold) -> tuple[Any, Any]:
-    """Return the training and test rows as weka.core.Instances. The JVM must be running."""
+    """Return the training and test rows as weka.core.Instances. The JVM must be running.
+
+    Weka seeds each tree with the printed form of a row. So labels, dates, digits and sparseness
+    must all be as if Weka had read the file itself.
+    """
+    header = _header((*fold.attributes, Attribute("class", "nominal", fold.classes)))
     unknown = np.full(len(fold.X_test), np.nan)
-    header = _header(fold.attributes, fold.class_count)
-    return _instances(header, fold.X_train, fold.y_train), _instances(header, fold.X_test, unknown)
+    return (
+        _instances(header, fold.X_train, fold.y_train, fold.sparse),
+        _instances(header, fold.X_test, unknown, fold.sparse),
+    )
 
 
-def _header(attributes: Sequence[Attribute], class_count: int) -> Any:
+def _header(attributes: Sequence[Attribute]) -> Any:
     java_list, java_attribute = JClass("java.util.ArrayList"), JClass("weka.core.Attribute")
     columns = java_list()
-    for index, labels in enumerate([*(len(a.labels) for a in attributes), class_count]):
-        declared = [java_list([str(label) for label in range(labels)])] if labels else []
-        columns.add(java_attribute(f"a{index}", *declared))
+    for index, attribute in enumerate(attributes):
+        if attribute.labels:
+            columns.add(java_attribute(f"a{index}", java_list(attribute.labels)))
+        elif attribute.kind == "date":
+            columns.add(java_attribute(f"a{index}", attribute.date_format))
+        else:
+            columns.add(java_attribute(f"a{index}"))
     header = JClass("weka.core.Instances")("fold", columns, 0)
-    header.setClassIndex(len(attributes))
+    header.setClassIndex(len(attributes) - 1)
     return header
 
 
-def _instances(header: Any, X: np.ndarray, y: np.ndarray) -> Any:
+def _instances(header: Any, X: np.ndarray, y: np.ndarray, sparse: bool) -> Any:
     instances = JClass("weka.core.Instances")(header, len(X))
-    dense_instance, doubles = JClass("weka.core.DenseInstance"), JArray(JDouble)
-    values = np.empty(X.shape[1] + 1)
+    instance = JClass("weka.core.SparseInstance" if sparse else "weka.core.DenseInstance")
+    doubles, values = JArray(JDouble), np.empty(X.shape[1] + 1)
     for row, label in zip(X, y, strict=True):
-        values[:-1], values[-1] = row, label
-        instances.add(dense_instance(1.0, doubles(values)))
+        values[:-1], values[-1] = as_weka_reads(row), label
+        instances.add(instance(1.0, doubles(values)))
     return instances
+
+
+def as_weka_reads(row: np.ndarray) -> np.ndarray:
+    """Return the doubles that Weka makes of the nine digits in which a float32 is written."""
+    values = row.astype(np.float64)
+    if row.dtype == np.float32:
+        inexact = np.flatnonzero(np.abs(values - np.rint(values)) > 0)
+        decimals = 8 - np.floor(np.log10(np.abs(values[inexact]))).astype(int)
+        scale = _POWERS_OF_TEN[decimals]
+        values[inexact] = np.rint(values[inexact] * scale) / scale
+    return values
 
 
 def _trees(forest: Any) -> Any:

@@ -25,9 +25,9 @@ def cross_validation_splits(
     """Yield every run's folds. They are Weka's unless some rows share a group."""
     units = len(y) if groups is None else len(np.unique(groups))
     if units < folds:
-        what = count(units, "row" if units == len(y) else "separate group")
-        remedy = f"use --folds {units} or fewer" if units > 1 else "nothing can be held out"
-        raise DataError(f"{what} cannot fill {folds} folds; {remedy}")
+        what = count(units, "row" if units == len(y) else "group")
+        remedies = [f"--folds {units}"] * (units > 1) + ["--groups none"] * (units < len(y))
+        raise DataError(f"{what} cannot fill {folds} folds; use {' or '.join(remedies)}")
     for run in runs:
         random = JavaRandom(run)
         if groups is None or units == len(y):

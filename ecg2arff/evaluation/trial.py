@@ -40,10 +40,11 @@ class Trial:
         table = self.table
         fold = Fold(
             table.attributes,
-            len(table.classes),
+            table.classes,
             table.X[split.train],
             table.y[split.train],
             table.X[split.test],
+            table.sparse,
         )
         if not self.settings.smote:
             return fold
@@ -65,7 +66,8 @@ class Trial:
         table, settings = self.table, self.settings
         return fingerprint(
             _digest(table.X, table.y),
-            [len(attribute.labels) for attribute in (*table.attributes, table.class_attribute)],
+            [(attribute.labels, attribute.date_format) for attribute in table.attributes],
+            [table.classes, table.sparse],
             [settings.trees, settings.engine, settings.smote, settings.neighbors, settings.seed],
             self.versions,
         )

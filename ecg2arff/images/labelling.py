@@ -57,7 +57,7 @@ def labels_from_csv(paths: Sequence[str], csv_path: Path) -> list[str | None]:
 
 def _refuse_doubtful_labels(entries: list[Entry], csv_path: Path) -> None:
     spellings: dict[str, Entry] = {}
-    for entry in entries:
+    for entry in sorted(entries, key=lambda entry: entry.line):
         where = f"{csv_path}, line {entry.line}"
         if entry.value in _SPREADSHEET_BLANKS:
             raise DataError(

@@ -56,6 +56,7 @@ class Table:
     class_attribute: Attribute
     class_values: np.ndarray
     weights: np.ndarray | None = None
+    sparse: bool = False  # whether every row of its file was written in sparse form
     origins: tuple[Origin, ...] | None = None
     provenance: Provenance | None = None
 

@@ -62,6 +62,7 @@ def read_table(path: Path) -> Table:
         class_attribute,
         values[:, -1].astype(np.float64),
         weights=weights if (weights != 1).any() else None,
+        sparse=rows.sparse_rows == len(values) > 0,
         provenance=header.provenance,
     )
 
@@ -104,6 +105,7 @@ class _Respeller:
         self._strings: list[dict[str, int]] = [{} for _ in attributes]
         self._liac_knows_types = all(a.kind in ("numeric", "nominal") for a in attributes)
         self.weights: list[float] = []
+        self.sparse_rows = 0
 
     def declarations(self) -> Iterator[str]:
         yield "@relation rows"
@@ -128,6 +130,7 @@ class _Respeller:
         sparse = not numbers and tokens[0] == OPEN
         tokens, weight = split_weight(tokens, start=2 if sparse else 0)
         self.weights.append(weight)
+        self.sparse_rows += sparse
         return self._sparse(tokens) if sparse else self._dense(numbers, tokens)
 
     def _dense(self, numbers: str, tokens: list[Token]) -> str:

@@ -1,0 +1,70 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from ecg2arff_cli.main import cli
+from tests.builders import write_sheets
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """Every test gets an empty working folder, an empty cache and untouched logging."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ECG2ARFF_CACHE", str(tmp_path_factory.mktemp("cache")))
+    logger = logging.getLogger("ecg2arff")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.INFO)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("ECG2ARFF_TEST_DATA")
+    if not folder:
+        pytest.skip("set ECG2ARFF_TEST_DATA to run tests on real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def weka(tmp_path_factory):
+    from tests.real_weka import RealWeka
+
+    return RealWeka(tmp_path_factory.mktemp("weka-home"))
+
+
+@pytest.fixture
+def sheets():
+    return write_sheets(Path("sheets"), {"normal": 4, "mi": 3})
+
+
+@pytest.fixture
+def run():
+    """Run a command that must succeed."""
+
+    def invoke(*arguments):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def refused():
+    """Run a command that must end in one error line, and return that line."""
+
+    def invoke(*arguments):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code != 0
+        assert result.stdout == ""
+        last_line = result.stderr.splitlines()[-1]
+        assert last_line.startswith("Error: ")
+        return last_line
+
+    return invoke

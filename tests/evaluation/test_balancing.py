@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+from ecg2arff import Balancer
+from ecg2arff.evaluation.balancing import fill_missing
+from tests.builders import blobs, mixed_table
+
+
+def test_on_plain_data_it_is_imbalanced_learns_smote():
+    table = blobs()
+    ours = Balancer(random_state=4).fit_resample(table.X, table.y)
+    theirs = SMOTE(k_neighbors=3, random_state=4).fit_resample(table.X, table.y)
+    for mine, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_array_equal(mine, expected)
+
+
+@pytest.mark.parametrize(
+    ("columns", "nominal"), [([0, 1], []), ([0, 1, 4, 5], [2, 3]), ([4, 5], [0, 1])]
+)
+def test_gaps_tiny_classes_and_nominal_columns(columns, nominal):
+    table = mixed_table()
+    X, y = table.X[:, columns], table.y
+    grown_X, grown_y = Balancer(3, nominal, 1).fit_resample(X, y)
+    assert np.bincount(grown_y).tolist() == [30] * 4
+    np.testing.assert_array_equal(grown_X[: len(X)], X)
+    new_X, new_y = grown_X[len(X) :], grown_y[len(X) :]
+    assert np.isin(new_X[:, nominal], [0, 1, 2]).all()
+    (filled,) = fill_missing(nominal, X)
+    for label in (1, 2, 3):
+        assert (new_X[new_y == label] >= filled[y == label].min(axis=0) - 1e-9).all()
+        assert (new_X[new_y == label] <= filled[y == label].max(axis=0) + 1e-9).all()
+
+
+def test_gaps_are_filled_from_the_training_rows_alone():
+    train = np.array([[1, 2, np.nan], [3, 2, np.nan], [np.nan, 0, np.nan]])
+    test = np.array([[np.nan, np.nan, np.nan], [100, 0, 7]])
+    filled_train, filled_test = fill_missing([1], train, test)
+    assert filled_train[2].tolist() == [2, 0, 0]
+    assert filled_test.tolist() == [[2, 2, 0], [100, 0, 7]]
+
+
+def test_it_works_in_a_pipeline_with_text_labels():
+    table = blobs(signal=6)
+    pipeline = make_pipeline(Balancer(random_state=0), DecisionTreeClassifier(random_state=0))
+    assert cross_val_score(pipeline, table.X, np.array(table.labels), cv=3).mean() > 0.9

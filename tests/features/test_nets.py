@@ -1,0 +1,140 @@
+import gzip
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+
+from ecg2arff import extract, read_arff
+from ecg2arff.errors import NetError
+from ecg2arff.features.backbone import Backbone, pick_device
+from ecg2arff.features.lenet import trained_lenet
+from ecg2arff.features.nets import recipe_for
+from tests.builders import picture, write_picture
+
+
+@pytest.fixture
+def seeded_weights(monkeypatch):
+    """Real architectures with seeded random weights, so that nothing is downloaded."""
+    create = timm.create_model
+
+    def create_offline(name, pretrained, **options):
+        assert pretrained
+        torch.manual_seed(0)
+        return create(name, **options)
+
+    monkeypatch.setattr(timm, "create_model", create_offline)
+    return create_offline
+
+
+@pytest.mark.parametrize(
+    ("net", "first_name", "width"),
+    [
+        ("resnet18", "resnet18_pool_0", 512),
+        ("resnet", "resnet50_pool_0", 2048),
+        ("vgg16", "vgg16_fc2_0", 4096),
+        ("mobilenetv3_small_050", "mobilenetv3_small_050_pool_0", 1024),
+    ],
+)
+def test_every_net_equals_plain_timm_on_the_whole_grey_page(net, first_name, width, seeded_weights):
+    path = write_picture("one/sheet.png")
+    table = extract("one", net, device="cpu")
+    assert (table.attributes[0].name, table.X.shape) == (first_name, (1, width))
+
+    model = seeded_weights(table.provenance.recipe.weights, True, num_classes=0).eval()
+    config = model.pretrained_cfg
+    page = Image.open(path).convert("L").resize(config["input_size"][1:], Image.Resampling.BILINEAR)
+    pixels = (np.asarray(page.convert("RGB")) / 255 - config["mean"]) / config["std"]
+    with torch.no_grad():
+        expected = model(torch.tensor(pixels).permute(2, 0, 1)[None].float()).numpy()
+    np.testing.assert_allclose(table.X, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_vgg16_matches_the_reference_features(real_data):
+    table = extract(real_data / "khan-originals", "vgg16")
+    reference = read_arff(real_data / "khan-vgg16.arff.gz")
+    paths = (real_data / "khan-vgg16.files.txt").read_text().splitlines()
+    names = [path.rpartition("/")[2] for path in paths]
+    expected = reference.take([names.index(o.path.rpartition("/")[2]) for o in table.origins])
+    norms = np.linalg.norm(table.X, axis=1) * np.linalg.norm(expected.X, axis=1)
+    assert ((table.X * expected.X).sum(axis=1) / norms).min() > 0.999
+    assert (table.classes, table.labels) == (reference.classes, expected.labels)
+
+
+def test_lenet_is_the_papers_net():
+    write_picture("one/sheet.png")
+    assert sum(weights.numel() for weights in trained_lenet().parameters()) == 1_256_080
+    features = extract("one", "lenet").X
+    assert features.shape == (1, 500)
+    assert features.min() == 0 < features.max()
+
+
+def test_lenet_reads_held_out_digits(real_data):
+    def held_out(name, size):
+        data = gzip.decompress((real_data / "mnist" / name).read_bytes())
+        return torch.tensor(np.frombuffer(data[-2000 * size :], np.uint8))
+
+    images = held_out("t10k-images-idx3-ubyte.gz", 784).view(-1, 1, 28, 28) / 255
+    with torch.no_grad():
+        right = trained_lenet()(images).argmax(1) == held_out("t10k-labels-idx1-ubyte.gz", 1)
+    assert right.float().mean() > 0.98
+
+
+def test_names_resolve_to_pinned_weights():
+    assert recipe_for("VGG16.tv_in1k", "page") == recipe_for("vgg16", "page")
+    inception = recipe_for("inception_v3", "page")
+    assert (inception.weights, inception.height) == ("inception_v3.tv_in1k", 299)
+    with pytest.raises(NetError, match="did you mean vgg16"):
+        recipe_for("vgg-16", "page")
+
+
+def test_a_failed_download_is_an_error_not_random_weights(monkeypatch, sheets):
+    def offline(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(timm, "create_model", offline)
+    with pytest.raises(NetError, match="cannot get the weights resnet18.a1_in1k"):
+        extract(sheets, "resnet18")
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_auto_device(cuda, mps, expected, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert pick_device("auto").type == expected
+
+
+def test_an_absent_device_is_named():
+    with pytest.raises(NetError, match="cuda:99 is not available"):
+        pick_device("cuda:99")
+
+
+class Cramped(torch.nn.Module):
+    def __init__(self, room):
+        super().__init__()
+        self.room = room
+
+    def forward(self, batch):
+        if len(batch) > self.room:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return batch
+
+
+def test_a_batch_too_big_for_the_device_is_halved():
+    pictures = np.stack([np.asarray(picture(seed).convert("L")) for seed in range(11)])
+    backbone = Backbone(Cramped(room=3), [0], [1], torch.device("cpu"), batch_size=8)
+    np.testing.assert_allclose(backbone(pictures), pictures.reshape(11, -1) / 255, rtol=1e-6)
+    assert backbone.batch_size == 2
+    with pytest.raises(NetError, match="too little memory"):
+        Backbone(Cramped(room=0), [0], [1], torch.device("cpu"))(pictures)
+
+
+@pytest.mark.skipif(pick_device("auto").type == "cpu", reason="needs a GPU")
+def test_the_gpu_agrees_with_the_cpu(sheets, seeded_weights, monkeypatch):
+    on_gpu = extract(sheets, "resnet18").X
+    monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
+    on_cpu = extract(sheets, "resnet18", device="cpu").X
+    assert torch.cosine_similarity(torch.tensor(on_gpu), torch.tensor(on_cpu)).min() > 0.999

@@ -1,0 +1,92 @@
+"""Real Weka as an oracle, sharing no code with the package beyond finding the jars."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import jpype
+import numpy as np
+
+from ecg2arff.engines.java import Java
+
+
+class RealWeka:
+    def __init__(self, home):
+        self.java = Java.find()
+        self.environment = {"JAVA_HOME": str(self.java.home), "WEKA_HOME": str(home)}
+        os.environ.update(self.environment)
+        jpype.startJVM(
+            *self.java.options,
+            "-Duser.timezone=UTC",
+            "-Djava.awt.headless=true",
+            "-Dweka.packageManager.offline=true",
+            "--enable-native-access=ALL-UNNAMED",
+            classpath=list(map(str, self.java.jars)),
+            interrupt=False,
+        )
+
+    def new(self, name, *arguments):
+        return jpype.JClass(name)(*arguments)
+
+    def file(self, path):
+        return self.new("java.io.File", str(Path(path).absolute()))
+
+    def load(self, path):
+        loader = self.new("weka.core.converters.ArffLoader")
+        loader.setSource(self.file(path))
+        instances = loader.getDataSet()
+        instances.setClassIndex(instances.numAttributes() - 1)
+        return instances
+
+    def rejects(self, path):
+        try:
+            self.load(path)
+        except jpype.JException:
+            return True
+        return False
+
+    def save(self, instances, path):
+        """Save as Explorer does: no comments, six decimals."""
+        Path(path).write_text(str(instances), encoding="utf-8")
+        return Path(path)
+
+    def values(self, instances):
+        rows = [np.array(row.toDoubleArray()) for row in instances]
+        return np.array(rows).reshape(len(rows), instances.numAttributes())
+
+    def declarations(self, instances):
+        attributes = [instances.attribute(i) for i in range(instances.numAttributes())]
+        return [
+            (str(a.name()), tuple(str(a.value(i)) for i in range(a.numValues())))
+            for a in attributes
+        ]
+
+    def experiment(self, path, trees, folds, runs):
+        """Run the Experimenter's cross-validation, and return its result columns by name."""
+        forest = self.new("weka.classifiers.trees.RandomForest")
+        forest.setNumIterations(trees)
+        evaluator = self.new("weka.experiment.ClassifierSplitEvaluator")
+        evaluator.setClassifier(forest)
+        listener = self.new("weka.experiment.InstancesResultListener")
+        listener.setOutputFile(self.file("experiment.arff"))
+        producer = self.new("weka.experiment.CrossValidationResultProducer")
+        producer.setNumFolds(folds)
+        producer.setSplitEvaluator(evaluator)
+        producer.setResultListener(listener)
+        producer.setInstances(self.load(path))
+        producer.preProcess()
+        for run in range(1, runs + 1):
+            producer.doRun(run)
+        producer.postProcess()
+        results = self.load("experiment.arff")
+        names = [name for name, _ in self.declarations(results)]
+        return dict(zip(names, self.values(results).T, strict=True))
+
+    def command_line(self, main_class, *arguments):
+        done = subprocess.run(
+            self.java.command(main_class, *map(str, arguments)),
+            env=os.environ | self.environment,
+            capture_output=True,
+            text=True,
+        )
+        return done.stdout + done.stderr

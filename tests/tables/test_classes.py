@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from ecg2arff import ClassPlan
+from ecg2arff.classes import KHAN_CLASSES
+from ecg2arff.errors import OptionError
+from tests.builders import blobs, mixed_table
+
+
+def khan():
+    return blobs((5, 4, 3, 2, 1), classes=KHAN_CLASSES)
+
+
+@pytest.mark.parametrize(
+    ("plan", "counts"),
+    [
+        (ClassPlan(2), {"covid": 5, "normal": 4}),
+        (ClassPlan(3), {"covid": 5, "normal": 4, "other": 6}),
+        (ClassPlan(5), dict(zip(KHAN_CLASSES, (5, 4, 3, 2, 1), strict=True))),
+        (ClassPlan(3, drop=["covid"]), {"normal": 4, "other": 6}),
+        (
+            ClassPlan(merge={"mi": ["mi_history"]}, drop=["covid", "normal"]),
+            {"abnormal_heartbeat": 3, "mi": 3},
+        ),
+    ],
+)
+def test_plans(plan, counts):
+    assert list(khan().with_classes(plan).class_counts.items()) == list(counts.items())
+
+
+def test_rows_keep_their_features():
+    table = khan()
+    np.testing.assert_array_equal(table.with_classes(ClassPlan(2)).X, table.X[table.y < 2])
+
+
+def test_a_three_class_file_gives_two_classes_but_not_five():
+    three = khan().with_classes(ClassPlan(3))
+    assert three.with_classes(ClassPlan(2)).classes == ("covid", "normal")
+    with pytest.raises(OptionError, match="--classes 5 needs the Khan classes"):
+        three.with_classes(ClassPlan(5))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"task": 3}, "needs the Khan classes"),
+        ({"drop": ["c9"]}, "no class c9; the classes are c0, c1, c2"),
+        ({"drop": ["c0", "c1", "c2"]}, "leaves no class"),
+        ({"drop": ["c0"], "merge": {"x": ["c0", "c1"]}}, "c0 more than once"),
+    ],
+)
+def test_plans_that_do_not_fit(options, message):
+    with pytest.raises(OptionError, match=message):
+        blobs().with_classes(ClassPlan(**options))
+
+
+def test_another_attribute_as_the_class():
+    table = mixed_table()
+    swapped = table.with_class_attribute("colour")
+    assert swapped.classes == ("red", "green", "blue")
+    np.testing.assert_array_equal(swapped.class_values, table.X[:, 4])
+    np.testing.assert_array_equal(swapped.X[:, 4], table.class_values)
