@@ -1,8 +1,10 @@
 """The ecg2arff command, and the one place where errors become messages."""
 
+import io
 import logging
 import os
 import signal
+import sys
 import warnings
 from typing import Any
 
@@ -62,6 +64,8 @@ for command in (demo, extract, explorer, sweep_rf):
 def main() -> None:
     # Pillow warns of huge images and odd metadata; the library gives its own verdict.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cli()

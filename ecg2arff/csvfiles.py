@@ -88,7 +88,7 @@ def _entries(
                 "put double quotes round text that holds the separator"
             )
         padded = cells + [""] * width
-        if padded[key]:
+        if padded[key] or padded[value]:
             entries.append(Entry(line, padded[key], padded[value]))
     return entries
 

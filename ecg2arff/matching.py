@@ -46,7 +46,7 @@ def match(lookup: Lookup, paths: Sequence[str]) -> list[Entry | None]:
     unlisted = [path for path, entry in zip(paths, matched, strict=True) if entry is None]
     if strays and unlisted:
         raise DataError(
-            f"{lookup.path}, line {strays[0].line}: there is no {strays[0].key}, "
+            f"{lookup.path}, line {strays[0].line}: nothing matches '{strays[0].key}', "
             f"while no line names {some(unlisted, 3)}; check the spelling"
         )
     if len(unlisted) == len(paths):

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +31,26 @@ def copy_keys(table: Table) -> list[bytes]:
 def named_groups(table: Table, csv_path: Path) -> list[str | None]:
     """Return each row's group in the CSV, which names rows by image path or by number from 1."""
     lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), _GROUP_COLUMNS)
+    if lookup.key_column == _ROW_COLUMN:
+        lookup = replace(lookup, entries=[replace(e, key=_plain(e.key)) for e in lookup.entries])
     entries = match(lookup, _row_names(table, lookup))
-    # P01 and p01 are taken for one patient: joining too much cannot leak.
-    groups = [entry.value.casefold() or None if entry else None for entry in entries]
+    # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
+    groups = [_plain(entry.value) or None if entry else None for entry in entries]
+    if not any(groups):
+        raise DataError(f"the group column of {csv_path} is empty")
     if None in groups:
         alone = count(groups.count(None), "row")
         logger.warning("%s gives no group for %s; each counts as its own", csv_path, alone)
     return groups
+
+
+def _plain(text: str) -> str:
+    """Undo what spreadsheets and typing do to an identifier."""
+    try:
+        number = float(text)
+    except ValueError:
+        return text.casefold()
+    return f"{number:.0f}" if number.is_integer() else text.casefold()
 
 
 def _row_names(table: Table, lookup: Lookup) -> list[str]:

@@ -64,12 +64,17 @@ def _refuse_doubtful_labels(entries: list[Entry], csv_path: Path) -> None:
                 f"{where}: '{entry.value}' may be a class or a missing label; "
                 "leave the cell empty if it is missing, or else rename the class"
             )
-        first = spellings.setdefault(" ".join(_class_name(entry.value).casefold().split()), entry)
+        first = spellings.setdefault(_loosely(_class_name(entry.value)), entry)
         if _class_name(first.value) != _class_name(entry.value):
             raise DataError(
                 f"{where}: '{entry.value}' differs from '{first.value}' on line {first.line} "
-                "only in case or spacing; spell each class one way"
+                "only in case, spacing or a stray character; spell each class one way"
             )
+
+
+def _loosely(name: str) -> str:
+    visible = filter(str.isprintable, unicodedata.normalize("NFKC", name).casefold())
+    return "".join(visible).replace(" ", "").rstrip(".")
 
 
 def _class_name(name: str) -> str:

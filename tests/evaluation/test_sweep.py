@@ -6,6 +6,7 @@ import pytest
 from ecg2arff import ClassPlan, sweep_files, sweep_rf
 from ecg2arff.engines.sklearn_engine import SklearnEngine
 from ecg2arff.errors import DataError, OptionError
+from ecg2arff.evaluation.groups import named_groups
 from ecg2arff.evaluation.settings import forest_sizes
 from ecg2arff.tables.table import Attribute, Origin
 from tests.builders import blobs, table_of, text_file
@@ -112,6 +113,11 @@ def test_a_groups_file_keeps_rows_together_when_classes_are_dropped(by_path):
     patients = np.flatnonzero(table.y != 1) // 4
     for split in sweep.splits:
         assert not set(patients[split.train]) & set(patients[split.test])
+
+
+def test_numbers_as_a_spreadsheet_rewrites_them():
+    groups = text_file("Row,Group\n1.0,007\n2E+00,7.0\n3,P1\n4,p1\n", "groups.csv")
+    assert named_groups(blobs((2, 2)), groups) == ["7", "7", "p1", "p1"]
 
 
 def test_groups_by_path_need_the_side_file():
