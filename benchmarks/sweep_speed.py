@@ -24,7 +24,7 @@ from ecg2arff.engines.java import Java
 from ecg2arff.engines.sklearn_engine import weka_like_forest
 from ecg2arff.engines.weka_engine import WekaEngine, fold_instances
 from ecg2arff.evaluation.trial import Trial
-from ecg2arff.workers import run_tasks, worker_count
+from ecg2arff.workers import Workers, worker_count
 
 
 def grid_search(table: Table, like: Sweep) -> float:
@@ -32,7 +32,7 @@ def grid_search(table: Table, like: Sweep) -> float:
     search = GridSearchCV(
         Pipeline([("smote", SMOTE(k_neighbors=3, random_state=1)), ("forest", forest)]),
         {"forest__n_estimators": like.settings.trees},
-        cv=[(split.train, split.test) for split in like.splits],
+        cv=[(split.train, split.test) for split in like.cv.splits],
         n_jobs=-1,
         refit=False,
     )
@@ -57,13 +57,12 @@ class OneForestASize(WekaEngine):
 
 
 def weka_one_forest_a_size(table: Table, like: Sweep) -> float:
-    accuracies = []
-
-    def score(index: int, by_size: np.ndarray) -> None:
-        accuracies.append(np.mean(by_size[-1].argmax(axis=1) == table.y[like.splits[index].test]))
-
     trial = Trial(table, OneForestASize(Java.find()), like.settings)
-    run_tasks(trial, like.splits, None, score, needs_process=True)
+    with Workers(trial, jobs=None, needs_process=True) as workers:
+        accuracies = [
+            np.mean(outcome.probabilities[-1].argmax(axis=1) == table.y[like.cv.splits[index].test])
+            for index, outcome in workers.run(like.cv.splits)
+        ]
     return float(np.mean(accuracies))
 
 

@@ -19,6 +19,7 @@ from ecg2arff.progress import Progress
 # No markup or emoji codes: file names and labels are shown as they are.
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
+TYPED_ARGUMENTS = "ecg2arff.arguments"
 _SECONDS_BETWEEN_LINES = 15
 
 
@@ -39,6 +40,11 @@ def command_line(*arguments: object) -> str:
     """Return a command that is safe to paste into a shell."""
     words = ["ecg2arff", *(_as_argument(argument) for argument in arguments)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def typed_command() -> str:
+    """Return the command that is running."""
+    return command_line(*click.get_current_context().meta[TYPED_ARGUMENTS])
 
 
 def _as_argument(argument: object) -> str:

@@ -7,7 +7,7 @@ import click
 from ecg2arff.files import OUTPUT_FOLDER, check_writable
 
 from . import options
-from .console import command_line, remark, say, show_progress, sign_off
+from .console import command_line, remark, say, show_progress, sign_off, typed_command
 from .extract import summarise
 
 _REPEATS = 3
@@ -24,22 +24,16 @@ _REPEATS = 3
 @options.engine
 @options.seed
 @options.jobs
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=OUTPUT_FOLDER,
-    metavar="DIR",
-    help="Folder for the files.  [default: arff_out]",
-)
-def demo(net: str, engine: str, seed: int, jobs: int | None, output: Path) -> None:
+@options.output_folder("arff_out")
+def demo(net: str, engine: str, seed: int, jobs: int | None, output: Path | None) -> None:
     """Run the whole job on synthetic sheets."""
     from ecg2arff import draw_synthetic_sheets, extract, sweep_rf, write_arff, write_results
     from ecg2arff.reports.folder import default_folder
     from ecg2arff.tables.outputs import default_path
 
-    from .results import show_sweep
+    from .results import show_sweeps
 
+    output = output or OUTPUT_FOLDER
     check_writable(output)
     with show_progress() as progress:
         sheets = draw_synthetic_sheets(seed=seed, progress=progress)
@@ -51,8 +45,8 @@ def demo(net: str, engine: str, seed: int, jobs: int | None, output: Path) -> No
         )
     say(summarise(table, arff))
     say()
-    show_sweep(sweep)
+    show_sweeps([sweep])
     sign_off(
-        [arff, side_file, *write_results(sweep, default_folder([sweep], output))],
+        [arff, side_file, *write_results(sweep, default_folder([sweep], output), typed_command())],
         [command_line("explorer", arff), command_line("extract", "YOUR_FOLDER", "--net", "vgg16")],
     )

@@ -38,10 +38,8 @@ _DEFAULT_IMAGES = Path("data")
     help="Make a test set with this file's recipe, attributes and classes.",
 )
 @options.class_plan
-@click.option("--skip-bad", is_flag=True, help="Leave out unreadable images instead of failing.")
-@click.option(
-    "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"
-)
+@options.skip_bad
+@options.device
 @click.option(
     "--batch-size", type=int, metavar="N", help="Images a batch.  [default: 8, or 64 on a GPU]"
 )
@@ -114,18 +112,13 @@ def _describe(table: "Table", arff: Path) -> dict[str, object]:
 
 def _destination(output: str | None, nets: int, *inputs: Path | None) -> tuple[Path, Path | None]:
     """Return the output folder, and the file if -o names one."""
-    from ecg2arff.tables.storage import check_arff_name, side_file_path
+    from ecg2arff.tables.storage import check_output
 
     if output is None or output.endswith(("/", "\\")) or Path(output).is_dir():
-        folder, file = Path(output or OUTPUT_FOLDER), None
-    else:
-        folder, file = Path(output).parent, Path(output)
-        if nets > 1:
-            raise OptionError("each net gets a file of its own, so give -o a folder, ending in /")
-        check_arff_name(file)
-        outputs = {file.resolve(), side_file_path(file).resolve()}
-        for path in filter(None, inputs):
-            if path.resolve() in outputs:
-                raise OptionError(f"-o {file} would overwrite the input {path}")
-    check_writable(folder)
-    return folder, file
+        folder = Path(output or OUTPUT_FOLDER)
+        check_writable(folder)
+        return folder, None
+    if nets > 1:
+        raise OptionError("each net gets a file of its own, so give -o a folder, ending in /")
+    check_output(Path(output), *inputs)
+    return Path(output).parent, Path(output)

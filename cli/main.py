@@ -13,10 +13,13 @@ import click
 from ecg2arff.errors import Ecg2ArffError
 from ecg2arff.version import __version__
 
-from .console import RemarkHandler, printable, remark
+from .console import TYPED_ARGUMENTS, RemarkHandler, printable, remark
 from .demo import demo
 from .explorer import explorer
 from .extract import extract
+from .reproduce import reproduce
+from .select_features import select
+from .smote import smote
 from .sweep_rf import sweep_rf
 
 _INTERRUPTED = 130
@@ -25,6 +28,10 @@ _INTERRUPTED = 130
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in order of use
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[TYPED_ARGUMENTS] = tuple(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -57,7 +64,7 @@ def cli() -> None:
     logger.setLevel(logging.INFO)
 
 
-for command in (demo, extract, explorer, sweep_rf):
+for command in (demo, extract, explorer, sweep_rf, select, smote, reproduce):
     cli.add_command(command)
 
 

@@ -34,13 +34,22 @@ engine = click.option(
     show_default=True,
     help="Who grows the trees.",
 )
+repeats = click.option(
+    "--repeats", default=30, show_default=True, metavar="N", help="Runs of all folds."
+)
+device = click.option(
+    "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"
+)
+skip_bad = click.option(
+    "--skip-bad", is_flag=True, help="Leave out unreadable images instead of failing."
+)
 neighbors = click.option(
     "--neighbors", default=3, show_default=True, metavar="N", help="SMOTE's neighbours."
 )
-class_attribute = click.option(
+_class_attribute = click.option(
     "--class-attribute", metavar="NAME", help="The attribute to predict.  [default: the last]"
 )
-groups = click.option(
+_groups = click.option(
     "--groups",
     metavar="CSV|none",
     help="Rows to keep together, as columns path (or row) and group; none splits even copies.",
@@ -50,6 +59,46 @@ groups = click.option(
 def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     """Combine options into one decorator, in the order of the help."""
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
+
+
+def output_folder(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="DIR",
+        help=f"Folder for the files.  [default: {default}]",
+    )
+
+
+def fitness(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--fitness",
+        type=click.Choice(["tree", "cfs"]),
+        default=default,
+        show_default=True,
+        help="PSO's measure: a cross-validated tree (minutes) or a correlation merit (seconds).",
+    )
+
+
+def pso(default_fitness: str) -> Callable[[Command], Command]:
+    return stacked(
+        fitness(default_fitness),
+        click.option(
+            "--swarm",
+            type=click.Choice(["geometric", "binary"]),
+            default="geometric",
+            show_default=True,
+            help="The rules of Weka's PSOSearch, or pyswarms' BinaryPSO.",
+        ),
+        click.option("--particles", default=20, show_default=True, metavar="N", help="Swarm size."),
+        click.option("--iterations", default=20, show_default=True, metavar="N", help="Its moves."),
+    )
+
+
+def rows_and_classes(command: Command) -> Command:
+    """Add the options that say what to study in an ARFF file."""
+    return stacked(class_plan, _class_attribute, _groups)(command)
 
 
 def class_plan(command: Command) -> Command:

@@ -10,32 +10,39 @@ from .version import __version__
 if TYPE_CHECKING:
     from .evaluation.balancing import Balancer
     from .evaluation.results import Sweep
+    from .evaluation.steps import select, smote
     from .evaluation.sweep import sweep_files, sweep_rf
     from .features.extraction import extract, extract_nets
     from .images.synthetic import draw_synthetic_sheets
-    from .reports.folder import write_results
+    from .reports.folder import write_results, write_selection
+    from .selection.selector import PSOSelector
     from .tables.storage import read_arff, write_arff
     from .tables.table import Table
 
 # Imported on first use, which keeps torch and scikit-learn out of `ecg2arff --help`.
 _MODULES = {
     "Balancer": "evaluation.balancing",
+    "PSOSelector": "selection.selector",
     "Sweep": "evaluation.results",
     "Table": "tables.table",
     "draw_synthetic_sheets": "images.synthetic",
     "extract": "features.extraction",
     "extract_nets": "features.extraction",
     "read_arff": "tables.storage",
+    "select": "evaluation.steps",
+    "smote": "evaluation.steps",
     "sweep_files": "evaluation.sweep",
     "sweep_rf": "evaluation.sweep",
     "write_arff": "tables.storage",
     "write_results": "reports.folder",
+    "write_selection": "reports.folder",
 }
 
 __all__ = [
     "Balancer",
     "ClassPlan",
     "Ecg2ArffError",
+    "PSOSelector",
     "Sweep",
     "Table",
     "__version__",
@@ -43,10 +50,13 @@ __all__ = [
     "extract",
     "extract_nets",
     "read_arff",
+    "select",
+    "smote",
     "sweep_files",
     "sweep_rf",
     "write_arff",
     "write_results",
+    "write_selection",
 ]
 
 

@@ -1,8 +1,19 @@
 """Arrays kept between runs, so that interrupted work resumes."""
 
+import hashlib
+
 import numpy as np
 
 from .files import atomic_path, cache_folder
+
+
+def digest(*arrays: np.ndarray) -> str:
+    """Return a short name for the arrays' content."""
+    hasher = hashlib.sha256()
+    for array in arrays:
+        hasher.update(f"{array.dtype}{array.shape}".encode())
+        hasher.update(np.ascontiguousarray(array).data)
+    return hasher.hexdigest()[:20]
 
 
 class ArrayCache:

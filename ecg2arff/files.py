@@ -37,6 +37,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
 def check_writable(folder: Path) -> None:
     """Raise OSError now, not after an hour's work, if `folder` cannot take files."""
     existing = next(parent for parent in (folder, *folder.parents) if parent.exists())

@@ -4,10 +4,11 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -18,7 +19,10 @@ from .errors import Ecg2ArffError, OptionError
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
-_worker_function: Callable[[Any], Any]
+_worker_function: Callable[[Any], Any] | None = None
+
+# loky replaces a worker that has grown, as a JVM does, and no task is lost by it.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
 
 
 def worker_count(jobs: int | None) -> int:
@@ -30,37 +34,49 @@ def worker_count(jobs: int | None) -> int:
     return jobs
 
 
-def run_tasks(
-    function: Callable[[_Task], _Result],
-    tasks: Sequence[_Task],
-    jobs: int | None,
-    on_result: Callable[[int, _Result], None],
-    needs_process: bool = False,
-) -> None:
-    """Call `on_result(index, function(tasks[index]))` as each task ends, in any order.
+class Workers(Generic[_Task, _Result]):
+    """Applies one function to tasks. The function, with its data, travels to each worker once.
 
-    `function`, with the data it holds, travels to each worker once. Numerical libraries get one
-    thread each, so that results do not depend on `jobs`. `needs_process` keeps even a single
-    worker out of this process, for code that Ctrl-C cannot otherwise stop.
+    Numerical libraries get one thread each, so that results do not depend on `jobs`.
+    `needs_process` keeps even a single worker out of the user's process, for code that Ctrl-C
+    cannot otherwise stop.
     """
-    workers = min(worker_count(jobs), len(tasks))
-    if workers == 0 or (workers == 1 and not needs_process):
-        with threadpool_limits(1):
-            for index, task in enumerate(tasks):
-                on_result(index, function(task))
-        return
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function, os.getpid()))
-    try:
-        with _ctrl_c_held_back():
-            indices = {pool.submit(_work, task): index for index, task in enumerate(tasks)}
-        for future in as_completed(indices):
-            on_result(indices[future], future.result())
-    except BrokenProcessPool:
-        raise Ecg2ArffError(
-            "a worker process died, most likely for lack of memory; run again with fewer --jobs"
-        ) from None
-    finally:
-        pool.shutdown(kill_workers=True)
+
+    def __init__(
+        self, function: Callable[[_Task], _Result], jobs: int | None, needs_process: bool = False
+    ) -> None:
+        self._function = function
+        self._count = worker_count(jobs)
+        self._needs_process = needs_process
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+
+    def run(self, tasks: Sequence[_Task]) -> Iterator[tuple[int, _Result]]:
+        """Yield each task's index and result as it ends, in any order."""
+        count = min(self._count, len(tasks))
+        is_worker = _worker_function is not None
+        if is_worker or count == 0 or (count == 1 and not self._needs_process):
+            with threadpool_limits(1):
+                yield from enumerate(map(self._function, tasks))
+            return
+        self._pool = self._pool or ProcessPoolExecutor(
+            count, initializer=_start_worker, initargs=(self._function, os.getpid())
+        )
+        try:
+            with _ctrl_c_held_back():
+                indices = {self._pool.submit(_work, task): i for i, task in enumerate(tasks)}
+            for future in as_completed(indices):
+                yield indices[future], future.result()
+        except BrokenProcessPool:
+            raise Ecg2ArffError(
+                "a worker process died, most likely for lack of memory; run again with fewer --jobs"
+            ) from None
 
 
 @contextmanager
@@ -91,4 +107,5 @@ def _exit_with_parent(parent: int) -> None:
 
 
 def _work(task: Any) -> Any:
+    assert _worker_function is not None
     return _worker_function(task)

@@ -82,6 +82,29 @@ class RealWeka:
         names = [name for name, _ in self.declarations(results)]
         return dict(zip(names, self.values(results).T, strict=True))
 
+    def filtered(self, path, name, *options):
+        weka_filter = self.new(name)
+        weka_filter.setOptions(list(options))
+        instances = self.load(path)
+        weka_filter.setInputFormat(instances)
+        return jpype.JClass("weka.filters.Filter").useFilter(instances, weka_filter)
+
+    def tester(self, path):
+        """Set up the Analyse tab's default test on a results file."""
+        results = self.load(path)
+
+        def columns(*names):
+            return ",".join(str(results.attribute(name).index() + 1) for name in names)
+
+        tester = self.new("weka.experiment.PairedCorrectedTTester")
+        tester.setInstances(results)
+        tester.setRunColumn(results.attribute("Key_Run").index())
+        tester.setFoldColumn(results.attribute("Key_Fold").index())
+        tester.setDatasetKeyColumns(self.new("weka.core.Range", columns("Key_Dataset")))
+        schemes = columns("Key_Scheme", "Key_Scheme_options", "Key_Scheme_version_ID")
+        tester.setResultsetKeyColumns(self.new("weka.core.Range", schemes))
+        return tester, results
+
     def command_line(self, main_class, *arguments):
         done = subprocess.run(
             self.java.command(main_class, *map(str, arguments)),

@@ -30,6 +30,21 @@ class Engine(Protocol):
     def packages(self) -> tuple[str, ...]:
         """The distributions whose versions decide its results."""
 
+    @property
+    def forest_name(self) -> str:
+        """What reports call its forest."""
+
+    @property
+    def tree_name(self) -> str:
+        """What reports call its single tree."""
+
+    @property
+    def tree_levels(self) -> int | None:
+        """How many levels numeric features are cut down to for its single tree, if any."""
+
+    def tree_predictions(self, fold: Fold) -> np.ndarray:
+        """Return the classes that one pruned decision tree gives the test rows."""
+
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         """Return (size, test row, class) probabilities of forests with Weka's settings.
 

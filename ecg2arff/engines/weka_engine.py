@@ -1,4 +1,4 @@
-"""Weka's own RandomForest, with its default settings."""
+"""Weka's own RandomForest and J48, with their default settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,16 @@ class WekaEngine:
     # A call into Java cannot be interrupted, but its process can be ended.
     needs_process = True
     packages = ("python-weka-wrapper3",)
+    forest_name = "Weka's RandomForest"
+    tree_name = "Weka's J48"
+    tree_levels = None
+
+    def tree_predictions(self, fold: Fold) -> np.ndarray:
+        with self.java.running():
+            train, test = fold_instances(fold)
+            tree = JClass("weka.classifiers.trees.J48")()
+            tree.buildClassifier(train)
+            return np.array(tree.distributionsForInstances(test)).argmax(axis=1)
 
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         with self.java.running():

@@ -33,11 +33,20 @@ def cross_validation_splits(
         if groups is None or units == len(y):
             parts = _weka_parts(y.tolist(), folds, random)
         else:
-            parts = deal_groups(y, groups, np.ones(folds), random)
+            parts = _deal_groups(y, groups, np.ones(folds), random)
         for fold, test in enumerate(parts):
             others = [row for part in parts if part is not test for row in part]
             train = np.array(random.shuffled(others), np.int32)
             yield Split(run, fold + 1, train, np.array(test, np.int32))
+
+
+def hold_out(y: np.ndarray, groups: np.ndarray | None, fraction: float, seed: int) -> np.ndarray:
+    """Return a mask of about `fraction` of each class, made of whole groups."""
+    groups = np.arange(len(y)) if groups is None else groups
+    train, _ = _deal_groups(y, groups, np.array([1 - fraction, fraction]), JavaRandom(seed))
+    if len(train) == len(y) or len(set(y[train])) < 2:
+        raise DataError(f"there are too few rows or groups for --holdout {fraction}; change it")
+    return ~np.isin(np.arange(len(y)), train)
 
 
 def _weka_parts(y: list[int], folds: int, random: JavaRandom) -> list[list[int]]:
@@ -52,7 +61,7 @@ def _weka_parts(y: list[int], folds: int, random: JavaRandom) -> list[list[int]]
     return [rows[fold::folds] for fold in range(folds)]
 
 
-def deal_groups(
+def _deal_groups(
     y: np.ndarray, groups: np.ndarray, shares: np.ndarray, random: JavaRandom
 ) -> list[list[int]]:
     """Deal whole groups, largest first, each to the part that is shortest of its classes."""

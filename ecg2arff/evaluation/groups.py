@@ -23,6 +23,9 @@ _GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjec
 
 def copy_keys(table: Table) -> list[bytes]:
     """Return keys that are equal for rows with equal features, whatever their class."""
+    if table.origins and all(origin.group for origin in table.origins):
+        # Recorded before selection, after which different rows may look alike.
+        return [origin.group.encode() for origin in table.origins]
     # Adding zero turns -0.0 into 0.0, and NaN has many spellings.
     canonical = (np.where(np.isnan(row), np.nan, row + 0.0) for row in table.X)
     return [hashlib.sha256(row.tobytes()).digest() for row in canonical]
@@ -32,6 +35,11 @@ def named_groups(table: Table, csv_path: Path) -> list[str | None]:
     """Return each row's group in the CSV, which names rows by image path or by number from 1."""
     lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), _GROUP_COLUMNS)
     if lookup.key_column == _ROW_COLUMN:
+        if table.held_out is not None:
+            raise DataError(
+                f"the row numbers in {csv_path} cannot reach the held-out rows; "
+                "give --groups to the command that held them out, and leave it out here"
+            )
         lookup = replace(lookup, entries=[replace(e, key=_plain(e.key)) for e in lookup.entries])
     entries = match(lookup, _row_names(table, lookup))
     # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.

@@ -37,6 +37,10 @@ class Scores:
             np.add.at(confusion, (truth, predicted.argmax(axis=1)), 1)
         return counts
 
+    @property
+    def tested_classes(self) -> list[int]:
+        return np.flatnonzero(self.confusions.sum(axis=(0, 2))).tolist()
+
     @cached_property
     def by_class(self) -> dict[str, np.ndarray]:
         """Each class against the rest, as (fold, class) arrays."""

@@ -3,71 +3,135 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from .comparison import SIGNIFICANCE, corrected_t_test
 from .folds import Split
 from .metrics import CLASS_METRICS, METRICS, Estimate, Scores
 from .settings import SweepSettings
 
 
+class Standing(NamedTuple):
+    """What scores are worth: "strict", or else "paper", "ungrouped" or "leaky", with the leaks."""
+
+    protocol: str
+    leaks: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return "strict" if self.protocol == "strict" else f"{self.protocol}, NOT strict"
+
+
+class Step(NamedTuple):
+    name: str
+    fitted_on: str
+    run_by: str
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Each forest size's scores on the same splits. `baseline` always says the largest class."""
+
+    name: str
+    standing: Standing
+    splits: Sequence[Split]
+    scores: dict[int, Scores]
+    baseline: Scores
+    features: float
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.standing.label})"
+
+    @cached_property
+    def best(self) -> int:
+        """The size with the highest mean accuracy."""
+        return max(self.scores, key=lambda trees: self.scores[trees].estimate("accuracy").mean)
+
+    @cached_property
+    def p_values(self) -> dict[int, float]:
+        """Each size's accuracy against the best's, by the corrected resampled t-test."""
+        best = self.scores[self.best].by_fold["accuracy"]
+        return {
+            trees: corrected_t_test(scores.by_fold["accuracy"], best, self.splits)
+            for trees, scores in self.scores.items()
+        }
+
+    @property
+    def recommended(self) -> int:
+        """The smallest size that is not significantly worse than the best."""
+        return min(trees for trees, p in self.p_values.items() if p > SIGNIFICANCE)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """The scores of each forest size on one table.
-
-    `protocol` is "strict" only if nothing leaked from test rows; otherwise `caveat` says what did.
-    """
+    """Cross-validation of every forest size, and the `chosen` one's score on held-out rows."""
 
     dataset: str
     synthetic_sheets: bool
+    classes: tuple[str, ...]
     class_counts: dict[str, int]
     features: int
     settings: SweepSettings
-    protocol: str
-    caveat: str | None
-    splits: Sequence[Split]
-    scores: dict[int, Scores]
+    steps: Sequence[Step]
+    cv: Evaluation
+    chosen: int
+    held_out: Evaluation | None
     versions: dict[str, str]
+    folds_key: str  # equal for sweeps that test the same rows in the same folds
     key: str
 
     def __repr__(self) -> str:
-        return f"<Sweep of {self.title}>"
+        return f"<Sweep of {self.title}, {self.headline.standing.label}>"
 
     @property
     def title(self) -> str:
         return f"{self.dataset}{' (SYNTHETIC sheets)' if self.synthetic_sheets else ''}"
 
     @property
-    def method(self) -> str:
-        settings = self.settings
-        protocol = self.protocol if self.caveat is None else f"{self.protocol}, NOT strict"
-        smote = "SMOTE in each training fold" if settings.smote else "no SMOTE"
-        design = f"{settings.folds} folds x {settings.repeats}"
-        return f"Protocol {protocol}; {design}; {smote}; {settings.engine} engine"
+    def headline(self) -> Evaluation:
+        """The cross-validation, unless that leaks and there are held-out rows."""
+        return self.held_out if self.held_out and self.cv.standing.protocol == "leaky" else self.cv
 
     @property
-    def tested_classes(self) -> dict[int, str]:
-        """The classes that have rows, by their index in the scores."""
-        return {i: label for i, (label, rows) in enumerate(self.class_counts.items()) if rows}
+    def protocol(self) -> str:
+        return self.headline.standing.protocol
+
+    @property
+    def evaluations(self) -> list[Evaluation]:
+        """The headline first."""
+        return list(dict.fromkeys(filter(None, (self.headline, self.cv, self.held_out))))
 
     @property
     def results(self) -> list[dict[str, Any]]:
-        """One JSON-ready record a forest size, with scores as fractions."""
-        about = {
-            "dataset": self.dataset,
-            "protocol": self.protocol,
-            "synthetic_sheets": self.synthetic_sheets,
-        }
+        """The headline's records."""
+        return self.records(self.headline)
+
+    def records(self, evaluation: Evaluation) -> list[dict[str, Any]]:
+        """Return one JSON-ready record a forest size, with scores as fractions."""
+        is_cv = evaluation is self.cv
         return [
-            {"trees": trees, **self._record(scores), **about}
-            for trees, scores in self.scores.items()
+            {
+                "trees": trees,
+                **_flattened({metric: scores.estimate(metric) for metric in METRICS}),
+                "per_class": self._per_class(scores),
+                "p_against_best": evaluation.p_values[trees] if is_cv else None,
+                "dataset": self.dataset,
+                "scored_on": "cross-validation" if is_cv else "holdout",
+                "protocol": evaluation.standing.protocol,
+                "synthetic_sheets": self.synthetic_sheets,
+            }
+            for trees, scores in evaluation.scores.items()
         ]
 
-    def _record(self, scores: Scores) -> dict[str, Any]:
-        per_class = {
-            label: _flattened({m: scores.class_estimate(m, index) for m in CLASS_METRICS})
-            for index, label in self.tested_classes.items()
+    def _per_class(self, scores: Scores) -> dict[str, Any]:
+        return {
+            self.classes[index]: _flattened(
+                {metric: scores.class_estimate(metric, index) for metric in CLASS_METRICS}
+            )
+            for index in scores.tested_classes
         }
-        return _flattened({m: scores.estimate(m) for m in METRICS}) | {"per_class": per_class}
 
 
 def _flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:

@@ -7,43 +7,88 @@ from dataclasses import dataclass, field
 from ..classes import ClassPlan
 from ..errors import OptionError
 from ..files import StrPath
+from ..selection.pso import PsoSettings
 
 MAX_TREES = 10_000
 MAX_SIZES = 100
 MAX_REPEATS = 1_000
 NO_GROUPS = "none"
+PAPER_HOLDOUT = 0.25
 
 
 @dataclass(frozen=True)
 class SweepSettings:
-    """The options that decide a sweep's numbers. `groups` is a CSV file, or "none"."""
+    """The options that decide a sweep's numbers. `groups` is a CSV file, or "none".
+
+    The paper protocol holds out 25% and chooses the best forest, unless told otherwise.
+    """
 
     trees: Sequence[int] = tuple(range(10, 101, 10))
     folds: int = 10
     repeats: int = 30
     engine: str = "sklearn"
+    protocol: str = "strict"
     smote: bool = True
     neighbors: int = 3
+    select: str | None = None
+    fitness: str = "cfs"
+    swarm: str = "geometric"
+    particles: int = 20
+    iterations: int = 20
+    holdout: float | None = None
+    choose: str | None = None
     classes: ClassPlan = field(default_factory=ClassPlan)
     class_attribute: str | None = None
     groups: StrPath | None = None
     seed: int = 1
 
     def __post_init__(self) -> None:
+        is_paper = self.protocol == "paper"
         object.__setattr__(self, "trees", forest_sizes(self.trees))
+        object.__setattr__(self, "choose", self.choose or ("best" if is_paper else "smallest"))
+        if self.holdout is None:
+            object.__setattr__(self, "holdout", PAPER_HOLDOUT if is_paper else 0.0)
+
+        check_choice("protocol", self.protocol, "strict", "paper")
+        check_choice("choose", self.choose, "smallest", "best")
+        check_step_options(self.seed, self.holdout, self.neighbors)
         if self.folds < 2:
             raise OptionError(f"--folds must be at least 2, not {self.folds}")
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise OptionError(f"--repeats must be from 1 to {MAX_REPEATS:,}, not {self.repeats}")
-        if self.neighbors < 1:
-            raise OptionError(f"--neighbors must be at least 1, not {self.neighbors}")
-        if not 0 <= self.seed < 2**31:
-            raise OptionError(f"--seed must be from 0 to {2**31 - 1}, not {self.seed}")
+        if self.select is not None:
+            check_choice("select", self.select, "pso")
+        if self.pso != PsoSettings("cfs") and self.select is None:
+            raise OptionError("--fitness, --swarm, --particles and --iterations need --select pso")
+        if is_paper and self.groups not in (None, NO_GROUPS):
+            raise OptionError("the paper protocol knows no groups; leave out --groups")
+
+    @property
+    def pso(self) -> PsoSettings:
+        return PsoSettings(self.fitness, self.swarm, self.particles, self.iterations)
+
+    def without_steps(self) -> "SweepSettings":
+        """Return the settings that leave only the forest to be fitted."""
+        return SweepSettings(self.trees, engine=self.engine, smote=False, seed=self.seed)
 
     @property
     def runs(self) -> range:
         """The Experimenter's run numbers, each of which seeds its own shuffle."""
         return range(self.seed, self.seed + self.repeats)
+
+
+def check_choice(option: str, value: str | None, *choices: str) -> None:
+    if value not in choices:
+        raise OptionError(f"--{option} takes {' or '.join(choices)}, not '{value}'")
+
+
+def check_step_options(seed: int, holdout: float | None, neighbors: int = 1) -> None:
+    if not 0 <= seed < 2**31:
+        raise OptionError(f"--seed must be from 0 to {2**31 - 1}, not {seed}")
+    if holdout and not 0 < holdout < 1:
+        raise OptionError(f"--holdout takes a fraction below 1, such as 0.25, not {holdout:g}")
+    if neighbors < 1:
+        raise OptionError(f"--neighbors must be at least 1, not {neighbors}")
 
 
 def forest_sizes(trees: str | int | Iterable[int]) -> tuple[int, ...]:

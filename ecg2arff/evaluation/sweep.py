@@ -1,36 +1,31 @@
-"""The Random Forest sweep: every forest size, over repeated cross-validation."""
+"""The Random Forest sweep: every forest size over repeated cross-validation, then the hold-out."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..cache import digest
 from ..engines import Engine, make_engine
-from ..errors import DataError, OptionError, count
-from ..files import StrPath, fingerprint
+from ..files import fingerprint
 from ..progress import Progress, no_progress
-from ..tables.storage import arff_stem, read_arff
-from ..tables.table import Table
-from .folds import Split, cross_validation_splits
-from .groups import rows_in_company
+from . import protocols
+from .folds import Split
 from .metrics import Scores
-from .preparation import prepare
-from .results import Sweep
+from .results import Evaluation, Standing, Sweep
 from .settings import NO_GROUPS, SweepSettings
+from .study import Source, Study, blaming, load_study, source_name
 from .trial import Trial
 
-logger = logging.getLogger(__name__)
 
-
-def sweep_rf(data: Table | StrPath, **options: Any) -> Sweep:
+def sweep_rf(data: Source, **options: Any) -> Sweep:
     """Sweep one Table or ARFF file. Takes the options of `sweep_files`."""
     return sweep_files([data], **options)[0]
 
 
 def sweep_files(
-    sources: Sequence[Table | StrPath],
+    sources: Sequence[Source],
     *,
     jobs: int | None = None,
     heap: str | None = None,
@@ -39,73 +34,102 @@ def sweep_files(
 ) -> list[Sweep]:
     """Sweep each source, once all have been checked. `options` are the fields of SweepSettings."""
     settings = SweepSettings(**options)
-    engine = make_engine(settings.engine, heap)
-    plans = []
-    for source, name in zip(sources, _names(sources), strict=True):
-        table = source if isinstance(source, Table) else read_arff(source)
+    sweeper = _Sweeper(settings, make_engine(settings.engine, heap), jobs, progress)
+    names, studies, designs = _names(sources), [], []
+    for source, name in zip(sources, names, strict=True):
         with blaming(name):
-            plans.append(_plan(name, table, engine, settings))
-    return [plan.run(jobs, progress) for plan in plans]
+            studies.append(
+                load_study(source, settings.classes, settings.class_attribute, settings.groups)
+            )
+    for study, name in zip(studies, names, strict=True):
+        with blaming(name):
+            designs.append(sweeper.design(name, study))
+    return list(map(sweeper.sweep, names, studies, designs))
 
 
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Put the dataset's name in front of complaints about it."""
-    try:
-        yield
-    except (DataError, OptionError) as error:
-        raise type(error)(f"{name}: {error}") from None
-
-
-def _names(sources: Sequence[Table | StrPath]) -> list[str]:
-    short = [s.name if isinstance(s, Table) else arff_stem(Path(s)) for s in sources]
+def _names(sources: Sequence[Source]) -> list[str]:
+    short = list(map(source_name, sources))
     return [
         name if short.count(name) == 1 else f"{name} ({position})"
         for position, name in enumerate(short, start=1)
     ]
 
 
-@dataclass(frozen=True)
-class _Plan:
-    name: str
-    trial: Trial
-    splits: list[Split]
-    protocol: str
-    caveat: str | None
+class _Sweeper:
+    def __init__(
+        self, settings: SweepSettings, engine: Engine, jobs: int | None, progress: Progress
+    ) -> None:
+        self._settings, self._engine, self._jobs, self._progress = settings, engine, jobs, progress
 
-    def run(self, jobs: int | None, progress: Progress) -> Sweep:
-        table, settings = self.trial.table, self.trial.settings
-        probabilities = self.trial.run(self.splits, f"Sweeping {self.name}", jobs, progress)
-        truths = [table.y[split.test] for split in self.splits]
+    def design(self, name: str, study: Study) -> protocols.Design:
+        settings = self._settings
+        if settings.protocol == "paper":
+            return protocols.paper(study, settings, self._engine, self._jobs, self._progress)
+        study = study.holding_out(
+            settings.holdout or 0, settings.seed, settings.groups == NO_GROUPS
+        )
+        return protocols.strict(name, study, settings, self._engine)
+
+    def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:
+        settings = self._settings
+        trial = Trial(replace(design.table, held_out=None), self._engine, design.settings)
+        folds = f"Cross-validation, {settings.folds} folds x {settings.repeats}"
+        cv = self._evaluate(trial, design.splits, folds, design.cv_standing, f"Sweeping {name}")
+        chosen = cv.best if settings.choose == "best" else cv.recommended
+        held_out = self._evaluate_held_out(name, design, chosen)
+        real = [table for table in (study.table, study.table.held_out) if table is not None]
+        classes = study.table.classes
+        folds_key = fingerprint(
+            [origin.sha256 or origin.path for origin in design.table.origins or ()],
+            digest(design.table.y, *(split.test for split in design.splits)),
+        )
         return Sweep(
-            dataset=self.name,
-            synthetic_sheets=table.from_synthetic_sheets,
-            class_counts=table.class_counts,
-            features=len(table.attributes),
+            dataset=name,
+            synthetic_sheets=study.table.from_synthetic_sheets,
+            classes=classes,
+            class_counts={c: sum(table.class_counts[c] for table in real) for c in classes},
+            features=len(study.table.attributes),
             settings=settings,
-            protocol=self.protocol,
-            caveat=self.caveat,
-            splits=self.splits,
-            scores={
-                trees: Scores(truths, [by_size[index] for by_size in probabilities])
-                for index, trees in enumerate(settings.trees)
-            },
-            versions=self.trial.versions,
-            key=fingerprint(self.trial.key, [split.test.tolist() for split in self.splits]),
+            steps=design.steps,
+            cv=cv,
+            chosen=chosen,
+            held_out=held_out,
+            versions=trial.versions,
+            folds_key=folds_key,
+            key=fingerprint(trial.key, folds_key, design.cv_standing, chosen, held_out is None),
         )
 
+    def _evaluate_held_out(
+        self, name: str, design: protocols.Design, trees: int
+    ) -> Evaluation | None:
+        train, test = design.table, design.table.held_out
+        if test is None:
+            return None
+        both = replace(train.followed_by(test), held_out=None)
+        rows = np.arange(len(both), dtype=np.int32)
+        return self._evaluate(
+            Trial(both, self._engine, replace(design.settings, trees=[trees])),
+            [Split(self._settings.seed, 0, rows[: len(train)], rows[len(train) :])],
+            f"Hold-out, {len(test):,} rows",
+            design.held_out_standing,
+            f"Scoring the held-out rows of {name}",
+        )
 
-def _plan(name: str, table: Table, engine: Engine, settings: SweepSettings) -> _Plan:
-    prepared = prepare(table, settings.classes, settings.class_attribute, settings.groups)
-    groups = None if settings.groups == NO_GROUPS else prepared.groups
-    y = prepared.table.y
-    splits = list(cross_validation_splits(y, groups, settings.folds, settings.runs))
-    protocol, caveat = "strict", None
-    if in_company := rows_in_company(prepared.groups):
-        rows = count(in_company, "row")
-        if groups is None:
-            protocol = "ungrouped"
-            caveat = f"{rows} have copies, which --groups none lets into the training folds."
-        else:
-            logger.info("%s: %s share their fold with a copy or with their group", name, rows)
-    return _Plan(name, Trial(prepared.table, engine, settings), splits, protocol, caveat)
+    def _evaluate(
+        self, trial: Trial, splits: list[Split], name: str, standing: Standing, task: str
+    ) -> Evaluation:
+        outcomes = trial.run(splits, task, self._jobs, self._progress)
+        y, one_hot = trial.table.y, np.eye(len(trial.table.classes))
+        truths = [y[split.test] for split in splits]
+        majorities = [np.full(len(s.test), np.bincount(y[s.train]).argmax()) for s in splits]
+        return Evaluation(
+            name,
+            standing,
+            splits,
+            scores={
+                trees: Scores(truths, [outcome.probabilities[index] for outcome in outcomes])
+                for index, trees in enumerate(trial.settings.trees)
+            },
+            baseline=Scores(truths, [one_hot[guesses] for guesses in majorities]),
+            features=float(np.mean([outcome.features for outcome in outcomes])),
+        )

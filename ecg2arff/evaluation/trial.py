@@ -1,20 +1,22 @@
 """One split, from rows to probabilities; and many splits, in parallel and resumably."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
+from typing import NamedTuple
 
 import numpy as np
 
-from ..cache import ArrayCache
+from ..cache import ArrayCache, digest
 from ..engines import Engine, Fold
+from ..errors import count
 from ..files import fingerprint
-from ..progress import Progress
+from ..progress import Progress, duration
+from ..selection.pso import Pso
 from ..tables.table import Table
 from ..version import __version__
-from ..workers import run_tasks
+from ..workers import Workers, worker_count
 from .balancing import Balancer, fill_missing, nominal_columns
 from .folds import Split
 from .settings import SweepSettings
@@ -22,81 +24,111 @@ from .settings import SweepSettings
 logger = logging.getLogger(__name__)
 
 
+class Outcome(NamedTuple):
+    """Probabilities by (forest size, test row, class), and how many features the forest had."""
+
+    probabilities: np.ndarray
+    features: int
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Fits everything on a split's training rows, and predicts its test rows."""
+    """Fits selection, SMOTE and the forest on a split's training rows, and predicts the rest."""
 
     table: Table
     engine: Engine
     settings: SweepSettings
 
-    def __call__(self, split: Split) -> np.ndarray:
-        return self.engine.forest_probabilities(
-            self.fold(split), self.settings.trees, self.settings.seed
+    def __call__(self, split: Split) -> Outcome:
+        fold = self._fold(split)
+        if self.settings.select:
+            fold = _with_columns(fold, np.flatnonzero(self._pso(split).run().mask))
+        if self.settings.smote:
+            fold = _balanced(fold, self.settings.neighbors, _seed(split))
+        trees, seed = self.settings.trees, self.settings.seed
+        return Outcome(self.engine.forest_probabilities(fold, trees, seed), len(fold.attributes))
+
+    def _fold(self, split: Split) -> Fold:
+        table = self.table
+        train, test = table.X[split.train], table.X[split.test]
+        return Fold(
+            table.attributes, table.classes, train, table.y[split.train], test, table.sparse
         )
 
-    def fold(self, split: Split) -> Fold:
-        """Return the rows as the engine gets them."""
-        table = self.table
-        fold = Fold(
-            table.attributes,
-            table.classes,
-            table.X[split.train],
-            table.y[split.train],
-            table.X[split.test],
-            table.sparse,
-        )
-        if not self.settings.smote:
-            return fold
-        nominal = nominal_columns(fold.attributes)
-        X_train, X_test = fill_missing(nominal, fold.X_train, fold.X_test)
-        seed = int(np.random.SeedSequence([split.run, split.fold]).generate_state(1)[0])
-        balancer = Balancer(self.settings.neighbors, nominal, seed)
-        X_train, y_train = balancer.fit_resample(X_train, fold.y_train)
-        return replace(fold, X_train=X_train, y_train=y_train, X_test=X_test)
+    def _pso(self, split: Split) -> Pso:
+        X, y = self.table.X[split.train], self.table.y[split.train]
+        return Pso(self.table.attributes, X, y, self.settings.pso, self.engine, _seed(split))
 
     @property
     def versions(self) -> dict[str, str]:
-        packages = ("numpy", "imbalanced-learn", "scikit-learn", *self.engine.packages)
+        packages = ["numpy", "imbalanced-learn", "scikit-learn", *self.engine.packages]
+        packages += ["pyswarms"] * (self.settings.swarm == "binary")
         return {"ecg2arff": __version__} | {name: version(name) for name in packages}
 
     @property
     def key(self) -> str:
-        """A digest of everything but the split that decides the probabilities."""
+        """A digest of everything but the split that decides an outcome."""
         table, settings = self.table, self.settings
         return fingerprint(
-            _digest(table.X, table.y),
+            digest(table.X, table.y),
             [(attribute.labels, attribute.date_format) for attribute in table.attributes],
             [table.classes, table.sparse],
             [settings.trees, settings.engine, settings.smote, settings.neighbors, settings.seed],
+            settings.select and asdict(settings.pso),
             self.versions,
         )
 
     def run(
         self, splits: Sequence[Split], task: str, jobs: int | None, progress: Progress
-    ) -> list[np.ndarray]:
-        """Return each split's (size, test row, class) probabilities."""
+    ) -> list[Outcome]:
         cache = ArrayCache("sweeps", self.key)
-        names = [f"{s.run}-{s.fold}-{_digest(s.train, s.test)}" for s in splits]
-        done = {name: array for name in names if (array := cache.get(name)) is not None}
+        names = [f"{s.run}-{s.fold}-{digest(s.train, s.test)}" for s in splits]
+        done = {}
+        for name in names:
+            probabilities, features = cache.get(name), cache.get(f"{name}-features")
+            if probabilities is not None and features is not None:
+                done[name] = Outcome(probabilities, int(features))
         todo = [index for index, name in enumerate(names) if name not in done]
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
-
-        def keep(position: int, probabilities: np.ndarray) -> None:
-            name = names[todo[position]]
-            cache.put(name, probabilities)
-            done[name] = probabilities
-            progress(task, len(done), len(names))
+        if todo and self.settings.select:
+            self._announce_selection(splits[todo[0]], len(todo), jobs)
 
         progress(task, len(done), len(names))
-        run_tasks(self, [splits[index] for index in todo], jobs, keep, self.engine.needs_process)
+        with Workers(self, jobs, self.engine.needs_process) as workers:
+            for position, outcome in workers.run([splits[index] for index in todo]):
+                name = names[todo[position]]
+                cache.put(name, outcome.probabilities)
+                cache.put(f"{name}-features", np.array(outcome.features))
+                done[name] = outcome
+                progress(task, len(done), len(names))
         return [done[name] for name in names]
 
+    def _announce_selection(self, example: Split, folds: int, jobs: int | None) -> None:
+        cores = min(worker_count(jobs), folds)
+        logger.info(
+            "PSO runs in each of %s: %s on %s, on top of the forests",
+            count(folds, "training fold"),
+            duration(self._pso(example).core_seconds() * folds / cores),
+            count(cores, "core"),
+        )
 
-def _digest(*arrays: np.ndarray) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:20]
+
+def _seed(split: Split) -> int:
+    return int(np.random.SeedSequence([split.run, split.fold]).generate_state(1)[0])
+
+
+def _with_columns(fold: Fold, columns: np.ndarray) -> Fold:
+    return replace(
+        fold,
+        attributes=tuple(fold.attributes[column] for column in columns),
+        X_train=fold.X_train.take(columns, axis=1),
+        X_test=fold.X_test.take(columns, axis=1),
+    )
+
+
+def _balanced(fold: Fold, neighbors: int, seed: int) -> Fold:
+    nominal = nominal_columns(fold.attributes)
+    X_train, X_test = fill_missing(nominal, fold.X_train, fold.X_test)
+    X_train, y_train = Balancer(neighbors, nominal, seed).fit_resample(X_train, fold.y_train)
+    return replace(fold, X_train=X_train, y_train=y_train, X_test=X_test)

@@ -17,8 +17,8 @@ from ..images.labelling import labels_from_csv, labels_from_folders
 from ..images.synthetic import is_synthetic
 from ..progress import Progress, no_progress
 from ..recipe import Recipe
+from ..tables.history import SYNTHETIC_SHEETS
 from ..tables.table import (
-    SYNTHETIC_SHEETS_MARK,
     Attribute,
     Origin,
     Provenance,
@@ -61,10 +61,10 @@ def extract_nets(
     """
     source = Path(images)
     template = Template.read(Path(like)) if like else None
-    plan = classes or ClassPlan()
     if template:
-        recipes, plan = [template.recipe(nets, view)], template.plan(plan)
+        recipes, plans = [template.recipe(nets, view)], template.plans(classes or ClassPlan())
     else:
+        plans = (classes,) if classes else ()
         asked = (recipe_for(net, view or DEFAULT_VIEW) for net in nets or [DEFAULT_NET])
         recipes = list(dict.fromkeys(asked))
     pipeline = Pipeline(recipes, device, batch_size, jobs, progress)
@@ -76,7 +76,7 @@ def extract_nets(
             if labels
             else labels_from_folders(paths, source, template.classes if template else ())
         )
-        class_names, sheets = _apply_plan(found, plan, template)
+        class_names, sheets = _apply_plans(found, plans, template)
         digests = pipeline.run([files[index] for index, _ in sheets], skip_bad)
 
     rows = [
@@ -97,34 +97,38 @@ def extract_nets(
     for recipe in recipes:
         X = _cached_rows(recipe, origins)
         table = Table(
-            f"{name}-{recipe.net}-{recipe.view}{SYNTHETIC_SHEETS_MARK if synthetic else ''}",
+            f"{name}-{recipe.net}-{recipe.view}{SYNTHETIC_SHEETS if synthetic else ''}",
             tuple(map(Attribute, recipe.attribute_names(X.shape[1]))),
             X,
             Attribute("class", "nominal", tuple(class_names)),
             encode_labels(row_labels, class_names),
             origins=origins,
             provenance=Provenance(
-                recipe, name, source_id, "train" if is_training_set else "test", plan
+                recipe, name, source_id, "train" if is_training_set else "test", plans
             ),
         )
         tables.append(template.conform(table) if template else table)
     return tables
 
 
-def _apply_plan(
-    labels: list[str | None], plan: ClassPlan, template: Template | None
+def _apply_plans(
+    labels: list[str | None], plans: Sequence[ClassPlan], template: Template | None
 ) -> tuple[list[str], list[tuple[int, str | None]]]:
     """Return the classes, and the index and new label of each image that is kept."""
-    renamed = [label and plan.rename(label) for label in labels]
+    renamed = labels
+    for plan in plans:
+        renamed = [label and plan.rename(label) for label in renamed]
     kept = [(i, new) for i, new in enumerate(renamed) if new is not None or labels[i] is None]
     if template:
         template.check_labels(renamed)
         classes = template.classes
     else:
-        classes = plan.classes(class_order(filter(None, labels))) or [_PLACEHOLDER_CLASS]
+        classes = class_order(filter(None, labels))
+        for plan in plans:
+            classes = plan.classes(classes)
     if len(kept) < len(labels):
         logger.info("Leaving out %s of dropped classes", count(len(labels) - len(kept), "image"))
-    return classes, kept
+    return classes or [_PLACEHOLDER_CLASS], kept
 
 
 def _remark_on_labels(rows: list[tuple[Origin, str | None]]) -> None:

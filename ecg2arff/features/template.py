@@ -9,7 +9,9 @@ import numpy as np
 from ..classes import ClassPlan
 from ..errors import DataError, OptionError, some
 from ..recipe import Recipe
+from ..tables import history
 from ..tables.arff import Header, read_header
+from ..tables.storage import read_arff
 from ..tables.table import Table
 from .nets import DEFAULT_VIEW, recipe_for
 
@@ -52,12 +54,12 @@ class Template:
             )
         return recipe
 
-    def plan(self, asked: ClassPlan) -> ClassPlan:
-        """Return the file's class plan, or the one asked for if the file records none."""
-        recorded = self.header.provenance.classes if self.header.provenance else ClassPlan()
-        if recorded and asked and asked != recorded:
+    def plans(self, asked: ClassPlan) -> tuple[ClassPlan, ...]:
+        """Return the file's class plans, or the one asked for if the file records none."""
+        recorded = self.header.provenance.classes if self.header.provenance else ()
+        if recorded and asked and (asked,) != recorded:
             raise OptionError(f"--like takes its classes from {self.path}; leave out class options")
-        return recorded or asked
+        return recorded or ((asked,) if asked else ())
 
     def check_labels(self, labels: Sequence[str | None]) -> None:
         if unknown := sorted({label for label in labels if label} - set(self.classes)):
@@ -74,4 +76,17 @@ class Template:
             raise DataError(f"{self.path} has attributes that this net lacks: {some(foreign, 3)}")
         if tuple(attributes) != table.attributes:
             table = table.take_columns(np.array([columns[a.name] for a in attributes], int))
+        if history.features_saw_labels(self.header.relation) and self._may_include(table):
+            table = replace(table, relation=table.relation + history.SELECTED_ON_THESE_ROWS)
         return replace(table, class_attribute=class_attribute)
+
+    def _may_include(self, table: Table) -> bool:
+        """Tell whether any of the table's images may be among those that chose the features."""
+        train = read_arff(self.path)
+        before_split = history.before_split(train.relation)
+        if train.origins is None or (
+            before_split != train.relation and history.features_saw_labels(before_split)
+        ):
+            return True
+        seen = {origin.sha256 for origin in train.origins}
+        return any(origin.sha256 in seen for origin in table.origins or ())

@@ -1,103 +1,111 @@
-"""The folder that a sweep leaves."""
+"""The files that a sweep or a selection leaves."""
 
 import json
-import math
-import os
-from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from ..csvfiles import write_csv
-from ..evaluation.metrics import CLASS_METRICS, METRICS
 from ..evaluation.results import Sweep
-from ..files import OUTPUT_FOLDER, StrPath, atomic_path, fingerprint, free_path
-from . import plots
+from ..evaluation.steps import Selection
+from ..files import OUTPUT_FOLDER, StrPath, free_path, write_text
+from ..tables.storage import arff_stem, write_arff
+from . import plots, records, tables
+from .export import write_table
+from .pages import write_page
 
-FORMAT_VERSION = 1
 _SUMMARY = "results.json"
 
 
-def summary(sweeps: list[Sweep]) -> dict[str, Any]:
-    """Return the content of results.json. The run is strict only if every sweep is."""
-    protocols = {sweep.protocol for sweep in sweeps}
-    return {
-        "format": FORMAT_VERSION,
-        "protocol": protocols.pop() if len(protocols) == 1 else "mixed",
-        "synthetic_sheets": any(sweep.synthetic_sheets for sweep in sweeps),
-        "results": [record for sweep in sweeps for record in sweep.results],
-        "datasets": [
-            {
-                "dataset": sweep.dataset,
-                "protocol": sweep.protocol,
-                "caveat": sweep.caveat,
-                "classes": sweep.class_counts,
-                "features": sweep.features,
-            }
-            for sweep in sweeps
-        ],
-        "settings": json.loads(json.dumps(asdict(sweeps[0].settings), default=os.fspath)),
-        "versions": sweeps[0].versions,
-        "key": _key(sweeps),
-    }
+@dataclass(frozen=True)
+class _Section:
+    """One sweep's part of the report."""
+
+    sweep: Sweep
+    headline: str
+    size: str
+    choice: str
+    leaks: list[str]
+    steps: tables.ResultTable
+    tables: dict[str, tables.ResultTable]
+    plots: dict[str, plots.Plot]
 
 
-def write_results(sweeps: Sweep | list[Sweep], folder: StrPath | None = None) -> list[Path]:
-    """Write the summary, per-fold scores and plots of one call's sweeps. Return the files."""
+def _section(sweep: Sweep) -> _Section:
+    tabulators = (
+        tables.summary_table,
+        tables.size_table,
+        tables.class_table,
+        tables.confusion_table,
+    )
+    plotters = (plots.box_plot, plots.confusion_plot, plots.roc_plot)
+    return _Section(
+        sweep,
+        tables.headline_sentence(sweep),
+        tables.size_sentence(sweep),
+        tables.choice_sentence(sweep),
+        tables.leak_sentences(sweep),
+        tables.step_table(sweep),
+        {table.name: table for table in (tabulate(sweep) for tabulate in tabulators)},
+        {plot.name: plot for plot in (draw(sweep) for draw in plotters)},
+    )
+
+
+def write_results(
+    sweeps: Sweep | list[Sweep], folder: StrPath | None = None, command: str | None = None
+) -> list[Path]:
+    """Write the report, records, tables and plots of one call's sweeps. Return the paths."""
     sweeps = [sweeps] if isinstance(sweeps, Sweep) else sweeps
     folder = Path(folder) if folder else default_folder(sweeps, OUTPUT_FOLDER)
-    summary_path, folds_path, plot_path = (
-        folder / name for name in (_SUMMARY, "folds.csv", "boxplot.png")
+    names = ("report.html", _SUMMARY, "folds.csv", "experimenter.arff", "tables", "plots")
+    page, summary_file, folds, experimenter, table_folder, plot_folder = (folder / n for n in names)
+
+    summary = records.summary(sweeps, command)
+    write_text(summary_file, json.dumps(summary, indent=2) + "\n")
+    records.write_folds(sweeps, folds)
+    write_arff(records.experimenter_table(sweeps), experimenter)
+
+    sections = list(map(_section, sweeps))
+    for position, section in enumerate(sections, start=1):
+        suffix = f"-{position}" if len(sections) > 1 else ""
+        for table in section.tables.values():
+            write_table(table, table_folder, suffix)
+        for plot in section.plots.values():
+            plot.save(plot_folder, suffix)
+    comparison = comparison_plot = None
+    if len(sweeps) > 1:
+        comparison, comparison_plot = tables.comparison_table(sweeps), plots.comparison_plot(sweeps)
+        write_table(comparison, table_folder)
+        comparison_plot.save(plot_folder)
+    write_page(
+        page,
+        "sweep.html",
+        sections=sections,
+        comparison=comparison,
+        comparison_plot=comparison_plot,
+        **{key: summary[key] for key in ("command", "settings", "versions")},
     )
-    with atomic_path(summary_path) as scratch:
-        scratch.write_text(json.dumps(summary(sweeps), indent=2) + "\n", encoding="utf-8")
-    records = [record for sweep in sweeps for record in _fold_records(sweep)]
-    columns = list(dict.fromkeys(column for record in records for column in record))
-    write_csv(folds_path, columns, ([_cell(record.get(c)) for c in columns] for record in records))
-    plots.save(plots.box_plot(sweeps), plot_path)
-    return [summary_path, folds_path, plot_path]
-
-
-def _key(sweeps: list[Sweep]) -> str:
-    return fingerprint([sweep.key for sweep in sweeps])
+    return [folder / name for name in names]
 
 
 def default_folder(sweeps: list[Sweep], parent: Path) -> Path:
     """Return <dataset>-sweep in `parent`, numbered if that holds another sweep."""
+    key = records.key(sweeps)
 
     def is_free_or_same_sweep(folder: Path) -> bool:
         try:
-            return json.loads((folder / _SUMMARY).read_bytes())["key"] == _key(sweeps)
+            return json.loads((folder / _SUMMARY).read_bytes())["key"] == key
         except (OSError, ValueError, KeyError, TypeError):
             return not folder.exists()
 
     stem = sweeps[0].dataset + (f"-and-{len(sweeps) - 1}-more" if len(sweeps) > 1 else "")
     if any(sweep.synthetic_sheets for sweep in sweeps) and "synthetic" not in stem:
         stem = f"synthetic-{stem}"
-    return free_path(parent, f"{stem}-sweep", "", is_free_or_same_sweep)
+    paper = "-paper" if sweeps[0].settings.protocol == "paper" else ""
+    return free_path(parent, f"{stem}{paper}-sweep", "", is_free_or_same_sweep)
 
 
-def _fold_records(sweep: Sweep) -> Iterator[dict[str, object]]:
-    for trees, scores in sweep.scores.items():
-        for index, split in enumerate(sweep.splits):
-            yield {
-                "dataset": sweep.title,
-                "protocol": sweep.protocol,
-                "engine": sweep.settings.engine,
-                "trees": trees,
-                "run": split.run,
-                "fold": split.fold,
-                "train_rows": len(split.train),
-                "test_rows": len(split.test),
-                **{metric: float(scores.by_fold[metric][index]) for metric in METRICS},
-                **{
-                    f"{metric}_{label}": float(scores.by_class[metric][index, class_index])
-                    for class_index, label in sweep.tested_classes.items()
-                    for metric in CLASS_METRICS
-                },
-                "format": FORMAT_VERSION,
-            }
-
-
-def _cell(value: object) -> object:
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
+def write_selection(selection: Selection, path: StrPath) -> list[Path]:
+    """Write the selected ARFF files and the convergence plot. Return the paths."""
+    path = Path(path)
+    written = write_arff(selection.table, path)
+    plot = plots.convergence_plot(selection)
+    return written + replace(plot, name=f"{arff_stem(path)}.{plot.name}").save(path.parent)

@@ -1,12 +1,13 @@
-"""The output folder: default names for extracted files, and the newest of them."""
+"""The output folder: default file names, and the newest extracted file."""
 
 from pathlib import Path
 
+from ..cache import digest
 from ..csvfiles import read_records
 from ..errors import DataError, FormatError
 from ..files import free_path
 from .arff import read_header
-from .storage import side_file_path
+from .storage import held_out_path, read_arff, side_file_path
 from .table import Provenance, Table
 
 
@@ -14,9 +15,24 @@ def default_path(table: Table, folder: Path) -> Path:
     """Return <source>-<net>-<view>.arff, numbered if that file holds something else."""
     made = table.provenance
     assert made is not None, "only extracted tables have a default name"
-    task = f"-{made.classes.task}class" if made.classes.task in (2, 3) else ""
+    task = "".join(f"-{plan.task}class" for plan in made.classes if plan.task in (2, 3))
     stem = f"{made.source}-{made.recipe.net}-{made.recipe.view}{task}"
     return free_path(folder, stem, ".arff", lambda p: not p.exists() or _is_earlier_run(p, table))
+
+
+def derived_path(table: Table, folder: Path, stem: str) -> Path:
+    """Return <stem>.arff for a step's result, numbered if those names hold something else."""
+
+    def is_free_or_same(path: Path) -> bool:
+        if not path.exists():
+            return not held_out_path(path).exists()
+        try:
+            earlier = read_arff(path)
+        except (OSError, FormatError):
+            return False
+        return earlier.relation == table.relation and digest(earlier.X) == digest(table.X)
+
+    return free_path(folder, stem, ".arff", is_free_or_same)
 
 
 def _is_earlier_run(path: Path, table: Table) -> bool:

@@ -13,13 +13,14 @@ from .table import Origin, Table
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_COLUMNS = ("path", "label", "image_sha256", "row_digest", "format")
+_COLUMNS = ("path", "label", "synthetic", "group", "image_sha256", "row_digest", "format")
 
 
 def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> None:
+    labels = ("?" if label is None else label for label in table.labels)
     rows = (
-        (origin.path, "?" if label is None else label, origin.sha256, _digest(row), FORMAT_VERSION)
-        for origin, label, row in zip(origins, table.labels, table.X, strict=True)
+        (o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION)
+        for o, label, row in zip(origins, labels, table.X, strict=True)
     )
     write_csv(path, _COLUMNS, rows)
 
@@ -33,11 +34,16 @@ def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:
         digests = [record["row_digest"] for record in records]
         known_format = all(record["format"] == str(FORMAT_VERSION) for record in records)
         if known_format and digests == [_digest(row) for row in table.X]:
-            return tuple(Origin(record["path"], record["image_sha256"]) for record in records)
+            return tuple(map(_origin, records))
     except (FormatError, KeyError):
         pass
     logger.warning("%s does not describe the rows of its ARFF file, so it is not used", path)
     return None
+
+
+def _origin(record: dict[str, str]) -> Origin:
+    is_synthetic = {"0": False, "1": True}[record["synthetic"]]
+    return Origin(record["path"], record["image_sha256"], is_synthetic, record["group"])
 
 
 def _digest(row: np.ndarray) -> str:

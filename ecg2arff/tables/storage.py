@@ -1,12 +1,12 @@
-"""An ARFF file and its side file, read and written together."""
+"""An ARFF file with its side file and its held-out rows, read and written together."""
 
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import OptionError
-from ..files import StrPath, atomic_path
-from . import arff
+from ..files import StrPath, atomic_path, check_writable
+from . import arff, history
 from .sidefile import read_side_file, write_side_file
 from .table import Table
 
@@ -26,20 +26,56 @@ def check_arff_name(path: Path) -> None:
         raise OptionError(f"{path} must end in .arff or .arff.gz, or Weka will not open it")
 
 
+def held_out_path(path: Path) -> Path:
+    stem = arff_stem(path)
+    return path.with_name(f"{stem}.test{path.name.removeprefix(stem)}")
+
+
+def check_output(path: Path, *inputs: Path | None, with_held_out: bool = False) -> None:
+    """Refuse an ARFF name that Weka would not open, or whose files would replace an input."""
+    check_arff_name(path)
+    check_writable(path.parent)
+    written = {file.resolve() for file in _family(path, with_held_out)}
+    for source in filter(None, inputs):
+        is_split = _ARFF_SUFFIX.search(source.name) and _has_held_out_rows(source)
+        if any(file.resolve() in written for file in _family(source, bool(is_split))):
+            raise OptionError(f"-o {path} would overwrite the input {source} or a file of it")
+
+
+def _family(path: Path, with_held_out: bool) -> list[Path]:
+    arffs = [path, held_out_path(path)] if with_held_out else [path]
+    return [*arffs, *map(side_file_path, arffs)]
+
+
+def _has_held_out_rows(path: Path) -> bool:
+    mark, partner = history.held_out_mark(arff.read_header(path).relation), held_out_path(path)
+    return bool(mark) and partner.is_file() and arff.read_header(partner).relation.endswith(mark)
+
+
 def read_arff(path: StrPath) -> Table:
-    """Read an .arff or .arff.gz file, with the row origins from its side file if that matches."""
+    """Read an .arff or .arff.gz file, with its side file and held-out rows if they match it."""
     path = Path(path)
+    table = _read_with_origins(path)
+    if _has_held_out_rows(path):
+        return replace(table, held_out=_read_with_origins(held_out_path(path)))
+    return table
+
+
+def _read_with_origins(path: Path) -> Table:
     table = arff.read_table(path)
     return replace(table, origins=read_side_file(side_file_path(path), table))
 
 
 def write_arff(table: Table, path: StrPath) -> list[Path]:
-    """Write a table, and its side file if it has row origins. Return the files written."""
+    """Write a table, with its side file and held-out rows if it has them. Return the files."""
     path = Path(path)
     check_arff_name(path)
+    written = [path]
     with atomic_path(path) as scratch:
         arff.write_table(table, scratch, compressed=path.suffix == ".gz")
-        if table.origins is None:
-            return [path]
-        write_side_file(side_file_path(path), table, table.origins)
-    return [path, side_file_path(path)]
+        if table.origins is not None:
+            write_side_file(side_file_path(path), table, table.origins)
+            written.append(side_file_path(path))
+        if table.held_out is not None:
+            written += write_arff(table.held_out, held_out_path(path))
+    return written

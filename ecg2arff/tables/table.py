@@ -1,6 +1,5 @@
 """The Table: rows of features with their classes and where they came from."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,11 +8,9 @@ import numpy as np
 from ..classes import ClassPlan
 from ..errors import DataError, OptionError, some
 from ..recipe import Recipe
+from . import history
 
 UNLABELLED = -1
-
-# Part of the relation name, because Weka's Save keeps that and drops comments.
-SYNTHETIC_SHEETS_MARK = "-ecg2arff.synthetic-sheets"
 
 
 @dataclass(frozen=True)
@@ -29,21 +26,29 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Origin:
-    """The image behind a row: its path inside the source, and the SHA-256 of its bytes."""
+    """Where a row came from: an image's path inside its source, and the SHA-256 of its bytes.
+
+    A `synthetic` row was made by SMOTE. `select` and `smote` record each row's `group`.
+    """
 
     path: str
-    sha256: str
+    sha256: str = ""
+    synthetic: bool = False
+    group: str = ""
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """What `extract` was asked for. `source_id` tells sources apart without storing a path."""
+    """What `extract` was asked for, and the class plans applied then and since, in order.
+
+    `source_id` tells sources apart without storing a path.
+    """
 
     recipe: Recipe
     source: str
     source_id: str
-    role: Literal["train", "test"]
-    classes: ClassPlan
+    role: Literal["train", "test", "derived"]
+    classes: tuple[ClassPlan, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +64,7 @@ class Table:
     sparse: bool = False  # whether every row of its file was written in sparse form
     origins: tuple[Origin, ...] | None = None
     provenance: Provenance | None = None
+    held_out: "Table | None" = None  # rows set aside before any step was fitted on these
 
     def __len__(self) -> int:
         return len(self.X)
@@ -69,7 +75,7 @@ class Table:
     @property
     def name(self) -> str:
         """The relation name, without the steps that ecg2arff and Weka append to it."""
-        return re.split(r"-(?:ecg2arff|weka)\.", self.relation)[0]
+        return history.base_name(self.relation)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -107,7 +113,7 @@ class Table:
 
     @property
     def from_synthetic_sheets(self) -> bool:
-        return SYNTHETIC_SHEETS_MARK in self.relation
+        return history.SYNTHETIC_SHEETS in self.relation
 
     def take(self, rows: np.ndarray) -> "Table":
         """Return the rows at these indices."""
@@ -123,6 +129,15 @@ class Table:
         """Return the features at these indices, with the class."""
         attributes = tuple(self.attributes[column] for column in columns)
         return replace(self, attributes=attributes, X=self.X.take(columns, axis=1))
+
+    def followed_by(self, other: "Table") -> "Table":
+        """Append the rows of a table with the same attributes. Neither may have row weights."""
+        return replace(
+            self,
+            X=np.concatenate([self.X, other.X]),
+            class_values=np.concatenate([self.class_values, other.class_values]),
+            origins=self.origins + other.origins if self.origins and other.origins else None,
+        )
 
     def with_class_attribute(self, name: str) -> "Table":
         """Make the named attribute the class. The former class takes its place as a feature."""
@@ -154,8 +169,10 @@ class Table:
         classes = plan.classes(self.classes)
         kept = self.take(self.rows_kept_by(plan))
         labels = [None if label is None else plan.rename(label) for label in kept.labels]
+        made = self.provenance
         return replace(
             kept,
+            provenance=made and replace(made, classes=(*made.classes, plan)),
             class_attribute=replace(self.class_attribute, labels=tuple(classes)),
             class_values=encode_labels(labels, classes),
         )

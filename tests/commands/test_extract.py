@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ecg2arff import read_arff
-from tests.builders import text_file, write_picture, write_sheets
+from tests.builders import blobs, saved, text_file, write_picture, write_sheets
 
 LENET = ("--net", "lenet")
 
@@ -91,5 +91,5 @@ def test_a_bad_image_fails_the_run_and_writes_nothing(run, refused, sheets):
     ],
 )
 def test_bad_options(arguments, message, refused, sheets):
-    text_file("", "train.arff")
+    saved(blobs(), "train.arff")
     assert message in refused("extract", sheets, *LENET, *arguments)

@@ -28,7 +28,7 @@ def test_json_csv_and_plot_tell_one_story(run):
             assert result[metric] == pytest.approx(np.mean([float(row[metric]) for row in mine]))
         recalls = [float(row["sensitivity_c2"]) for row in mine]
         assert result["per_class"]["c2"]["sensitivity"] == pytest.approx(np.mean(recalls))
-    assert Image.open("arff_out/table-sweep/boxplot.png").width > 800
+    assert Image.open("arff_out/table-sweep/plots/boxplot.png").width > 800
 
 
 def test_the_table_shows_labels_as_they_are(run):

@@ -32,6 +32,11 @@ def test_a_prefix_is_the_forest_of_that_size(engine, table):
         np.testing.assert_array_equal(probabilities, alone)
 
 
+def test_the_single_tree_learns(engine):
+    table = blobs(signal=10)
+    assert (engine.tree_predictions(halves(table)) == table.y[1::2]).mean() > 0.9
+
+
 def test_a_class_absent_from_training_keeps_its_column(engine):
     table = blobs((30, 0, 30), signal=8)
     probabilities = engine.forest_probabilities(halves(table), [20], seed=1)[0]
@@ -58,7 +63,7 @@ def test_the_sklearn_engine_is_scikit_learns_forest_with_wekas_settings():
 def assert_equals_the_experimenter(path, weka):
     options = {"engine": "weka", "smote": False, "groups": "none"}
     sweep = sweep_rf(path, trees=[5, 20], repeats=2, jobs=1, **options)
-    for trees, scores in sweep.scores.items():
+    for trees, scores in sweep.cv.scores.items():
         theirs = weka.experiment(path, trees, folds=10, runs=2)
         ours = {
             "Percent_correct": scores.by_fold["accuracy"] * 100,

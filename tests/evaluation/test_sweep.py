@@ -52,7 +52,7 @@ def test_bad_forest_sizes(text):
 def test_training_rows_are_balanced_and_test_rows_are_real(folds_seen):
     table = blobs()
     sweep = sweep_rf(table, **QUICK)
-    for fold, split in zip(folds_seen, sweep.splits, strict=True):
+    for fold, split in zip(folds_seen, sweep.cv.splits, strict=True):
         np.testing.assert_array_equal(fold.X_test, table.X[split.test])
         assert np.bincount(fold.y_train).tolist() == [30] * 3
 
@@ -60,7 +60,7 @@ def test_training_rows_are_balanced_and_test_rows_are_real(folds_seen):
 def test_changing_the_test_rows_changes_nothing_in_training(folds_seen):
     table = blobs()
     table.X[::7, 0] = np.nan
-    test = sweep_rf(table, **QUICK).splits[0].test
+    test = sweep_rf(table, **QUICK).cv.splits[0].test
     table.X[test] += 1000
     sweep_rf(table, **QUICK)
     np.testing.assert_array_equal(folds_seen[0].X_train, folds_seen[8].X_train)
@@ -93,7 +93,7 @@ def test_an_interrupted_sweep_resumes(folds_seen, monkeypatch):
 def test_other_settings_do_not_reuse_folds(change, folds_seen):
     sweep_rf(blobs(), **QUICK)
     changed = sweep_rf(blobs(), **QUICK | change)
-    assert len(folds_seen) == 8 + len(changed.splits)
+    assert len(folds_seen) == 8 + len(changed.cv.splits)
 
 
 def test_copies_do_not_turn_noise_into_a_score():
@@ -111,7 +111,7 @@ def test_a_groups_file_keeps_rows_together_when_classes_are_dropped(by_path):
     groups = text_file("\n".join([f"{'file' if by_path else 'row'};patient", *lines]), "groups.csv")
     sweep = sweep_rf(table, groups=groups, classes=ClassPlan(drop=["c1"]), **QUICK)
     patients = np.flatnonzero(table.y != 1) // 4
-    for split in sweep.splits:
+    for split in sweep.cv.splits:
         assert not set(patients[split.train]) & set(patients[split.test])
 
 

@@ -104,7 +104,10 @@ def test_labels_as_people_save_them(text):
     ("text", "message"),
     [
         ("path,label\nc.png,x\nc.png,y\n", "line 3: c.png is given as 'y' here and as 'x'"),
-        ("path,label\nc.png,x\nbb.png,y\n", "line 3: nothing matches 'bb.png', while no line names"),
+        (
+            "path,label\nc.png,x\nbb.png,y\n",
+            "line 3: nothing matches 'bb.png', while no line names",
+        ),
         ("path,label\nc.png,MI\nb.png,mi\n", "line 3: 'mi' differs from 'MI'"),
         ("path,label\nc.png,mi\nb.png,ｍi.\n", "line 3: .* differs from 'mi'"),
         ("path,label\nc.png,x\n,y\n", "line 3: nothing matches ''"),

@@ -97,7 +97,8 @@ def _parse_record(text: str) -> tuple[str, Provenance | None]:
         dtype = "float32" if record["dtype"] == "float32" else "float64"
         if (made := record["provenance"]) is None:
             return dtype, None
-        made |= {"recipe": Recipe(**made["recipe"]), "classes": ClassPlan(**made["classes"])}
+        plans = tuple(ClassPlan(**plan) for plan in made["classes"])
+        made |= {"recipe": Recipe(**made["recipe"]), "classes": plans}
         return dtype, Provenance(**made)
     except (json.JSONDecodeError, KeyError, TypeError):
         raise ArffSyntaxError("the ecg2arff comment is damaged; delete this line") from None

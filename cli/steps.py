@@ -1,0 +1,41 @@
+"""What select and smote share: where their file goes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ecg2arff.files import OUTPUT_FOLDER, check_writable
+
+from .options import Command
+
+if TYPE_CHECKING:
+    from ecg2arff.tables.table import Table
+
+
+def output_option(step: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="NAME.arff",
+        help=f"[default: arff_out/<name>-{step}.arff]",
+    )
+
+
+def check_destination(output: Path | None, arff: Path, settings: dict[str, Any]) -> None:
+    from ecg2arff.tables.storage import check_output
+
+    if output is None:
+        check_writable(OUTPUT_FOLDER)
+    else:
+        groups = settings["groups"] and Path(settings["groups"])
+        check_output(output, arff, groups, with_held_out=True)
+
+
+def destination(output: Path | None, arff: Path, table: "Table", step: str) -> Path:
+    from ecg2arff.tables.outputs import derived_path
+    from ecg2arff.tables.storage import arff_stem
+
+    return output or derived_path(table, OUTPUT_FOLDER, f"{arff_stem(arff)}-{step}")

@@ -1,0 +1,103 @@
+"""Protocols: on which rows each step is fitted, and what the scores are then worth."""
+
+import logging
+from dataclasses import dataclass
+
+from ..engines import Engine
+from ..errors import count
+from ..progress import Progress
+from ..tables import history
+from ..tables.table import Table
+from .folds import Split, cross_validation_splits
+from .groups import rows_in_company
+from .results import Standing, Step
+from .settings import NO_GROUPS, SweepSettings
+from .steps import balanced, selected
+from .study import Study
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The rows to cross-validate, with `settings` reduced to the steps that run in each fold."""
+
+    table: Table
+    splits: list[Split]
+    settings: SweepSettings
+    cv_standing: Standing
+    held_out_standing: Standing
+    steps: list[Step]
+
+
+def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> Design:
+    """Fit whatever sees labels on training rows only, keep copies together, score real rows."""
+    table = study.table
+    groups = None if settings.groups == NO_GROUPS else study.training_groups
+    splits = list(cross_validation_splits(table.y, groups, settings.folds, settings.runs))
+
+    in_company = rows_in_company(study.groups)
+    if in_company and groups is not None:
+        rows = count(in_company, "row")
+        logger.info("%s: %s share their fold with a copy or with their group", name, rows)
+
+    def standing(relation: str, copies_split: bool) -> Standing:
+        if leaks := history.leaks(relation):
+            return Standing("leaky", tuple(leaks))
+        if copies_split:
+            rows = count(in_company, "row")
+            return Standing("ungrouped", (f"{rows} have copies, which --groups none splits",))
+        return Standing("strict")
+
+    is_shared = set(study.training_groups) & set(study.groups[len(table) :])
+    return Design(
+        table,
+        splits,
+        settings,
+        standing(table.relation, groups is None and in_company > 0),
+        standing(history.before_split(table.relation), bool(is_shared)),
+        _steps(table, settings, engine, "each training fold", "each training fold"),
+    )
+
+
+def paper(
+    study: Study, settings: SweepSettings, engine: Engine, jobs: int | None, progress: Progress
+) -> Design:
+    """Follow the forest paper: select on all rows, hold out, balance, then cross-validate."""
+    table, seed = study.table, settings.seed
+    selected_on = "all rows, before any split" if table.held_out is None else "the training part"
+    steps = _steps(table, settings, engine, selected_on, "the training part, before the folds")
+    if settings.select:
+        table = selected(table, settings.pso, engine, seed, jobs, progress).table
+    table = Study(table, study.groups).holding_out(settings.holdout or 0, seed).table
+    reasons = history.leaks(table.relation)
+    if settings.smote:
+        table = balanced(table, settings.neighbors, seed)
+        reasons.append("SMOTE came before the folds, so test folds hold blends of training rows")
+    if rows_in_company(study.groups):
+        reasons.append("copies of a row can fall in different folds")
+    return Design(
+        table,
+        list(cross_validation_splits(table.y, None, settings.folds, settings.runs)),
+        settings.without_steps(),
+        Standing("paper", tuple(reasons)),
+        Standing("paper", tuple(history.leaks(history.before_split(table.relation)))),
+        steps,
+    )
+
+
+def _steps(
+    table: Table, settings: SweepSettings, engine: Engine, selected_on: str, balanced_on: str
+) -> list[Step]:
+    steps = []
+    if history.features_saw_labels(table.relation):
+        is_covered = not history.features_saw_labels(history.before_split(table.relation))
+        rows = "the training part" if is_covered else "all rows"
+        steps.append(Step("Selection", rows, "an earlier command"))
+    if settings.select:
+        steps.append(Step("PSO selection", selected_on, settings.pso.describe(engine)))
+    if settings.smote:
+        steps.append(
+            Step("SMOTE", balanced_on, f"imbalanced-learn, {settings.neighbors} neighbours")
+        )
+    return [*steps, Step("Random Forest", "each training fold", engine.forest_name)]

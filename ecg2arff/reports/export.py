@@ -1,0 +1,78 @@
+"""Tables as CSV and LaTeX files."""
+
+import math
+from pathlib import Path
+
+from ..csvfiles import write_csv
+from ..files import write_text
+from .tables import Cell, Number, ResultTable
+
+_LATEX_SPELLING = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {chr(code): " " for code in range(32)}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        # After a line break these would be read as its options.
+        "[": "{[}",
+        "*": "{*}",
+    }
+)
+
+
+def write_table(table: ResultTable, folder: Path, suffix: str = "") -> list[Path]:
+    csv_path, latex_path = (folder / f"{table.name}{suffix}.{kind}" for kind in ("csv", "tex"))
+    _write_csv(table, csv_path)
+    write_text(latex_path, latex(table))
+    return [csv_path, latex_path]
+
+
+def _write_csv(table: ResultTable, path: Path) -> None:
+    """Numbers stay numbers: a deviation gets a column of its own."""
+    columns: list[tuple[str, list[object]]] = [
+        (name, [text] * len(table.rows)) for name, text in table.context.items()
+    ]
+    for name, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
+        columns.append(
+            (name or "Scored by", [_plain(c.value) if isinstance(c, Number) else c for c in cells])
+        )
+        deviations = [_plain(c.std) if isinstance(c, Number) else "" for c in cells]
+        if any(deviation != "" for deviation in deviations):
+            columns.append((f"{name} std", deviations))
+    write_csv(
+        path, [name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True)
+    )
+
+
+def _plain(value: float) -> object:
+    if math.isnan(value):
+        return ""
+    return int(value) if value == int(value) else round(float(value), 6)
+
+
+def latex(table: ResultTable) -> str:
+    def line(cells: list[Cell] | list[str]) -> str:
+        return " & ".join(str(cell).translate(_LATEX_SPELLING) for cell in cells) + r" \\"
+
+    caption = ". ".join([table.caption, *table.context.values()]).translate(_LATEX_SPELLING)
+    alignment = "".join("r" if is_numeric else "l" for is_numeric in table.numeric_columns)
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{caption}.}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        line(table.header),
+        r"\midrule",
+        *map(line, table.rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,56 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.builders import blobs, saved
+
+CFS = ("--fitness", "cfs", "--jobs", "1")
+
+
+def test_select_names_its_files_and_keeps_other_selections(run):
+    path = saved(blobs(features=40))
+    report = json.loads(run("select", path, *CFS, "--json").stdout)
+    assert (report["rows"], report["held_out_rows"], report["features"]) == (60, 20, 40)
+    assert "x0" in report["selected"]
+    assert Path("arff_out/table-pso.convergence.png").is_file()
+    run("select", path, *CFS)
+    run("select", path, *CFS, "--seed", "2")
+    assert sorted(file.name for file in Path("arff_out").glob("*.arff")) == [
+        "table-pso-2.arff",
+        "table-pso-2.test.arff",
+        "table-pso.arff",
+        "table-pso.test.arff",
+    ]
+
+
+def test_smote_balances_for_weka_and_marks_its_rows(run, weka):
+    assert "Added 40 synthetic rows to 80" in run("smote", saved(blobs()), "-o", "b.arff").stdout
+    assert list(weka.load("b.arff").attributeStats(6).nominalCounts) == [40, 40, 40]
+    with Path("b.rows.csv").open() as file:
+        assert [row["synthetic"] for row in csv.DictReader(file)] == ["0"] * 80 + ["1"] * 40
+
+
+def test_a_bare_sweep_passes_over_derived_files(run, sheets):
+    run("extract", sheets, "--net", "lenet")
+    run("smote", "arff_out/sheets-lenet-page.arff")
+    result = run("sweep-rf", "--trees", "2", "--folds", "2", "--repeats", "1", "--jobs", "1")
+    assert "Using arff_out/sheets-lenet-page.arff" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["smote", "a.arff", "-o", "a.arff"], "would overwrite the input"),
+        (["smote", "a.arff", "-o", "a.test.arff"], "would overwrite the input"),
+        (["select", "a.test.arff", "-o", "a.arff"], "would overwrite the input"),
+        (["select", "a.arff", "-o", "b.txt"], "must end in .arff"),
+        (["select", "table.arff", "--holdout", "1"], "takes a fraction below 1"),
+        (["select", "table.arff", "--holdout", "0.001"], "too few rows"),
+        (["smote", "table.arff", "--neighbors", "0"], "at least 1"),
+    ],
+)
+def test_refusals(arguments, message, run, refused):
+    run("select", saved(blobs()), *CFS, "-o", "a.arff")
+    assert message in refused(*arguments)
