@@ -25,13 +25,14 @@ def output_option(step: str) -> Callable[[Command], Command]:
 
 
 def check_destination(output: Path | None, arff: Path, settings: dict[str, Any]) -> None:
-    from ecg2arff.tables.storage import check_output
+    from ecg2arff.tables.storage import check_output, has_held_out_rows
 
     if output is None:
         check_writable(OUTPUT_FOLDER)
     else:
         groups = settings["groups"] and Path(settings["groups"])
-        check_output(output, arff, groups, with_held_out=True)
+        splits = bool(settings["holdout"]) or has_held_out_rows(arff)
+        check_output(output, arff, groups, with_held_out=splits)
 
 
 def destination(output: Path | None, arff: Path, table: "Table", step: str) -> Path:

@@ -12,6 +12,13 @@ from . import options
 from .console import remark, say, show_progress, sign_off, typed_command
 
 
+def _fraction(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"'{text}' is not a fraction; name files before --holdout") from None
+
+
 @click.command("sweep-rf")
 @click.argument("arffs", metavar="[ARFF]...", type=options.EXISTING_FILE, nargs=-1)
 @click.option(
@@ -37,9 +44,9 @@ from .console import remark, say, show_progress, sign_off, typed_command
 @options.pso(default_fitness="cfs")
 @click.option(
     "--holdout",
-    type=float,
+    type=_fraction,
     is_flag=False,
-    flag_value=0.25,
+    flag_value="0.25",
     metavar="[FRACTION]",
     help="Score the chosen forest once on untouched rows: 0.25 of them, unless given.",
 )

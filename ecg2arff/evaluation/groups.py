@@ -18,14 +18,18 @@ from ..tables.table import Table
 logger = logging.getLogger(__name__)
 
 _ROW_COLUMN = "row"
-_GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid", "id")
+_GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid")
+
+
+def has_recorded_groups(table: Table) -> bool:
+    return bool(table.origins) and all(origin.group for origin in table.origins or ())
 
 
 def copy_keys(table: Table) -> list[bytes]:
     """Return keys that are equal for rows with equal features, whatever their class."""
-    if table.origins and all(origin.group for origin in table.origins):
+    if has_recorded_groups(table):
         # Recorded before selection, after which different rows may look alike.
-        return [origin.group.encode() for origin in table.origins]
+        return [origin.group.encode() for origin in table.origins or ()]
     # Adding zero turns -0.0 into 0.0, and NaN has many spellings.
     canonical = (np.where(np.isnan(row), np.nan, row + 0.0) for row in table.X)
     return [hashlib.sha256(row.tobytes()).digest() for row in canonical]
@@ -35,21 +39,34 @@ def named_groups(table: Table, csv_path: Path) -> list[str | None]:
     """Return each row's group in the CSV, which names rows by image path or by number from 1."""
     lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), _GROUP_COLUMNS)
     if lookup.key_column == _ROW_COLUMN:
-        if table.held_out is not None:
-            raise DataError(
-                f"the row numbers in {csv_path} cannot reach the held-out rows; "
-                "give --groups to the command that held them out, and leave it out here"
-            )
-        lookup = replace(lookup, entries=[replace(e, key=_plain(e.key)) for e in lookup.entries])
+        lookup = _with_plain_row_numbers(lookup, table)
     entries = match(lookup, _row_names(table, lookup))
     # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
     groups = [_plain(entry.value) or None if entry else None for entry in entries]
     if not any(groups):
         raise DataError(f"the group column of {csv_path} is empty")
+    if len(set(filter(None, groups))) == len(groups) - groups.count(None):
+        logger.warning("%s puts no two rows in one group", csv_path)
     if None in groups:
         alone = count(groups.count(None), "row")
         logger.warning("%s gives no group for %s; each counts as its own", csv_path, alone)
     return groups
+
+
+def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
+    if table.held_out is not None or has_recorded_groups(table):
+        raise DataError(
+            f"select and smote renumber rows, so {lookup.path} may name the wrong ones; "
+            "give --groups to that command, and leave it out here"
+        )
+    entries = [replace(entry, key=_plain(entry.key)) for entry in lookup.entries]
+    for entry in entries:
+        if not (entry.key.isdecimal() and 1 <= int(entry.key[:12]) <= len(table)):
+            raise DataError(
+                f"{lookup.path}, line {entry.line}: "
+                f"'{entry.key}' is not a row number from 1 to {len(table)}"
+            )
+    return replace(lookup, entries=entries)
 
 
 def _plain(text: str) -> str:

@@ -82,8 +82,6 @@ def _training_rows(
     seed: int,
 ) -> Table:
     study = load_study(data, classes, class_attribute, groups)
-    if study.table.held_out is not None:
-        logger.info("Keeping the %s held out before", count(len(study.table.held_out), "row"))
     table = study.holding_out(holdout, seed, split_groups=groups == NO_GROUPS).table
     made = table.provenance and replace(table.provenance, role="derived")
     held_out = None if table.held_out is None else replace(table.held_out, provenance=made)

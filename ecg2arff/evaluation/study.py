@@ -16,7 +16,7 @@ from ..tables import history
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Origin, Table
 from .folds import hold_out
-from .groups import copy_keys, join_groups, named_groups
+from .groups import copy_keys, has_recorded_groups, join_groups, named_groups
 from .settings import NO_GROUPS
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,11 @@ class Study:
     def holding_out(self, fraction: float, seed: int, split_groups: bool = False) -> "Study":
         """Set a share of the rows aside. Rows set aside earlier stay: only they are unseen."""
         table = self.table
-        if table.held_out is not None or not fraction:
+        if table.held_out is not None:
+            rows = count(len(table.held_out), "row")
+            logger.info("Using the %s held out before, whatever --holdout says", rows)
+            return self
+        if not fraction:
             return self
         is_held = hold_out(table.y, None if split_groups else self.groups, fraction, seed)
         train, test = history.split_in_two(table.relation, digest(table.X, table.y, is_held))
@@ -75,6 +79,7 @@ def load_study(
     named = (
         [None] * len(table) if groups in (None, NO_GROUPS) else named_groups(table, Path(groups))
     )
+    table = replace(table, relation=_with_group_marks(table, has_named_groups=any(named)))
     if table.origins is None:
         table = replace(table, origins=tuple(Origin(f"row {i + 1}") for i in range(len(table))))
 
@@ -99,6 +104,14 @@ def load_study(
         logger.warning("Leaving out %s with a copy or a group among the training rows", rows)
     unseen = np.flatnonzero(~is_seen)
     return _parted(table.take(unseen), joined[unseen], is_held[unseen], table.held_out.relation)
+
+
+def _with_group_marks(table: Table, has_named_groups: bool) -> str:
+    """Groups live in the side file, so the relation name must tell when they are missing."""
+    if history.GROUPED not in table.relation:
+        return table.relation + history.GROUPED * has_named_groups
+    is_lost = not has_named_groups and not has_recorded_groups(table)
+    return table.relation + history.GROUPS_LOST * is_lost
 
 
 def _parted(table: Table, groups: np.ndarray, is_held: np.ndarray, held_out_name: str) -> Study:

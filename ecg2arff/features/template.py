@@ -15,6 +15,9 @@ from ..tables.storage import read_arff
 from ..tables.table import Table
 from .nets import DEFAULT_VIEW, recipe_for
 
+# How far apart, relative to its length, two runs may put the same picture's row.
+_ROUNDING = 1e-5
+
 
 @dataclass(frozen=True)
 class Template:
@@ -74,19 +77,21 @@ class Template:
         columns = {attribute.name: column for column, attribute in enumerate(table.attributes)}
         if foreign := [a.name for a in attributes if a.name not in columns or a.kind != "numeric"]:
             raise DataError(f"{self.path} has attributes that this net lacks: {some(foreign, 3)}")
+        is_subset = len(attributes) < len(table.attributes)
         if tuple(attributes) != table.attributes:
             table = table.take_columns(np.array([columns[a.name] for a in attributes], int))
-        if history.features_saw_labels(self.header.relation) and self._may_include(table):
+        if is_subset and self._may_have_chosen_features(table):
             table = replace(table, relation=table.relation + history.SELECTED_ON_THESE_ROWS)
         return replace(table, class_attribute=class_attribute)
 
-    def _may_include(self, table: Table) -> bool:
-        """Tell whether any of the table's images may be among those that chose the features."""
+    def _may_have_chosen_features(self, table: Table) -> bool:
+        """Only a training file from `select` shows which rows chose its features."""
+        from sklearn.metrics import pairwise_distances_argmin_min
+
         train = read_arff(self.path)
-        before_split = history.before_split(train.relation)
-        if train.origins is None or (
-            before_split != train.relation and history.features_saw_labels(before_split)
-        ):
+        if train.origins is None or not history.selected_on_own_rows(train.relation):
             return True
-        seen = {origin.sha256 for origin in train.origins}
-        return any(origin.sha256 in seen for origin in table.origins or ())
+        # By features, not file digests: a picture may come again in another format.
+        rows = table.X.astype(np.float64)
+        _, distances = pairwise_distances_argmin_min(rows, train.X.astype(np.float64))
+        return bool((distances <= _ROUNDING * np.linalg.norm(rows, axis=1)).any())

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 _LABEL_COLUMNS = ("label", "class", "diagnosis", "category", "target")
 _NO_LABEL = ("", "?")
 _SPREADSHEET_BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-_SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
 def labels_from_folders(
@@ -23,17 +23,34 @@ def labels_from_folders(
 ) -> list[str | None]:
     """Label each image by its top folder, looking past a lone folder that wraps the classes."""
     folders = [path.split("/")[:-1] for path in paths]
-    while _is_wrapped(folders, source, {*KHAN_CLASSES, *known_classes}):
+    known = {*KHAN_CLASSES, *known_classes}
+    while _is_wrapped(folders, source, known):
         if source.is_dir():
             logger.info("Taking the classes from inside the only folder, %s", folders[0][0])
         folders = [parts[1:] for parts in folders]
-    top = {parts[0] for parts in folders if parts}
-    if any(len(parts) > 1 for parts in folders) and {f.lower() for f in top} <= _SPLIT_FOLDERS:
+    _refuse_doubtful_folders(folders, source, known)
+    return [_class_name(parts[0]) if parts else None for parts in folders]
+
+
+def _refuse_doubtful_folders(folders: list[list[str]], source: Path, known: set[str]) -> None:
+    top = sorted({parts[0] for parts in folders if parts})
+    is_nested = any(len(parts) > 1 for parts in folders)
+    if (is_nested or len(top) > 1) and {name.lower() for name in top} <= _SPLIT_FOLDERS:
         raise DataError(
-            f"the folders {some(sorted(top))} in {source} are splits, not classes; "
+            f"the folders {some(top)} in {source} are splits, not classes; "
             "extract the training folder, then the others with --like"
         )
-    return [_class_name(parts[0]) if parts else None for parts in folders]
+    if is_nested and len(top) == 1 and _class_name(top[0]) not in known:
+        raise DataError(
+            f"{source} has images beside its only folder, {top[0]}, which may be a class or hold "
+            "the classes; name that folder itself, or move the images"
+        )
+    spellings: dict[str, str] = {}
+    for name in map(_class_name, top):
+        if (first := spellings.setdefault(_loosely(name), name)) != name:
+            raise DataError(
+                f"the folders '{first}' and '{name}' may be one class; join or rename them"
+            )
 
 
 def _is_wrapped(folders: list[list[str]], source: Path, known_classes: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """The files that a sweep or a selection leaves."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from .export import write_table
 from .pages import write_page
 
 _SUMMARY = "results.json"
+_OURS = re.compile(
+    r"(summary|sizes|classes|confusion|comparison|boxplot|roc)(-\d+)?\.(csv|tex|png|pdf)"
+)
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,18 @@ def write_results(
     names = ("report.html", _SUMMARY, "folds.csv", "experimenter.arff", "tables", "plots")
     page, summary_file, folds, experimenter, table_folder, plot_folder = (folder / n for n in names)
 
+    # An earlier run's tables and plots would pass for this one's.
+    earlier = [file for sub in (table_folder, plot_folder) for file in sub.glob("*")]
+    earlier = [file for file in earlier if summary_file.exists() and _OURS.fullmatch(file.name)]
+
     summary = records.summary(sweeps, command)
     write_text(summary_file, json.dumps(summary, indent=2) + "\n")
     records.write_folds(sweeps, folds)
     write_arff(records.experimenter_table(sweeps), experimenter)
 
     sections = list(map(_section, sweeps))
+    for file in earlier:
+        file.unlink()
     for position, section in enumerate(sections, start=1):
         suffix = f"-{position}" if len(sections) > 1 else ""
         for table in section.tables.values():

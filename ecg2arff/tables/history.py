@@ -8,6 +8,8 @@ import re
 
 SYNTHETIC_SHEETS = "-ecg2arff.synthetic-sheets"
 SELECTED_ON_THESE_ROWS = "-ecg2arff.select.like"
+GROUPED = "-ecg2arff.grouped"
+GROUPS_LOST = "-ecg2arff.groups-lost"
 
 _TRAIN = re.compile(r"-ecg2arff\.train-([0-9a-f]{8})")
 _SMOTE = re.compile(r"-ecg2arff\.smote-K\d+-S\d+")
@@ -15,7 +17,8 @@ _SMOTE_ROWS_UNKNOWN = "-ecg2arff.smote-unmarked"
 _WEKA_CHANGED_COLUMNS = re.compile(r"weka\.filters\.\w+\.attribute\.")
 
 _FITTED_FEATURES = {
-    r"-ecg2arff\.select\.": "the features were selected on rows that are scored",
+    r"-ecg2arff\.select\.(?!like)": "the features were selected on rows that are scored",
+    re.escape(SELECTED_ON_THESE_ROWS): "the features may have been selected on these images",
     r"weka\.filters\.supervised\.attribute\.(?!ClassOrder|NominalToBinary)(\w+)": (
         "Weka's {} filter saw the labels of rows that are scored"
     ),
@@ -24,7 +27,9 @@ _FITTED_FEATURES = {
         "the features seem to come from Weka's attribute selection, which saw rows that are scored"
     ),
 }
-_SYNTHETIC_ROWS = {
+_UNFIT_ROWS = {
+    re.escape(GROUPS_LOST): "its groups were in a side file that is lost; give --groups again",
+    r"weka\.filters\.[\w.]*RemoveMisclassified": "Weka removed the rows that are hard to classify",
     r"-ecg2arff\.smote-": "rows made by smote cannot be told from real ones without the side file",
     r"weka\.filters\.[\w.]*SMOTE": "rows made by Weka's SMOTE cannot be told from real ones",
 }
@@ -48,6 +53,10 @@ def held_out_mark(relation: str) -> str:
     if not splits or _WEKA_CHANGED_COLUMNS.search(relation, splits[-1].end()):
         return ""
     return f"-ecg2arff.test-{splits[-1][1]}"
+
+
+def is_held_out(relation: str) -> bool:
+    return bool(re.search(r"-ecg2arff\.test-[0-9a-f]{8}$", relation))
 
 
 def before_split(relation: str) -> str:
@@ -77,9 +86,19 @@ def features_saw_labels(relation: str) -> bool:
     return bool(_matches(_FITTED_FEATURES, relation))
 
 
+def selected_on_own_rows(relation: str) -> bool:
+    """Tell whether `select` chose the features, and on no rows but those of this table."""
+    earlier = before_split(relation)
+    if SELECTED_ON_THESE_ROWS in relation or "-ecg2arff.test-" in relation:
+        return False
+    return "-ecg2arff.select." in relation and (
+        earlier == relation or not features_saw_labels(earlier)
+    )
+
+
 def leaks(relation: str) -> list[str]:
     """Return the reasons why a score on the rows that went through these steps is too high."""
-    return _matches(_FITTED_FEATURES | _SYNTHETIC_ROWS, relation)
+    return _matches(_FITTED_FEATURES | _UNFIT_ROWS, relation)
 
 
 def _matches(reasons: dict[str, str], relation: str) -> list[str]:

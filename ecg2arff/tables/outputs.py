@@ -6,9 +6,9 @@ from ..cache import digest
 from ..csvfiles import read_records
 from ..errors import DataError, FormatError
 from ..files import free_path
-from .arff import read_header
+from .arff import Header, read_header
 from .storage import held_out_path, read_arff, side_file_path
-from .table import Provenance, Table
+from .table import Table
 
 
 def default_path(table: Table, folder: Path) -> Path:
@@ -37,7 +37,11 @@ def derived_path(table: Table, folder: Path, stem: str) -> Path:
 
 def _is_earlier_run(path: Path, table: Table) -> bool:
     """A folder refilled with other images is another source, so most images must be the same."""
-    if _provenance(path) != table.provenance:
+    header, attributes = _header(path), (*table.attributes, table.class_attribute)
+    if header is None or header.provenance != table.provenance:
+        return False
+    # A test set is for one training file, whereas a training folder may gain a class.
+    if table.provenance and table.provenance.role == "test" and header.attributes != attributes:
         return False
     try:
         earlier = {record["image_sha256"] for record in read_records(side_file_path(path))}
@@ -50,8 +54,8 @@ def newest_training_file(folder: Path) -> Path:
     """Return the labelled training file that `extract` wrote last."""
     files = [path for pattern in ("*.arff", "*.arff.gz") for path in folder.glob(pattern)]
     for path in sorted(filter(Path.is_file, files), key=lambda p: -p.stat().st_mtime_ns):
-        made = _provenance(path)
-        if made and made.role == "train":
+        header = _header(path)
+        if header and header.provenance and header.provenance.role == "train":
             return path
     raise DataError(
         f"there is no labelled training file from extract in {folder}; "
@@ -59,8 +63,8 @@ def newest_training_file(folder: Path) -> Path:
     )
 
 
-def _provenance(path: Path) -> Provenance | None:
+def _header(path: Path) -> Header | None:
     try:
-        return read_header(path).provenance
+        return read_header(path)
     except (OSError, FormatError):
         return None

@@ -47,5 +47,7 @@ def _origin(record: dict[str, str]) -> Origin:
 
 
 def _digest(row: np.ndarray) -> str:
+    with np.errstate(over="ignore"):
+        values = row.astype("<f4")
     # The letter stops a spreadsheet from taking a digest for a number.
-    return "r" + hashlib.sha256(row.astype("<f4").tobytes()).hexdigest()[:15]
+    return "r" + hashlib.sha256(values.tobytes()).hexdigest()[:15]

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import OptionError
+from ..errors import FormatError, OptionError
 from ..files import StrPath, atomic_path, check_writable
 from . import arff, history
 from .sidefile import read_side_file, write_side_file
@@ -32,14 +32,21 @@ def held_out_path(path: Path) -> Path:
 
 
 def check_output(path: Path, *inputs: Path | None, with_held_out: bool = False) -> None:
-    """Refuse an ARFF name that Weka would not open, or whose files would replace an input."""
+    """Refuse an ARFF name that Weka would not open, or whose files would replace others' data."""
     check_arff_name(path)
     check_writable(path.parent)
     written = {file.resolve() for file in _family(path, with_held_out)}
     for source in filter(None, inputs):
-        is_split = _ARFF_SUFFIX.search(source.name) and _has_held_out_rows(source)
-        if any(file.resolve() in written for file in _family(source, bool(is_split))):
+        if any(file.resolve() in written for file in _family(source, has_held_out_rows(source))):
             raise OptionError(f"-o {path} would overwrite the input {source} or a file of it")
+    if with_held_out:
+        _check_held_out_name(path)
+
+
+def _check_held_out_name(path: Path) -> None:
+    partner = held_out_path(path)
+    if partner.exists() and not history.is_held_out(_relation(partner)):
+        raise OptionError(f"the held-out rows would overwrite {partner}; choose another name")
 
 
 def _family(path: Path, with_held_out: bool) -> list[Path]:
@@ -47,16 +54,23 @@ def _family(path: Path, with_held_out: bool) -> list[Path]:
     return [*arffs, *map(side_file_path, arffs)]
 
 
-def _has_held_out_rows(path: Path) -> bool:
-    mark, partner = history.held_out_mark(arff.read_header(path).relation), held_out_path(path)
-    return bool(mark) and partner.is_file() and arff.read_header(partner).relation.endswith(mark)
+def has_held_out_rows(path: Path) -> bool:
+    mark = history.held_out_mark(_relation(path))
+    return bool(mark) and _relation(held_out_path(path)).endswith(mark)
+
+
+def _relation(path: Path) -> str:
+    try:
+        return arff.read_header(path).relation
+    except (OSError, FormatError):
+        return ""
 
 
 def read_arff(path: StrPath) -> Table:
     """Read an .arff or .arff.gz file, with its side file and held-out rows if they match it."""
     path = Path(path)
     table = _read_with_origins(path)
-    if _has_held_out_rows(path):
+    if has_held_out_rows(path):
         return replace(table, held_out=_read_with_origins(held_out_path(path)))
     return table
 
@@ -70,6 +84,9 @@ def write_arff(table: Table, path: StrPath) -> list[Path]:
     """Write a table, with its side file and held-out rows if it has them. Return the files."""
     path = Path(path)
     check_arff_name(path)
+    if table.held_out is not None:
+        _check_held_out_name(path)
+    leaves_stale_rows = table.held_out is None and has_held_out_rows(path)
     written = [path]
     with atomic_path(path) as scratch:
         arff.write_table(table, scratch, compressed=path.suffix == ".gz")
@@ -78,4 +95,7 @@ def write_arff(table: Table, path: StrPath) -> list[Path]:
             written.append(side_file_path(path))
         if table.held_out is not None:
             written += write_arff(table.held_out, held_out_path(path))
+    if leaves_stale_rows:  # they belonged to the file just replaced, and may now be training rows
+        for stale in _family(held_out_path(path), with_held_out=False):
+            stale.unlink(missing_ok=True)
     return written

@@ -85,7 +85,7 @@ class Table:
             remedy = (
                 f"name a nominal one with --class-attribute ({some(nominal)})"
                 if nominal
-                else "make it nominal first, with Weka's Discretize or NumericToNominal filter"
+                else "make it nominal first, with a Weka filter such as Discretize"
             )
             raise DataError(
                 f"the class attribute '{self.class_attribute.name}' is "

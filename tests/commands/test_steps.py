@@ -32,6 +32,24 @@ def test_smote_balances_for_weka_and_marks_its_rows(run, weka):
         assert [row["synthetic"] for row in csv.DictReader(file)] == ["0"] * 80 + ["1"] * 40
 
 
+def test_held_out_rows_replace_only_held_out_rows(run, refused):
+    path, mine = saved(blobs()), saved(blobs(seed=1), "mine.test.arff")
+    assert "would overwrite mine.test.arff" in refused("select", path, *CFS, "-o", "mine.arff")
+    run("smote", path, "-o", "mine.arff")
+    assert mine.exists()
+    for extra in ([], ["--seed", "2"], ["--holdout", "0"]):
+        run("select", path, *CFS, *extra, "-o", "q.arff")
+    assert not list(Path().glob("q.test.*"))
+
+
+def test_test_sets_for_different_training_files_get_different_names(run, sheets):
+    run("extract", sheets, "--net", "lenet", "-o", "all.arff")
+    run("select", "all.arff", *CFS, "-o", "some.arff")
+    for like in ("all.arff", "some.arff", "all.arff"):
+        run("extract", sheets, "--like", like)
+    assert len(list(Path("arff_out").glob("*.arff"))) == 2
+
+
 def test_a_bare_sweep_passes_over_derived_files(run, sheets):
     run("extract", sheets, "--net", "lenet")
     run("smote", "arff_out/sheets-lenet-page.arff")

@@ -74,6 +74,7 @@ def test_split_copies_are_not_called_strict(run):
     ("arguments", "message"),
     [
         (["bad.arff"], "bad.arff, line 1"),
+        (["--holdout", "table.arff"], "name files before --holdout"),
         (["absent.arff"], "does not exist"),
         (["table.arff", "--trees", "many"], "write 10..100"),
         (["table.arff", "--folds", "1"], "at least 2"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ecg2arff import ClassPlan, extract, read_arff, select, smote, sweep_rf
 from ecg2arff.errors import DataError, OptionError
@@ -153,7 +154,21 @@ def through(weka, path, name):
     return weka.save(weka.filtered(path, f"weka.filters.{name}"), path)
 
 
+def grouped_file(weka):
+    pairs = "".join(f"{row + 1},{row // 2}\n" for row in range(80))
+    selected(blobs(), groups=text_file(f"row,group\n{pairs}", "groups.csv"))
+    return lose("selected.test.arff", ".rows.csv")
+
+
+def without_hard_rows(weka):
+    name = "weka.filters.unsupervised.instance.RemoveMisclassified"
+    options = ("-W", "weka.classifiers.bayes.NaiveBayes")
+    return weka.save(weka.filtered(saved(blobs()), name, *options), "easy.arff")
+
+
 LEAKY_ROUTES = {
+    "groups lost": grouped_file,
+    "Weka's RemoveMisclassified": without_hard_rows,
     "holdout 0": lambda w: selected(blobs(), holdout=0),
     "holdout 0, select": lambda w: selected(selected(blobs(), holdout=0), "again.arff"),
     "test file lost": lambda w: lose(selected(blobs()), ".test.arff"),
@@ -207,7 +222,7 @@ def test_groups_given_only_later_remove_related_held_out_rows(caplog):
     sweep = sweep_rf(path, groups=text_file(related, "groups.csv"), **QUICK)
     assert len(sweep.held_out.splits[0].test) == len(train.held_out) - 1
     assert "Leaving out 1 held-out row" in caplog.text
-    with pytest.raises(DataError, match="cannot reach the held-out rows"):
+    with pytest.raises(DataError, match="renumber rows"):
         sweep_rf(path, groups=text_file("row,group\n1,p\n", "rows.csv"), **QUICK)
 
 
@@ -229,6 +244,19 @@ def test_like_a_selected_file_gives_its_columns_and_remembers_who_chose_them(wek
     assert sweep_rf(same, **QUICK).protocol == "leaky"
     fresh = extract(write_sheets("new", {"covid": 4, "mi": 4}), like="selected.arff")
     assert sweep_rf(fresh, **QUICK).protocol == "strict"
+
+    for file in images.rglob("*.png"):
+        Image.open(file).save(file, "TIFF")
+    for like in ("selected.arff", "selected.test.arff", saved(fresh, "fresh.arff")):
+        assert sweep_rf(extract(images, like=like), **QUICK).protocol == "leaky"
+
+
+def test_row_numbers_are_not_applied_to_a_file_that_may_have_shifted():
+    groups = text_file("row,group\n1,p\n81,p\n", "groups.csv")
+    with pytest.raises(DataError, match="line 3: '81' is not a row number from 1 to 80"):
+        sweep_rf(blobs(), groups=groups)
+    with pytest.raises(DataError, match="renumber rows"):
+        sweep_rf(balanced(blobs(), classes=ClassPlan(drop=["c1"])), groups=groups)
 
 
 @pytest.mark.parametrize(

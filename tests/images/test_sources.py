@@ -49,9 +49,18 @@ def test_the_real_khan_folders(real_data):
     assert set(labelled(real_data / "khan").values()) == set(KHAN_CLASSES)
 
 
-def test_train_and_test_folders_are_not_classes():
-    with pytest.raises(DataError, match="splits, not classes"):
-        labelled(folder_with("train/a/1.png", "test/a/2.png"))
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (["train/a/1.png", "dev/a/2.png"], "splits, not classes"),
+        (["train/1.png", "test/2.png"], "splits, not classes"),
+        (["all/a/1.png", "all/b/2.png", "preview.png"], "beside its only folder"),
+        (["MI/1.png", "mi /2.png"], "may be one class"),
+    ],
+)
+def test_doubtful_folders_are_refused(paths, message):
+    with pytest.raises(DataError, match=message):
+        labelled(folder_with(*paths))
 
 
 def test_links_are_followed_but_not_in_circles():

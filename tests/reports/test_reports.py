@@ -127,6 +127,15 @@ def test_files_are_paired_only_when_rows_and_folds_are_the_same():
     assert "The files compared" in Page("out/report.html").text
     assert len(records("out/tables/comparison.csv")) == 3
 
+    Path("out/plots/mine.png").touch()
+    write_results(sweeps[0], "out")
+    assert {file.stem for file in Path("out/plots").iterdir()} == {
+        "boxplot",
+        "confusion",
+        "roc",
+        "mine",
+    }
+
 
 def test_latex_keeps_text_as_text():
     table = ResultTable(
