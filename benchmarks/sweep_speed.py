@@ -58,7 +58,7 @@ class OneForestASize(WekaEngine):
 
 def weka_one_forest_a_size(table: Table, like: Sweep) -> float:
     trial = Trial(table, OneForestASize(Java.find()), like.settings)
-    with Workers(trial, jobs=None, needs_process=True) as workers:
+    with Workers(trial, worker_count(None), needs_process=True) as workers:
         accuracies = [
             np.mean(outcome.probabilities[-1].argmax(axis=1) == table.y[like.cv.splits[index].test])
             for index, outcome in workers.run(like.cv.splits)

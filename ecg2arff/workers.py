@@ -1,15 +1,21 @@
 """Running tasks on every core, in processes that can be stopped at once."""
 
 import os
+import shutil
 import signal
+import tempfile
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
+from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
+import cloudpickle
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
@@ -37,42 +43,53 @@ def worker_count(jobs: int | None) -> int:
 class Workers(Generic[_Task, _Result]):
     """Applies one function to tasks. The function, with its data, travels to each worker once.
 
-    Numerical libraries get one thread each, so that results do not depend on `jobs`.
+    Numerical libraries get one thread each, so that results do not depend on `count`.
     `needs_process` keeps even a single worker out of the user's process, for code that Ctrl-C
     cannot otherwise stop.
     """
 
     def __init__(
-        self, function: Callable[[_Task], _Result], jobs: int | None, needs_process: bool = False
+        self, function: Callable[[_Task], _Result], count: int, needs_process: bool = False
     ) -> None:
-        self._function = function
-        self._count = worker_count(jobs)
-        self._needs_process = needs_process
-        self._pool: ProcessPoolExecutor | None = None
+        self._function, self._count = function, count
+        self._running: dict[Future[_Result], int] = {}
+        self._pool = None
+        is_worker = _worker_function is not None
+        if not is_worker and (count > 1 or (count == 1 and needs_process)):
+            # Through a file: a pipe would make each worker wait for the last one's imports.
+            self._scratch = tempfile.TemporaryDirectory()
+            parcel = Path(self._scratch.name, "function.pickle")
+            parcel.write_bytes(cloudpickle.dumps(function))
+            self._pool = ProcessPoolExecutor(
+                count, initializer=_start_worker, initargs=(parcel, os.getpid())
+            )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._pool:
+            # loky crashes if it is stopped while a task has yet to reach its queue.
+            while not all(future.running() or future.done() for future in self._running):
+                time.sleep(0.01)
             self._pool.shutdown(kill_workers=True)
+            self._scratch.cleanup()
 
     def run(self, tasks: Sequence[_Task]) -> Iterator[tuple[int, _Result]]:
         """Yield each task's index and result as it ends, in any order."""
-        count = min(self._count, len(tasks))
-        is_worker = _worker_function is not None
-        if is_worker or count == 0 or (count == 1 and not self._needs_process):
+        if self._pool is None:
             with threadpool_limits(1):
                 yield from enumerate(map(self._function, tasks))
             return
-        self._pool = self._pool or ProcessPoolExecutor(
-            count, initializer=_start_worker, initargs=(self._function, os.getpid())
-        )
+        waiting = deque(enumerate(tasks))
         try:
-            with _ctrl_c_held_back():
-                indices = {self._pool.submit(_work, task): i for i, task in enumerate(tasks)}
-            for future in as_completed(indices):
-                yield indices[future], future.result()
+            while waiting or self._running:
+                with _ctrl_c_held_back():
+                    while waiting and len(self._running) <= self._count:
+                        index, task = waiting.popleft()
+                        self._running[self._pool.submit(_work, task)] = index
+                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                    yield self._running.pop(future), future.result()
         except BrokenProcessPool:
             raise Ecg2ArffError(
                 "a worker process died, most likely for lack of memory; run again with fewer --jobs"
@@ -85,6 +102,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
+    resource_tracker.ensure_running()  # starting it later would unblock the signal
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -92,17 +110,18 @@ def _ctrl_c_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def _start_worker(function: Callable[[Any], Any], parent: int) -> None:
+def _start_worker(parcel: Path, parent: int) -> None:
     global _worker_function
-    _worker_function = function
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, args=(parent, parcel), daemon=True).start()
+    _worker_function = cloudpickle.loads(parcel.read_bytes())
     threadpool_limits(1)
-    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
 
-def _exit_with_parent(parent: int) -> None:
+def _exit_with_parent(parent: int, parcel: Path) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
+    shutil.rmtree(parcel.parent, ignore_errors=True)
     os._exit(1)
 
 

@@ -14,7 +14,6 @@ from ..progress import Progress, duration, no_progress
 from ..selection.pso import Pso, PsoSettings, Search
 from ..tables import history
 from ..tables.table import Origin, Table
-from ..workers import worker_count
 from .balancing import Balancer, nominal_columns
 from .settings import NO_GROUPS, PAPER_HOLDOUT, check_choice, check_step_options
 from .study import Source, blaming, load_study, source_name
@@ -99,7 +98,7 @@ def selected(
     """Select on all of a table's rows. Its held-out rows only lose the same columns."""
     pso = Pso(table.attributes, table.X, table.y, settings, engine, seed)
     if settings.is_slow:
-        cores = min(worker_count(jobs), settings.particles)
+        cores = settings.cores(jobs)
         cost = duration(pso.core_seconds() / cores)
         logger.info("PSO takes %s on %s, less any work done before", cost, count(cores, "core"))
     search = pso.run(jobs, progress, resumable=True)

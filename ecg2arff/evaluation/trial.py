@@ -91,11 +91,12 @@ class Trial:
         todo = [index for index, name in enumerate(names) if name not in done]
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
+        cores = min(worker_count(jobs), len(todo))
         if todo and self.settings.select:
-            self._announce_selection(splits[todo[0]], len(todo), jobs)
+            self._announce_selection(splits[todo[0]], len(todo), cores)
 
         progress(task, len(done), len(names))
-        with Workers(self, jobs, self.engine.needs_process) as workers:
+        with Workers(self, cores, self.engine.needs_process) as workers:
             for position, outcome in workers.run([splits[index] for index in todo]):
                 name = names[todo[position]]
                 cache.put(name, outcome.probabilities)
@@ -104,8 +105,7 @@ class Trial:
                 progress(task, len(done), len(names))
         return [done[name] for name in names]
 
-    def _announce_selection(self, example: Split, folds: int, jobs: int | None) -> None:
-        cores = min(worker_count(jobs), folds)
+    def _announce_selection(self, example: Split, folds: int, cores: int) -> None:
         logger.info(
             "PSO runs in each of %s: %s on %s, on top of the forests",
             count(folds, "training fold"),

@@ -62,17 +62,18 @@ def latex(table: ResultTable) -> str:
     caption = ". ".join([table.caption, *table.context.values()]).translate(_LATEX_SPELLING)
     alignment = "".join("r" if is_numeric else "l" for is_numeric in table.numeric_columns)
     lines = [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{caption}.}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         line(table.header),
         r"\midrule",
         *map(line, table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -95,7 +95,7 @@ def experimenter_table(sweeps: list[Sweep]) -> Table:
     """Return the folds under the column names that the Experimenter's Analyse tab looks for."""
     rows = [
         {
-            "Key_Dataset": f"{sweep.title} [{sweep.cv.standing.protocol}]",
+            "Key_Dataset": f"[{sweep.cv.standing.protocol}] {sweep.title}",  # Weka cuts the end off
             "Key_Run": str(split.run),
             "Key_Fold": str(split.fold),
             "Key_Scheme": f"{sweep.settings.engine}.RandomForest",

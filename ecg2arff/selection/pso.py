@@ -15,7 +15,7 @@ from ..files import fingerprint
 from ..progress import Progress, no_progress
 from ..tables.table import Attribute
 from ..version import __version__
-from ..workers import Workers
+from ..workers import Workers, worker_count
 from .fitness import CorrelationMerit, TreeAccuracy
 from .swarms import SWARMS, fittest
 
@@ -49,6 +49,9 @@ class PsoSettings:
     @property
     def proposals(self) -> int:
         return self.particles * (self.iterations + 1)
+
+    def cores(self, jobs: int | None) -> int:
+        return min(worker_count(jobs), self.particles if self.is_slow else 1)
 
     def describe(self, engine: Engine) -> str:
         swarm = "ecg2arff's geometric swarm" if self.swarm == "geometric" else "pyswarms' BinaryPSO"
@@ -130,7 +133,7 @@ class Pso:
         """Search. If `resumable`, trees' fitness is cached, so a second run replays at once."""
         settings, features = self.settings, len(self.attributes)
         cache = ArrayCache("fitness", self._key()) if resumable and settings.is_slow else None
-        with Workers(self._fitness(), jobs, self._needs_process) as workers:
+        with Workers(self._fitness(), settings.cores(jobs), self._needs_process) as workers:
             judge = _Judge(features, settings, workers, cache, progress)
             swarm = SWARMS[settings.swarm]
             swarm(judge, features, settings.particles, settings.iterations, self.seed)

@@ -109,7 +109,7 @@ def test_stopping_a_sweep_inside_the_jvm_leaves_no_process(stop):
             os.killpg(program.pid, signal.SIGKILL)
     if stop == "ctrl-c":
         assert program.wait() == 130
-        assert program.stderr.read().splitlines()[-1].startswith("Interrupted")
+        assert [line[:11] for line in program.stderr.read().splitlines()] == ["Interrupted"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="X11")
