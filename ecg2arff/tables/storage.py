@@ -1,5 +1,6 @@
 """An ARFF file with its side file and its held-out rows, read and written together."""
 
+import logging
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,8 @@ from ..files import StrPath, atomic_path, check_writable
 from . import arff, history
 from .sidefile import read_side_file, write_side_file
 from .table import Table
+
+logger = logging.getLogger(__name__)
 
 _ARFF_SUFFIX = re.compile(r"\.arff(\.gz)?$", re.IGNORECASE)
 
@@ -72,6 +75,8 @@ def read_arff(path: StrPath) -> Table:
     table = _read_with_origins(path)
     if has_held_out_rows(path):
         return replace(table, held_out=_read_with_origins(held_out_path(path)))
+    if history.held_out_mark(table.relation):
+        logger.warning("The rows held out from %s are not in %s", path, held_out_path(path).name)
     return table
 
 

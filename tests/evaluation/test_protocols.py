@@ -197,6 +197,11 @@ def test_a_leak_that_cannot_be_undone_is_not_called_strict(route, weka):
     assert sweep.headline.standing.leaks
 
 
+def test_a_missing_test_file_is_named(caplog):
+    read_arff(lose(selected(blobs()), ".test.arff"))
+    assert "are not in selected.test.arff" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["attribute.Normalize", "instance.Randomize"])
 def test_filters_that_see_no_label_stay_strict(name, weka):
     path = through(weka, saved(blobs()), f"unsupervised.{name}")
