@@ -78,7 +78,10 @@ class Java:
 
         os.environ["JAVA_HOME"] = str(self.home)
         # Users' Weka packages and settings must not change results.
-        os.environ["WEKA_HOME"] = str(cache_folder("weka-home"))
+        home = cache_folder("weka-home")
+        os.environ["WEKA_HOME"] = str(home)
+        for name in ("packages", "props", "native", "repCache"):
+            (home / name).mkdir(exist_ok=True)  # Weka complains if another worker makes one first
         try:
             jpype.startJVM(
                 *self.options,

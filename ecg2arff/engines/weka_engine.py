@@ -11,6 +11,7 @@ from ..tables.table import Attribute
 from .base import Fold, prefix_averages
 from .java import Java
 
+_LARGE_FOLD = 1_000_000
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(54)])
 
 
@@ -48,6 +49,9 @@ def fold_instances(fold: Fold) -> tuple[Any, Any]:
     Weka seeds each tree with the printed form of a row. So labels, dates, digits and sparseness
     must all be as if Weka had read the file itself.
     """
+    if fold.X_train.size > _LARGE_FOLD:
+        # Else earlier folds pile up in the heap, until the worker is replaced as leaking.
+        JClass("java.lang.System").gc()
     header = _header((*fold.attributes, Attribute("class", "nominal", fold.classes)))
     unknown = np.full(len(fold.X_test), np.nan)
     return (

@@ -60,8 +60,8 @@ PUBLISHED = {
 
 # Core-seconds a sheet, as measured on the Khan dataset with the sklearn engine.
 _EXTRACTION_COST = {"lenet": 0.04, "resnet50": 0.17, "vgg16": 0.6}
-_TREE_SELECTION_COST = {"lenet": 0.03, "resnet50": 0.12, "vgg16": 0.16}
-_FOLD_COST = 0.0006
+_TREE_SELECTION_COST = {"lenet": 0.06, "resnet50": 0.16, "vgg16": 0.21}
+_FOLD_COST = 0.0008
 _WEKA_SLOWNESS = {"fold": 6, "tree": 15}
 
 
