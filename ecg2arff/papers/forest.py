@@ -62,7 +62,7 @@ PUBLISHED = {
 _EXTRACTION_COST = {"lenet": 0.04, "resnet50": 0.17, "vgg16": 0.6}
 _TREE_SELECTION_COST = {"lenet": 0.06, "resnet50": 0.16, "vgg16": 0.21}
 _FOLD_COST = 0.0008
-_WEKA_SLOWNESS = {"fold": 6, "tree": 15}
+_WEKA_SLOWNESS = {"fold": 6, "tree": 20}
 
 
 @dataclass(frozen=True)
