@@ -16,7 +16,9 @@ from ecg2arff.engines.java import Java
 from tests.builders import blobs, saved, text_file
 
 REPOSITORY = Path(__file__).parents[2]
-PROGRAM = [sys.executable, "-c", "from ecg2arff_cli.main import main; main()"]
+# A test run started in the background passes on an ignored SIGINT, which a terminal would not.
+AS_IN_A_TERMINAL = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+PROGRAM = [sys.executable, "-c", f"{AS_IN_A_TERMINAL}; from ecg2arff_cli.main import main; main()"]
 
 
 def python(*arguments, **options):
