@@ -70,7 +70,6 @@ class Sweep:
 
     dataset: str
     synthetic_sheets: bool
-    classes: tuple[str, ...]
     class_counts: dict[str, int]
     features: int
     settings: SweepSettings
@@ -87,7 +86,11 @@ class Sweep:
 
     @property
     def title(self) -> str:
-        return f"{self.dataset}{' (SYNTHETIC sheets)' if self.synthetic_sheets else ''}"
+        return dataset_title(self.dataset, self.synthetic_sheets)
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.class_counts)
 
     @property
     def headline(self) -> Evaluation:
@@ -132,6 +135,10 @@ class Sweep:
             )
             for index in scores.tested_classes
         }
+
+
+def dataset_title(name: str, synthetic_sheets: bool) -> str:
+    return f"{name} (SYNTHETIC sheets)" if synthetic_sheets else name
 
 
 def _flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:

@@ -86,7 +86,6 @@ class _Sweeper:
         return Sweep(
             dataset=name,
             synthetic_sheets=study.table.from_synthetic_sheets,
-            classes=classes,
             class_counts={c: sum(table.class_counts[c] for table in real) for c in classes},
             features=len(study.table.attributes),
             settings=settings,

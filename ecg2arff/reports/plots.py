@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from ..evaluation.results import Evaluation, Sweep
+from ..evaluation.results import Evaluation, Sweep, dataset_title
 from ..evaluation.steps import Selection
 from ..files import atomic_path
 from .tables import HEADINGS, confusion
@@ -173,5 +173,5 @@ def convergence_plot(selection: Selection) -> Plot:
         for axes in (left, right):
             axes.locator_params(axis="x", integer=True)
 
-    sheets = " (SYNTHETIC sheets)" if table.from_synthetic_sheets else ""
-    return _render("convergence", [f"PSO on {table.name}{sheets}", selection.method], (10, 4), draw)
+    name = dataset_title(table.name, table.from_synthetic_sheets)
+    return _render("convergence", [f"PSO on {name}", selection.method], (10, 4), draw)

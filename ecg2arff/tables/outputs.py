@@ -6,8 +6,7 @@ from ..cache import digest
 from ..csvfiles import read_records
 from ..errors import DataError, FormatError
 from ..files import free_path
-from .arff import Header, read_header
-from .storage import held_out_path, read_arff, side_file_path
+from .storage import held_out_path, peek_header, read_arff, side_file_path
 from .table import Table
 
 
@@ -37,7 +36,7 @@ def derived_path(table: Table, folder: Path, stem: str) -> Path:
 
 def _is_earlier_run(path: Path, table: Table) -> bool:
     """A folder refilled with other images is another source, so most images must be the same."""
-    header, attributes = _header(path), (*table.attributes, table.class_attribute)
+    header, attributes = peek_header(path), (*table.attributes, table.class_attribute)
     if header is None or header.provenance != table.provenance:
         return False
     # A test set is for one training file, whereas a training folder may gain a class.
@@ -54,17 +53,10 @@ def newest_training_file(folder: Path) -> Path:
     """Return the labelled training file that `extract` wrote last."""
     files = [path for pattern in ("*.arff", "*.arff.gz") for path in folder.glob(pattern)]
     for path in sorted(filter(Path.is_file, files), key=lambda p: -p.stat().st_mtime_ns):
-        header = _header(path)
+        header = peek_header(path)
         if header and header.provenance and header.provenance.role == "train":
             return path
     raise DataError(
         f"there is no labelled training file from extract in {folder}; "
         "name an ARFF file, or run ecg2arff extract first"
     )
-
-
-def _header(path: Path) -> Header | None:
-    try:
-        return read_header(path)
-    except (OSError, FormatError):
-        return None

@@ -58,24 +58,34 @@ def _family(path: Path, with_held_out: bool) -> list[Path]:
 
 
 def has_held_out_rows(path: Path) -> bool:
-    mark = history.held_out_mark(_relation(path))
+    return _is_partner_present(path, history.held_out_mark(_relation(path)))
+
+
+def _is_partner_present(path: Path, mark: str) -> bool:
     return bool(mark) and _relation(held_out_path(path)).endswith(mark)
 
 
-def _relation(path: Path) -> str:
+def peek_header(path: Path) -> arff.Header | None:
+    """Return the header, or None if the file is absent or no ARFF."""
     try:
-        return arff.read_header(path).relation
+        return arff.read_header(path)
     except (OSError, FormatError):
-        return ""
+        return None
+
+
+def _relation(path: Path) -> str:
+    header = peek_header(path)
+    return header.relation if header else ""
 
 
 def read_arff(path: StrPath) -> Table:
     """Read an .arff or .arff.gz file, with its side file and held-out rows if they match it."""
     path = Path(path)
     table = _read_with_origins(path)
-    if has_held_out_rows(path):
+    mark = history.held_out_mark(table.relation)
+    if _is_partner_present(path, mark):
         return replace(table, held_out=_read_with_origins(held_out_path(path)))
-    if history.held_out_mark(table.relation):
+    if mark:
         logger.warning("The rows held out from %s are not in %s", path, held_out_path(path).name)
     return table
 
