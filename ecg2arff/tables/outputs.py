@@ -29,9 +29,13 @@ def derived_path(table: Table, folder: Path, stem: str) -> Path:
             earlier = read_arff(path)
         except (OSError, FormatError):
             return False
-        return earlier.relation == table.relation and digest(earlier.X) == digest(table.X)
+        return _content(earlier) == _content(table)
 
     return free_path(folder, stem, ".arff", is_free_or_same)
+
+
+def _content(table: Table) -> tuple[object, ...]:
+    return table.relation, table.class_attribute, digest(table.X, table.class_values)
 
 
 def _is_earlier_run(path: Path, table: Table) -> bool:

@@ -50,6 +50,13 @@ def test_test_sets_for_different_training_files_get_different_names(run, sheets)
     assert len(list(Path("arff_out").glob("*.arff"))) == 2
 
 
+def test_the_same_rows_under_other_labels_get_another_name(run):
+    path = saved(blobs((10, 10, 10, 10)))
+    for partner, rest in (("c1", "c2,c3"), ("c2", "c1,c3")):
+        run("smote", path, "--merge", f"a=c0,{partner}", "--merge", f"b={rest}")
+    assert len(list(Path("arff_out").glob("*.arff"))) == 2
+
+
 def test_a_bare_sweep_passes_over_derived_files(run, sheets):
     run("extract", sheets, "--net", "lenet")
     run("smote", "arff_out/sheets-lenet-page.arff")
