@@ -9,7 +9,7 @@ import click
 from ecg2arff.errors import OptionError, count
 from ecg2arff.files import OUTPUT_FOLDER, check_writable
 
-from . import options
+from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off
 
 if TYPE_CHECKING:
@@ -25,12 +25,35 @@ _DEFAULT_IMAGES = Path("data")
     "nets",
     multiple=True,
     metavar="NAME",
-    help="lenet, resnet18, resnet50, vgg16 or any timm name. May be repeated.  [default: vgg16]",
+    callback=lambda context, option, texts: options.listed(texts),
+    help="vgg16, leads, biconet, lenet, resnet18, resnet50, any timm name, or a model file from "
+    "finetune. May be repeated.  [default: vgg16]",
+)
+@image_options.view
+@click.option(
+    "--preview",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also save each sheet as the net sees it.",
 )
 @click.option(
-    "--view", type=click.Choice(["page"]), help="page: the whole sheet, in grey.  [default: page]"
+    "--layer",
+    metavar="NAMES",
+    help="Of pool, dwt and classes.  [default: pool, or dwt for biconet; with classes if tuned]",
 )
-@click.option("--labels", type=options.EXISTING_FILE, metavar="CSV", help="Columns path and label.")
+@click.option(
+    "--member",
+    "members",
+    multiple=True,
+    callback=lambda context, option, texts: options.listed(texts),
+    metavar="NET",
+    help="A net or model file for biconet, in place of its five. May be repeated.",
+)
+@image_options.without
+@click.option("--wavelet", metavar="NAME", help="biconet's wavelet.  [default: haar]")
+@click.option("--level", type=int, metavar="N", help="How often it halves.  [default: 5]")
+@image_options.weights
+@image_options.labels
 @click.option(
     "--like",
     type=options.EXISTING_FILE,
@@ -38,8 +61,10 @@ _DEFAULT_IMAGES = Path("data")
     help="Make a test set with this file's recipe, attributes and classes.",
 )
 @options.class_plan
-@options.skip_bad
-@options.device
+@image_options.per_class
+@options.seed
+@image_options.skip_bad
+@image_options.device
 @click.option(
     "--batch-size", type=int, metavar="N", help="Images a batch.  [default: 8, or 64 on a GPU]"
 )
@@ -64,7 +89,6 @@ def extract(
     from ecg2arff.tables.outputs import default_path
     from ecg2arff.tables.storage import write_arff
 
-    nets = tuple(name for text in nets for name in text.split(","))
     folder, file = _destination(output, len(nets), settings["like"], settings["labels"])
     with show_progress() as progress:
         if images is None and (_DEFAULT_IMAGES.exists() or _DEFAULT_IMAGES.is_symlink()):
@@ -85,7 +109,9 @@ def extract(
     if tables[0].provenance and tables[0].provenance.role == "train":
         next_commands = [
             command_line("explorer", arffs[0]),
-            command_line("sweep-rf", *arffs, "--trees", "10..100"),
+            command_line("evaluate", *arffs, "--classifier", "logistic")
+            if tables[0].provenance.recipe.net == "leads"
+            else command_line("sweep-rf", *arffs, "--trees", "10..100"),
         ]
     else:
         next_commands = [command_line("explorer", settings["like"] or arffs[0])]
@@ -97,7 +123,10 @@ def summarise(table: "Table", arff: Path) -> str:
     if unlabelled := table.labels.count(None):
         counts.append(f"? {unlabelled:,}")
     sheets = count(len(table), "synthetic sheet" if table.from_synthetic_sheets else "sheet")
-    return f"{arff.name}: {sheets} x {len(table.attributes):,} features ({', '.join(counts)})"
+    line = f"{arff.name}: {sheets} x {len(table.attributes):,} features ({', '.join(counts)})"
+    if table.held_out is not None:
+        line += f", and {len(table.held_out):,} that the net never saw in its .test.arff"
+    return line
 
 
 def _describe(table: "Table", arff: Path) -> dict[str, object]:
@@ -106,6 +135,7 @@ def _describe(table: "Table", arff: Path) -> dict[str, object]:
         "rows": len(table),
         "features": len(table.attributes),
         "classes": table.class_counts,
+        "held_out_rows": 0 if table.held_out is None else len(table.held_out),
         "synthetic_sheets": table.from_synthetic_sheets,
     }
 

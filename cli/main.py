@@ -1,8 +1,10 @@
 """The ecg2arff command, and the one place where errors become messages."""
 
+import ctypes
 import io
 import logging
 import os
+import platform
 import signal
 import sys
 import warnings
@@ -13,10 +15,14 @@ import click
 from ecg2arff.errors import Ecg2ArffError
 from ecg2arff.version import __version__
 
+from .audit import audit
 from .console import TYPED_ARGUMENTS, RemarkHandler, printable, remark
 from .demo import demo
+from .evaluate import evaluate
+from .explain import explain
 from .explorer import explorer
 from .extract import extract
+from .finetune import finetune
 from .reproduce import reproduce
 from .select_features import select
 from .smote import smote
@@ -36,6 +42,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
         except click.UsageError as error:
             raise click.UsageError(printable(error.format_message())) from None  # one line
         except Ecg2ArffError as error:
@@ -64,8 +72,32 @@ def cli() -> None:
     logger.setLevel(logging.INFO)
 
 
-for command in (demo, extract, explorer, sweep_rf, select, smote, reproduce):
+for command in (
+    demo,
+    audit,
+    extract,
+    explorer,
+    sweep_rf,
+    evaluate,
+    select,
+    smote,
+    finetune,
+    explain,
+    reproduce,
+):
     cli.add_command(command)
+
+
+def _reuse_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the system, only to ask for it again.
+
+    On a CPU, the page faults that follow cost a net up to a third of its time.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        most_mappings, trim_threshold = -4, -1
+        libc = ctypes.CDLL(None)
+        libc.mallopt(most_mappings, 0)
+        libc.mallopt(trim_threshold, 2**30)
 
 
 def main() -> None:
@@ -75,4 +107,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _reuse_freed_memory()
     cli()

@@ -2,7 +2,7 @@
 
 import csv
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +32,7 @@ engine = click.option(
     type=click.Choice(["sklearn", "weka"]),
     default="sklearn",
     show_default=True,
-    help="Who grows the trees.",
-)
-repeats = click.option(
-    "--repeats", default=30, show_default=True, metavar="N", help="Runs of all folds."
-)
-device = click.option(
-    "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"
-)
-skip_bad = click.option(
-    "--skip-bad", is_flag=True, help="Leave out unreadable images instead of failing."
+    help="Who trains the classifiers.",
 )
 neighbors = click.option(
     "--neighbors", default=3, show_default=True, metavar="N", help="SMOTE's neighbours."
@@ -49,7 +40,7 @@ neighbors = click.option(
 _class_attribute = click.option(
     "--class-attribute", metavar="NAME", help="The attribute to predict.  [default: the last]"
 )
-_groups = click.option(
+groups = click.option(
     "--groups",
     metavar="CSV|none",
     help="Rows to keep together, as columns path (or row) and group; none splits even copies.",
@@ -68,6 +59,36 @@ def output_folder(default: str) -> Callable[[Command], Command]:
         type=click.Path(file_okay=False, path_type=Path),
         metavar="DIR",
         help=f"Folder for the files.  [default: {default}]",
+    )
+
+
+def repeats(default: int) -> Callable[[Command], Command]:
+    return click.option(
+        "--repeats", default=default, show_default=True, metavar="N", help="Runs of all folds."
+    )
+
+
+def holdout(description: str) -> Callable[[Command], Command]:
+    def fraction(text: str) -> float:
+        try:
+            return float(text)
+        except ValueError:
+            raise ValueError(f"'{text}' is not a fraction; name files before --holdout") from None
+
+    return click.option(
+        "--holdout",
+        type=fraction,
+        is_flag=False,
+        flag_value="0.25",
+        metavar="[FRACTION]",
+        help=description,
+    )
+
+
+def listed(texts: Iterable[str]) -> tuple[str, ...]:
+    """Split repeated options at commas, except where one names a file."""
+    return tuple(
+        name for text in texts for name in ([text] if Path(text).is_file() else text.split(","))
     )
 
 
@@ -96,9 +117,20 @@ def pso(default_fitness: str) -> Callable[[Command], Command]:
     )
 
 
+su = stacked(
+    click.option(
+        "--threshold",
+        type=float,
+        metavar="X",
+        help="Keep symmetrical uncertainties above this.  [default: 0, or none with --top]",
+    ),
+    click.option("--top", type=int, metavar="K", help="Keep the K best of them."),
+)
+
+
 def rows_and_classes(command: Command) -> Command:
     """Add the options that say what to study in an ARFF file."""
-    return stacked(class_plan, _class_attribute, _groups)(command)
+    return stacked(class_plan, _class_attribute, groups)(command)
 
 
 def class_plan(command: Command) -> Command:

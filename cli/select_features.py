@@ -14,9 +14,14 @@ from .steps import check_destination, destination, output_option
 @click.command()
 @click.argument("arff", type=options.EXISTING_FILE)
 @click.option(
-    "--method", type=click.Choice(["pso"]), default="pso", show_default=True, help="The search."
+    "--method",
+    type=click.Choice(["pso", "su"]),
+    default="pso",
+    show_default=True,
+    help="A particle swarm, or a ranking by symmetrical uncertainty.",
 )
 @options.pso(default_fitness="tree")
+@options.su
 @click.option(
     "--holdout",
     default=0.25,
@@ -30,11 +35,12 @@ from .steps import check_destination, destination, output_option
 @options.jobs
 @options.heap
 @options.as_json
-@output_option("pso")
+@output_option("<method>")
 def select(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
     """Select features on some rows, and hold out the rest."""
     from ecg2arff.evaluation.steps import select as select_features
-    from ecg2arff.reports.folder import write_selection
+    from ecg2arff.reports.selection import write_selection
+    from ecg2arff.selection.uncertainty import Ranking
 
     check_destination(output, arff, settings)
     with show_progress() as progress:
@@ -48,7 +54,11 @@ def select(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> N
             "path": str(path),
             "features": len(search.mask),
             "selected": [attribute.name for attribute in table.attributes],
-            "fitness": search.best_fitness,
+            **(
+                {"scores": dict(zip(search.names, search.scores.tolist(), strict=True))}
+                if isinstance(search, Ranking)
+                else {"fitness": search.best_fitness}
+            ),
             "rows": len(table),
             "held_out_rows": held_out,
         }

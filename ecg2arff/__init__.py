@@ -8,55 +8,90 @@ from .errors import Ecg2ArffError
 from .version import __version__
 
 if TYPE_CHECKING:
+    from .audit.audit import Audit, audit_sheets
     from .evaluation.balancing import Balancer
+    from .evaluation.heads import Heads
     from .evaluation.results import Sweep
     from .evaluation.steps import select, smote
-    from .evaluation.sweep import sweep_files, sweep_rf
+    from .evaluation.sweep import evaluate, evaluate_files, sweep_files, sweep_rf
     from .features.extraction import extract, extract_nets
     from .images.synthetic import draw_synthetic_sheets
-    from .reports.folder import write_results, write_selection
-    from .selection.selector import PSOSelector
+    from .reports.audit import write_audit
+    from .reports.folder import write_results
+    from .reports.heatmap import write_heatmap
+    from .reports.selection import write_selection
+    from .reports.tuning import write_tuning
+    from .selection.selectors import PSOSelector, SUSelector
     from .tables.storage import read_arff, write_arff
     from .tables.table import Table
+    from .training.explain import Explanation, explain
+    from .training.finetune import finetune
+    from .training.results import Tuning
 
 # Imported on first use, which keeps torch and scikit-learn out of `ecg2arff --help`.
 _MODULES = {
+    "Audit": "audit.audit",
     "Balancer": "evaluation.balancing",
-    "PSOSelector": "selection.selector",
+    "Explanation": "training.explain",
+    "Heads": "evaluation.heads",
+    "PSOSelector": "selection.selectors",
+    "SUSelector": "selection.selectors",
     "Sweep": "evaluation.results",
     "Table": "tables.table",
+    "Tuning": "training.results",
+    "audit_sheets": "audit.audit",
     "draw_synthetic_sheets": "images.synthetic",
+    "evaluate": "evaluation.sweep",
+    "evaluate_files": "evaluation.sweep",
+    "explain": "training.explain",
     "extract": "features.extraction",
     "extract_nets": "features.extraction",
+    "finetune": "training.finetune",
     "read_arff": "tables.storage",
     "select": "evaluation.steps",
     "smote": "evaluation.steps",
     "sweep_files": "evaluation.sweep",
     "sweep_rf": "evaluation.sweep",
     "write_arff": "tables.storage",
+    "write_audit": "reports.audit",
+    "write_heatmap": "reports.heatmap",
     "write_results": "reports.folder",
-    "write_selection": "reports.folder",
+    "write_selection": "reports.selection",
+    "write_tuning": "reports.tuning",
 }
 
 __all__ = [
+    "Audit",
     "Balancer",
     "ClassPlan",
     "Ecg2ArffError",
+    "Explanation",
+    "Heads",
     "PSOSelector",
+    "SUSelector",
     "Sweep",
     "Table",
+    "Tuning",
     "__version__",
+    "audit_sheets",
     "draw_synthetic_sheets",
+    "evaluate",
+    "evaluate_files",
+    "explain",
     "extract",
     "extract_nets",
+    "finetune",
     "read_arff",
     "select",
     "smote",
     "sweep_files",
     "sweep_rf",
     "write_arff",
+    "write_audit",
+    "write_heatmap",
     "write_results",
     "write_selection",
+    "write_tuning",
 ]
 
 

@@ -39,6 +39,21 @@ class NetError(Ecg2ArffError):
     """A net is unknown, its weights cannot be had, or its device cannot run it."""
 
 
+class WeightsError(NetError):
+    """Published weights cannot be downloaded. `missing` maps each net to timm's name for them."""
+
+    def __init__(self, missing: Mapping[str, str], is_optional: bool = False) -> None:
+        self.missing = dict(missing)
+        net, weights = next(iter(missing.items()))
+        others = " ".join(f"--without {name}" for name in missing)
+        super().__init__(
+            f"cannot get the weights {', '.join(missing.values())} from huggingface.co. Check the "
+            f"connection, or save model.safetensors from huggingface.co/timm/{weights} and give "
+            f"--weights {net}=FILE, or "
+            + (f"leave it out with {others}" if is_optional else "choose another --net")
+        )
+
+
 class WekaError(Ecg2ArffError):
     """Weka or Java is missing, or failed."""
 

@@ -58,6 +58,20 @@ def free_path(folder: Path, stem: str, suffix: str, usable: Callable[[Path], boo
     return next(filter(usable, (folder / f"{stem}{number}{suffix}" for number in numbers)))
 
 
+def run_folder(parent: Path, stem: str, key: str, record: str) -> Path:
+    """Return `stem` in `parent`, numbered past folders whose `record` file lacks this run's key."""
+
+    def is_free_or_same_run(folder: Path) -> bool:
+        file = folder / record
+        return key.encode() in file.read_bytes() if file.is_file() else not folder.exists()
+
+    return free_path(parent, stem, "", is_free_or_same_run)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")
+
+
 def fingerprint(*parts: object) -> str:
     """Return a short, stable digest of JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]

@@ -1,13 +1,19 @@
 """How an image becomes a row."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import Any
 
 from .files import fingerprint
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Keys the feature cache and travels in the ARFF header, so that two files cannot drift."""
+    """Keys the feature cache and travels in ARFF headers and models, so that they cannot drift.
+
+    Weights from a `file` end in @ and its digest; the path itself is never stored. A fusion of
+    `members` has no weights or size of its own.
+    """
 
     view: str
     net: str
@@ -15,10 +21,48 @@ class Recipe:
     layer: str
     height: int
     width: int
+    preprocess: tuple[str, ...] = ()
+    members: tuple["Recipe", ...] = ()
+    wavelet: str = ""
+    level: int = 0
+    file: Path | None = field(default=None, compare=False)
 
     @property
     def key(self) -> str:
-        return fingerprint(asdict(self))
+        return fingerprint(self.record())
 
-    def attribute_names(self, how_many: int) -> list[str]:
-        return [f"{self.net}_{self.layer}_{index}" for index in range(how_many)]
+    @property
+    def layers(self) -> list[str]:
+        return self.layer.split(",")
+
+    @property
+    def architecture(self) -> str:
+        """timm's name, with the tag of the published weights."""
+        return self.weights.partition("@")[0]
+
+    @property
+    def options(self) -> str:
+        """Spell out what tells this recipe from others, for messages."""
+        words = [f"--net {self.net} --view {self.view}"]
+        words += [f"--preprocess {','.join(self.preprocess)}"] * bool(self.preprocess)
+        if self.members:
+            words += [f"--member {member.net}" for member in self.members]
+            words.append(f"--layer {self.layer} --wavelet {self.wavelet} --level {self.level}")
+        local = [one.weights for one in (self, *self.members) if "@" in one.weights]
+        return " ".join(words) + (f" (weights {', '.join(local)})" if local else "")
+
+    def record(self) -> dict[str, Any]:
+        """Return JSON-ready values, without those left at their defaults."""
+        record = {
+            f.name: getattr(self, f.name)
+            for f in fields(self)
+            if f.compare and (f.default is MISSING or getattr(self, f.name))
+        }
+        return record | ({"members": [m.record() for m in self.members]} if self.members else {})
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Recipe":
+        """Undo `record`. Raises TypeError if it is damaged."""
+        members = tuple(map(cls.from_record, record.get("members", ())))
+        preprocess = tuple(record.get("preprocess", ()))
+        return cls(**record | {"members": members, "preprocess": preprocess, "file": None})

@@ -37,6 +37,33 @@ def write_sheets(folder, counts):
     return Path(folder)
 
 
+def marked_picture(seed, corner=None, size=(112, 112)):
+    """Grey clouds, with a black and white square in the corner numbered 0 to 3, if any."""
+    image = picture(seed, size).convert("L").point(lambda grey: 170 + grey // 4)
+    if corner is not None:
+        left, top = (
+            int(side * (0.1 + 0.55 * far))
+            for side, far in zip(size, divmod(corner, 2), strict=True)
+        )
+        side = size[0] // 4
+        image.paste(0, (left, top, left + side, top + side))
+        image.paste(
+            255, (left + side // 3, top + side // 3, left + 2 * side // 3, top + 2 * side // 3)
+        )
+    return image
+
+
+def write_marked(folder, each=12):
+    """Two classes that differ only in a mark, which may be in any corner."""
+    for label in ("marked", "plain"):
+        Path(folder, label).mkdir(parents=True)
+        for number in range(each):
+            is_marked = label == "marked"
+            image = marked_picture(2 * number + is_marked, number % 4 if is_marked else None)
+            image.save(Path(folder, label, f"{number}.png"))
+    return Path(folder)
+
+
 def table_of(X, y, classes=None, relation="made"):
     classes = classes or [f"c{code}" for code in range(int(np.nanmax(y)) + 1)]
     return Table(

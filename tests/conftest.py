@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from ecg2arff import draw_synthetic_sheets
 from ecg2arff_cli.main import cli
 from tests.builders import write_sheets
 
@@ -41,6 +42,32 @@ def weka(tmp_path_factory):
 @pytest.fixture
 def sheets():
     return write_sheets(Path("sheets"), {"normal": 4, "mi": 3})
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """Synthetic ECG sheets of two rhythms. Tests must not change the folder."""
+    folder = tmp_path_factory.mktemp("drawn") / "drawn"
+    return draw_synthetic_sheets(folder, counts={"bradycardia": 10, "tachycardia": 10})
+
+
+@pytest.fixture
+def seeded_weights(monkeypatch):
+    """Real architectures with seeded random weights, so that nothing is downloaded."""
+    import timm
+    import torch
+
+    create = timm.create_model
+
+    def create_offline(name, pretrained, **options):
+        if "pretrained_cfg_overlay" in options:
+            return create(name, pretrained, **options)
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            return create(name, **options)
+
+    monkeypatch.setattr(timm, "create_model", create_offline)
+    return create_offline
 
 
 @pytest.fixture

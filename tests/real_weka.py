@@ -61,12 +61,12 @@ class RealWeka:
             for a in attributes
         ]
 
-    def experiment(self, path, trees, folds, runs):
+    def experiment(self, path, trees, folds, runs, classifier=None):
         """Run the Experimenter's cross-validation, and return its result columns by name."""
         forest = self.new("weka.classifiers.trees.RandomForest")
         forest.setNumIterations(trees)
         evaluator = self.new("weka.experiment.ClassifierSplitEvaluator")
-        evaluator.setClassifier(forest)
+        evaluator.setClassifier(classifier or forest)
         listener = self.new("weka.experiment.InstancesResultListener")
         listener.setOutputFile(self.file("experiment.arff"))
         producer = self.new("weka.experiment.CrossValidationResultProducer")
@@ -81,6 +81,12 @@ class RealWeka:
         results = self.load("experiment.arff")
         names = [name for name, _ in self.declarations(results)]
         return dict(zip(names, self.values(results).T, strict=True))
+
+    def uncertainties(self, path):
+        instances = self.load(path)
+        evaluator = self.new("weka.attributeSelection.SymmetricalUncertAttributeEval")
+        evaluator.buildEvaluator(instances)
+        return [evaluator.evaluateAttribute(i) for i in range(instances.numAttributes() - 1)]
 
     def filtered(self, path, name, *options):
         weka_filter = self.new(name)

@@ -42,6 +42,12 @@ class Engine(Protocol):
     def tree_levels(self) -> int | None:
         """How many levels numeric features are cut down to for its single tree, if any."""
 
+    def classifier_name(self, classifier: str) -> str:
+        """What reports call the code behind `probabilities`."""
+
+    def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
+        """Return (test row, class) probabilities of lda, svm, logistic or a class of its own."""
+
     def tree_predictions(self, fold: Fold) -> np.ndarray:
         """Return the classes that one pruned decision tree gives the test rows."""
 

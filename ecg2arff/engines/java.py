@@ -98,6 +98,8 @@ class Java:
                 classpath=list(map(str, self.jars)),
                 interrupt=False,
             )
+            system = jpype.JClass("java.lang.System")
+            system.setOut(system.err)  # some classifiers print, and stdout is for results
         except (OSError, RuntimeError, ValueError) as error:
             raise WekaError(
                 f"Java at {self.home} did not start ({error}); it must be 17 or later: {_INSTALL}"

@@ -1,4 +1,4 @@
-"""scikit-learn's forest, set up like Weka's."""
+"""scikit-learn's classifiers, set up like Weka's."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,15 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from ..tables.table import Attribute
+from . import linear
 from .base import Fold, prefix_averages
+from .encoding import one_hot
+
+_LINEAR = {
+    "lda": (linear.lda_probabilities, linear.LDA_NAME),
+    "svm": (linear.svm_probabilities, "scikit-learn's linear SVC, set up like Weka's SMO"),
+    "logistic": (linear.logistic_probabilities, "scikit-learn's LogisticRegression"),
+}
 
 
 def weka_like_forest(trees: int, features: int, seed: int) -> RandomForestClassifier:
@@ -23,6 +31,12 @@ class SklearnEngine:
     forest_name = "scikit-learn's RandomForestClassifier"
     tree_name = "scikit-learn's DecisionTreeClassifier"
     tree_levels = 32  # three times as fast as on the raw values, and as accurate
+
+    def classifier_name(self, classifier: str) -> str:
+        return _LINEAR[classifier][1]
+
+    def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
+        return _LINEAR[classifier][0](fold)
 
     def tree_predictions(self, fold: Fold) -> np.ndarray:
         # Like J48 it keeps two rows a leaf; the least gain stands in for J48's pruning.
@@ -47,7 +61,8 @@ def tree_inputs(
     """Return both matrices as float32, with nominal attributes one-hot."""
     if train.dtype != np.float32:
         train, test = _rescaled_for_float32(train, test)
-    return _column_major(_one_hot(attributes, train)), _one_hot(attributes, test)
+    train, test = (one_hot(attributes, X, np.float32) for X in (train, test))
+    return _column_major(train), test
 
 
 def _column_major(X: np.ndarray) -> np.ndarray:
@@ -69,14 +84,3 @@ def _rescaled_for_float32(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarr
     low, span = np.where(at_risk, low, 0), np.where(at_risk, span, 1)
     limit = np.finfo(np.float32).max / 1e6
     return ((train - low) / span).clip(-limit, limit), ((test - low) / span).clip(-limit, limit)
-
-
-def _one_hot(attributes: Sequence[Attribute], X: np.ndarray) -> np.ndarray:
-    if all(len(attribute.labels) <= 2 for attribute in attributes):
-        return np.ascontiguousarray(X, np.float32)
-    blocks = []
-    for attribute, column in zip(attributes, X.T[:, :, None], strict=True):
-        if len(attribute.labels) > 2:
-            column = np.where(np.isnan(column), np.nan, column == np.arange(len(attribute.labels)))
-        blocks.append(column)
-    return np.ascontiguousarray(np.hstack(blocks), np.float32)

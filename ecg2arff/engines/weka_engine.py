@@ -1,18 +1,27 @@
-"""Weka's own RandomForest and J48, with their default settings."""
+"""Weka's own classifiers, with their default settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jpype import JArray, JClass, JDouble
+from jpype import JClass, JException
 
-from ..tables.table import Attribute
+from ..errors import OptionError
 from .base import Fold, prefix_averages
+from .instances import fold_instances
 from .java import Java
+from .linear import LDA_NAME, lda_probabilities
 
-_LARGE_FOLD = 1_000_000
-_POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(54)])
+_FAMILIES = ("", "bayes.", "functions.", "lazy.", "meta.", "misc.", "rules.", "trees.")
+# Logistic's own solver holds a square matrix of its coefficients.
+_MAX_COEFFICIENTS = 2_000
+_LEAN_LOGISTIC = "-C -M 100"
+_NAMES = {
+    "lda": f"{LDA_NAME}, in Python, since Weka's core has no LDA",
+    "svm": "Weka's SMO",
+    "logistic": f"Weka's Logistic ({_LEAN_LOGISTIC} above {_MAX_COEFFICIENTS:,} coefficients)",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,18 @@ class WekaEngine:
     forest_name = "Weka's RandomForest"
     tree_name = "Weka's J48"
     tree_levels = None
+
+    def classifier_name(self, classifier: str) -> str:
+        return _NAMES.get(classifier, f"Weka's {classifier}")
+
+    def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
+        if classifier == "lda":
+            return lda_probabilities(fold)
+        with self.java.running():
+            train, test = fold_instances(fold)
+            model = _classifier(classifier, fold)
+            model.buildClassifier(train)
+            return np.array([model.distributionForInstance(row) for row in test])
 
     def tree_predictions(self, fold: Fold) -> np.ndarray:
         with self.java.running():
@@ -43,57 +64,35 @@ class WekaEngine:
         return prefix_averages(np.array(by_tree), sizes)
 
 
-def fold_instances(fold: Fold) -> tuple[Any, Any]:
-    """Return the training and test rows as weka.core.Instances. The JVM must be running.
+def _classifier(classifier: str, fold: Fold) -> Any:
+    """Make a classifier from a line such as Explorer's Copy configuration gives."""
+    is_wide = len(fold.attributes) * (len(fold.classes) - 1) > _MAX_COEFFICIENTS
+    ours = {"svm": "SMO", "logistic": f"Logistic {_LEAN_LOGISTIC if is_wide else ''}"}
+    utilities = JClass("weka.core.Utils")
+    try:
+        name, *options = map(str, utilities.splitOptions(ours.get(classifier, classifier)))
+        model, unused = _classifier_class(name)(), JClass("java.lang.String")[:](options)
+        model.setOptions(unused)
+        utilities.checkForRemainingOptions(unused)
+    except JException as error:
+        reason = str(error.getMessage()).strip().splitlines()[0]
+        raise OptionError(f"Weka refuses --classifier '{classifier}': {reason}") from None
+    return model
 
-    Weka seeds each tree with the printed form of a row. So labels, dates, digits and sparseness
-    must all be as if Weka had read the file itself.
-    """
-    if fold.X_train.size > _LARGE_FOLD:
-        # Else earlier folds pile up in the heap, until the worker is replaced as leaking.
-        JClass("java.lang.System").gc()
-    header = _header((*fold.attributes, Attribute("class", "nominal", fold.classes)))
-    unknown = np.full(len(fold.X_test), np.nan)
-    return (
-        _instances(header, fold.X_train, fold.y_train, fold.sparse),
-        _instances(header, fold.X_test, unknown, fold.sparse),
+
+def _classifier_class(name: str) -> Any:
+    for full_name in (name, *(f"weka.classifiers.{family}{name}" for family in _FAMILIES)):
+        try:
+            found = JClass(full_name, initialize=False)
+        except TypeError:
+            continue
+        is_abstract = JClass("java.lang.reflect.Modifier").isAbstract(found.class_.getModifiers())
+        if issubclass(found, JClass("weka.classifiers.AbstractClassifier")) and not is_abstract:
+            return found
+    raise OptionError(
+        f"Weka's core has no classifier '{name}'; give a class such as weka.classifiers.trees.J48, "
+        "or lda for LDA"
     )
-
-
-def _header(attributes: Sequence[Attribute]) -> Any:
-    java_list, java_attribute = JClass("java.util.ArrayList"), JClass("weka.core.Attribute")
-    columns = java_list()
-    for index, attribute in enumerate(attributes):
-        if attribute.labels:
-            columns.add(java_attribute(f"a{index}", java_list(attribute.labels)))
-        elif attribute.kind == "date":
-            columns.add(java_attribute(f"a{index}", attribute.date_format))
-        else:
-            columns.add(java_attribute(f"a{index}"))
-    header = JClass("weka.core.Instances")("fold", columns, 0)
-    header.setClassIndex(len(attributes) - 1)
-    return header
-
-
-def _instances(header: Any, X: np.ndarray, y: np.ndarray, sparse: bool) -> Any:
-    instances = JClass("weka.core.Instances")(header, len(X))
-    instance = JClass("weka.core.SparseInstance" if sparse else "weka.core.DenseInstance")
-    doubles, values = JArray(JDouble), np.empty(X.shape[1] + 1)
-    for row, label in zip(X, y, strict=True):
-        values[:-1], values[-1] = as_weka_reads(row), label
-        instances.add(instance(1.0, doubles(values)))
-    return instances
-
-
-def as_weka_reads(row: np.ndarray) -> np.ndarray:
-    """Return the doubles that Weka makes of the nine digits in which a float32 is written."""
-    values = row.astype(np.float64)
-    if row.dtype == np.float32:
-        inexact = np.flatnonzero(np.abs(values - np.rint(values)) > 0)
-        decimals = 8 - np.floor(np.log10(np.abs(values[inexact]))).astype(int)
-        scale = _POWERS_OF_TEN[decimals]
-        values[inexact] = np.rint(values[inexact] * scale) / scale
-    return values
 
 
 def _trees(forest: Any) -> Any:

@@ -3,11 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import binomtest
 from scipy.stats import t as student
 
 from .folds import Split
+from .metrics import Scores
 
 SIGNIFICANCE = 0.05
+
+
+def p_value(first: Scores, second: Scores, splits: Sequence[Split]) -> float:
+    """Test two classifiers' accuracy on the same splits: by folds, or on one split by rows."""
+    if len(splits) > 1:
+        return corrected_t_test(first.by_fold["accuracy"], second.by_fold["accuracy"], splits)
+    mine, theirs = (s.probabilities[0].argmax(axis=1) == s.truths[0] for s in (first, second))
+    disputed = int((mine != theirs).sum())  # McNemar's exact test
+    return float(binomtest(int((mine & ~theirs).sum()), disputed).pvalue) if disputed else 1.0
 
 
 def corrected_t_test(first: np.ndarray, second: np.ndarray, splits: Sequence[Split]) -> float:

@@ -1,6 +1,5 @@
 """Rows that must not be split between training and test: copies, and the user's groups."""
 
-import hashlib
 import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -12,7 +11,9 @@ from scipy.sparse.csgraph import connected_components
 
 from ..csvfiles import Lookup, read_lookup
 from ..errors import DataError, count
+from ..images.inkprint import copy_groups
 from ..matching import PATH_COLUMNS, match
+from ..tables.overlap import row_keys
 from ..tables.table import Table
 
 logger = logging.getLogger(__name__)
@@ -30,9 +31,12 @@ def copy_keys(table: Table) -> list[bytes]:
     if has_recorded_groups(table):
         # Recorded before selection, after which different rows may look alike.
         return [origin.group.encode() for origin in table.origins or ()]
-    # Adding zero turns -0.0 into 0.0, and NaN has many spellings.
-    canonical = (np.where(np.isnan(row), np.nan, row + 0.0) for row in table.X)
-    return [hashlib.sha256(row.tobytes()).digest() for row in canonical]
+    return row_keys(table.X)
+
+
+def near_copy_keys(table: Table) -> np.ndarray:
+    """Return keys that are equal for sheets with the same ink."""
+    return copy_groups([origin.inkprint for origin in table.origins or ()])
 
 
 def named_groups(table: Table, csv_path: Path) -> list[str | None]:
@@ -89,7 +93,7 @@ def _row_names(table: Table, lookup: Lookup) -> list[str]:
     return [origin.path for origin in table.origins]
 
 
-def join_groups(*keyings: Sequence[Hashable | None]) -> np.ndarray:
+def join_groups(*keyings: Sequence[Hashable | None] | np.ndarray) -> np.ndarray:
     """Number the groups that form when rows with the same key, in any keying, are joined."""
     size = len(keyings[0])
     rows, firsts = [], []

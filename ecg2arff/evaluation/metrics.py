@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 METRICS = ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity", "auc")
 CLASS_METRICS = ("sensitivity", "specificity", "auc")
+PRECISION_METRICS = ("precision", "f1")
 
 
 class Estimate(NamedTuple):
@@ -44,22 +45,12 @@ class Scores:
     @cached_property
     def by_class(self) -> dict[str, np.ndarray]:
         """Each class against the rest, as (fold, class) arrays."""
-        hits = self.confusions.diagonal(axis1=1, axis2=2)
-        positives = self.confusions.sum(axis=2)
-        negatives = positives.sum(axis=1, keepdims=True) - positives
-        false_alarms = self.confusions.sum(axis=1) - hits
-        figures = {
-            "sensitivity": _ratio(hits, positives),
-            "specificity": _ratio(negatives - false_alarms, negatives),
-            "auc": np.array(list(map(_auc, self.truths, self.probabilities))),
-        }
-        # A class that is declared but never tested would add a free specificity of 1.
-        figures["specificity"][:, positives.sum(axis=0) == 0] = np.nan
-        return figures
+        auc = np.array(list(map(_auc, self.truths, self.probabilities)))
+        return class_figures(self.confusions) | {"auc": auc}
 
     @cached_property
     def by_fold(self) -> dict[str, np.ndarray]:
-        """Each of METRICS, one value a fold."""
+        """Each metric, one value a fold."""
         macro = {name: _mean(values, axis=1) for name, values in self.by_class.items()}
         return {
             "accuracy": _accuracy(self.confusions),
@@ -69,7 +60,7 @@ class Scores:
         }
 
     def estimate(self, metric: str) -> Estimate:
-        """Summarise one of METRICS: its mean over the folds, unless small folds would skew that."""
+        """Summarise a metric: its mean over the folds, unless small folds would skew that."""
         mean, std = _estimate(self.by_fold[metric])
         by_class = self.by_class.get("sensitivity" if metric == "balanced_accuracy" else metric)
         if by_class is not None:
@@ -83,6 +74,23 @@ class Scores:
     def class_estimate(self, metric: str, class_index: int) -> Estimate:
         """Summarise one of CLASS_METRICS for one class."""
         return _estimate(self.by_class[metric][:, class_index])
+
+
+def class_figures(confusions: np.ndarray) -> dict[str, np.ndarray]:
+    """Return (fold, class) arrays. A class that is present but never predicted has precision 0."""
+    hits = confusions.diagonal(axis1=1, axis2=2)
+    positives, called = confusions.sum(axis=2), confusions.sum(axis=1)
+    negatives = positives.sum(axis=1, keepdims=True) - positives
+    figures = {
+        "sensitivity": _ratio(hits, positives),
+        "specificity": _ratio(negatives - (called - hits), negatives),
+        "precision": _ratio(hits, np.where(called > 0, called, positives)),
+        "f1": _ratio(2 * hits, positives + called),
+    }
+    for values in figures.values():
+        # A class that is declared but never tested would add a free specificity of 1.
+        values[:, positives.sum(axis=0) == 0] = np.nan
+    return figures
 
 
 def _accuracy(confusions: np.ndarray) -> np.ndarray:

@@ -1,18 +1,20 @@
 """Protocols: on which rows each step is fitted, and what the scores are then worth."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..engines import Engine
+from ..engines.classifiers import VOTERS, classifier_title, run_by
 from ..errors import count
 from ..progress import Progress
 from ..tables import history
 from ..tables.table import Table
 from .folds import Split, cross_validation_splits
 from .groups import rows_in_company
+from .heads import pooled_blocks
 from .results import Standing, Step
 from .settings import NO_GROUPS, SweepSettings
-from .steps import balanced, selected
+from .steps import balanced, headed, selected
 from .study import Study
 
 logger = logging.getLogger(__name__)
@@ -41,8 +43,8 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
         rows = count(in_company, "row")
         logger.info("%s: %s share their fold with a copy or with their group", name, rows)
 
-    def standing(relation: str, copies_split: bool) -> Standing:
-        if leaks := history.leaks(relation):
+    def standing(leaks: list[str], copies_split: bool) -> Standing:
+        if leaks:
             return Standing("leaky", tuple(leaks))
         if copies_split:
             rows = count(in_company, "row")
@@ -54,8 +56,8 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
         table,
         splits,
         settings,
-        standing(table.relation, groups is None and in_company > 0),
-        standing(history.before_split(table.relation), bool(is_shared)),
+        standing(history.leaks(table.relation), groups is None and in_company > 0),
+        standing(_held_out_leaks(study, table), bool(is_shared)),
         _steps(table, settings, engine, "each training fold", "each training fold"),
     )
 
@@ -67,9 +69,11 @@ def paper(
     table, seed = study.table, settings.seed
     selected_on = "all rows, before any split" if table.held_out is None else "the training part"
     steps = _steps(table, settings, engine, selected_on, "the training part, before the folds")
-    if settings.select:
-        table = selected(table, settings.pso, engine, seed, jobs, progress).table
-    table = Study(table, study.groups).holding_out(settings.holdout or 0, seed).table
+    if settings.heads:
+        table = headed(table)
+    if settings.selector:
+        table = selected(table, settings.selector, engine, seed, jobs, progress).table
+    table = replace(study, table=table).holding_out(settings.holdout or 0, seed).table
     reasons = history.leaks(table.relation)
     if settings.smote:
         table = balanced(table, settings.neighbors, seed)
@@ -81,23 +85,38 @@ def paper(
         list(cross_validation_splits(table.y, None, settings.folds, settings.runs)),
         settings.without_steps(),
         Standing("paper", tuple(reasons)),
-        Standing("paper", tuple(history.leaks(history.before_split(table.relation)))),
+        Standing("paper", tuple(_held_out_leaks(study, table))),
         steps,
     )
+
+
+def _held_out_leaks(study: Study, fitted: Table) -> list[str]:
+    if study.test_file:
+        return list(study.test_file.leaks)
+    return history.leaks(history.before_split(fitted.relation))
 
 
 def _steps(
     table: Table, settings: SweepSettings, engine: Engine, selected_on: str, balanced_on: str
 ) -> list[Step]:
-    steps = []
-    if history.features_saw_labels(table.relation):
-        is_covered = not history.features_saw_labels(history.before_split(table.relation))
-        rows = "the training part" if is_covered else "all rows"
-        steps.append(Step("Selection", rows, "an earlier command"))
-    if settings.select:
-        steps.append(Step("PSO selection", selected_on, settings.pso.describe(engine)))
+    steps = [
+        Step(name, "the training part" if is_covered else "all rows", "an earlier command")
+        for name, is_covered in history.earlier_steps(table.relation)
+    ]
+    if settings.heads:
+        nets = ", ".join(pooled_blocks(table.attributes))
+        steps.append(Step("Heads", selected_on, f"scikit-learn's LogisticRegression, on {nets}"))
+    if settings.select and settings.selector:
+        name = f"{settings.select.upper()} selection"
+        steps.append(Step(name, selected_on, settings.selector.describe(engine)))
     if settings.smote:
         steps.append(
             Step("SMOTE", balanced_on, f"imbalanced-learn, {settings.neighbors} neighbours")
         )
-    return [*steps, Step("Random Forest", "each training fold", engine.forest_name)]
+    if not settings.classifiers:
+        return [*steps, Step("Random Forest", "each training fold", engine.forest_name)]
+    voters = VOTERS if "vote" in settings.classifiers else ()
+    return steps + [
+        Step(classifier_title(name), "each training fold", run_by(name, engine, settings.trees[0]))
+        for name in dict.fromkeys([*settings.classifiers, *voters])
+    ]

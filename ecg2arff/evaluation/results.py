@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .comparison import SIGNIFICANCE, corrected_t_test
+from .comparison import SIGNIFICANCE, p_value
 from .folds import Split
-from .metrics import CLASS_METRICS, METRICS, Estimate, Scores
-from .settings import SweepSettings
+from .metrics import CLASS_METRICS, METRICS, PRECISION_METRICS, Estimate, Scores
+from .settings import Candidate, SweepSettings
+from .shortcuts import Shortcuts
+from .supplied import TestFile
 
 
 class Standing(NamedTuple):
@@ -31,12 +33,12 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Each forest size's scores on the same splits. `baseline` always says the largest class."""
+    """Each candidate's scores on the same splits. `baseline` always says the largest class."""
 
     name: str
     standing: Standing
     splits: Sequence[Split]
-    scores: dict[int, Scores]
+    scores: dict[Candidate, Scores]
     baseline: Scores
     features: float
 
@@ -45,28 +47,27 @@ class Evaluation:
         return f"{self.name} ({self.standing.label})"
 
     @cached_property
-    def best(self) -> int:
-        """The size with the highest mean accuracy."""
-        return max(self.scores, key=lambda trees: self.scores[trees].estimate("accuracy").mean)
+    def best(self) -> Candidate:
+        """The candidate with the highest mean accuracy."""
+        return max(self.scores, key=lambda one: self.scores[one].estimate("accuracy").mean)
+
+    def p_value(self, first: Candidate, second: Candidate) -> float:
+        return p_value(self.scores[first], self.scores[second], self.splits)
 
     @cached_property
-    def p_values(self) -> dict[int, float]:
-        """Each size's accuracy against the best's, by the corrected resampled t-test."""
-        best = self.scores[self.best].by_fold["accuracy"]
-        return {
-            trees: corrected_t_test(scores.by_fold["accuracy"], best, self.splits)
-            for trees, scores in self.scores.items()
-        }
+    def p_values(self) -> dict[Candidate, float]:
+        """Each candidate's accuracy against the best's."""
+        return {candidate: self.p_value(candidate, self.best) for candidate in self.scores}
 
     @property
-    def recommended(self) -> int:
-        """The smallest size that is not significantly worse than the best."""
-        return min(trees for trees, p in self.p_values.items() if p > SIGNIFICANCE)
+    def recommended(self) -> Candidate:
+        """The first, and so the smallest forest, that is not significantly worse than the best."""
+        return next(candidate for candidate, p in self.p_values.items() if p > SIGNIFICANCE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """Cross-validation of every forest size, and the `chosen` one's score on held-out rows."""
+    """Cross-validation of every candidate, which decides the `chosen` one; then held-out rows."""
 
     dataset: str
     synthetic_sheets: bool
@@ -75,8 +76,11 @@ class Sweep:
     settings: SweepSettings
     steps: Sequence[Step]
     cv: Evaluation
-    chosen: int
+    chosen: Candidate
     held_out: Evaluation | None
+    test_file: TestFile | None
+    shortcuts: Shortcuts | None
+    lacks_facts: bool  # whether these are our features of sheets, without their side file's facts
     versions: dict[str, str]
     folds_key: str  # equal for sweeps that test the same rows in the same folds
     key: str
@@ -88,14 +92,24 @@ class Sweep:
     def title(self) -> str:
         return dataset_title(self.dataset, self.synthetic_sheets)
 
+    @property
+    def compares(self) -> str:
+        """The key under which records name their candidate."""
+        return "classifier" if self.settings.classifiers else "trees"
+
+    @property
+    def extra_metrics(self) -> tuple[str, ...]:
+        return PRECISION_METRICS if self.settings.classifiers else ()
+
     @cached_property
     def classes(self) -> tuple[str, ...]:
         return tuple(self.class_counts)
 
     @property
     def headline(self) -> Evaluation:
-        """The cross-validation, unless that leaks and there are held-out rows."""
-        return self.held_out if self.held_out and self.cv.standing.protocol == "leaky" else self.cv
+        """A test file; else the cross-validation, unless that leaks and rows are held out."""
+        prefers_held_out = self.test_file or self.cv.standing.protocol == "leaky"
+        return self.held_out if self.held_out and prefers_held_out else self.cv
 
     @property
     def protocol(self) -> str:
@@ -112,26 +126,32 @@ class Sweep:
         return self.records(self.headline)
 
     def records(self, evaluation: Evaluation) -> list[dict[str, Any]]:
-        """Return one JSON-ready record a forest size, with scores as fractions."""
+        """Return one JSON-ready record a candidate, with scores as fractions."""
         is_cv = evaluation is self.cv
+        rows = "cross-validation" if is_cv else "test file" if self.test_file else "holdout"
+        is_contest = is_cv or len(evaluation.scores) > 1
         return [
             {
-                "trees": trees,
-                **_flattened({metric: scores.estimate(metric) for metric in METRICS}),
+                self.compares: candidate,
+                **flattened({m: scores.estimate(m) for m in METRICS + self.extra_metrics}),
                 "per_class": self._per_class(scores),
-                "p_against_best": evaluation.p_values[trees] if is_cv else None,
+                "p_against_best": evaluation.p_values[candidate] if is_contest else None,
                 "dataset": self.dataset,
-                "scored_on": "cross-validation" if is_cv else "holdout",
+                "scored_on": rows,
                 "protocol": evaluation.standing.protocol,
                 "synthetic_sheets": self.synthetic_sheets,
             }
-            for trees, scores in evaluation.scores.items()
+            for candidate, scores in evaluation.scores.items()
         ]
+
+    def record(self, evaluation: Evaluation, candidate: Candidate | None = None) -> dict[str, Any]:
+        """Return one candidate's record, by default the chosen one's."""
+        return self.records(evaluation)[list(evaluation.scores).index(candidate or self.chosen)]
 
     def _per_class(self, scores: Scores) -> dict[str, Any]:
         return {
-            self.classes[index]: _flattened(
-                {metric: scores.class_estimate(metric, index) for metric in CLASS_METRICS}
+            self.classes[index]: flattened(
+                {m: scores.class_estimate(m, index) for m in CLASS_METRICS + self.extra_metrics}
             )
             for index in scores.tested_classes
         }
@@ -141,7 +161,7 @@ def dataset_title(name: str, synthetic_sheets: bool) -> str:
     return f"{name} (SYNTHETIC sheets)" if synthetic_sheets else name
 
 
-def _flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:
+def flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:
     return {
         key: None if math.isnan(value) else value
         for name, (mean, std) in estimates.items()

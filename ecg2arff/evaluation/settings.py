@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..classes import ClassPlan
+from ..engines.classifiers import classifier_names, classifier_title
 from ..errors import OptionError
 from ..files import StrPath
 from ..selection.pso import PsoSettings
+from ..selection.uncertainty import SuSettings
 
 MAX_TREES = 10_000
 MAX_SIZES = 100
@@ -15,22 +17,30 @@ MAX_REPEATS = 1_000
 NO_GROUPS = "none"
 PAPER_HOLDOUT = 0.25
 
+Candidate = int | str
+"""What is compared: a forest's size, or a classifier's name."""
+
 
 @dataclass(frozen=True)
 class SweepSettings:
     """The options that decide a sweep's numbers. `groups` is a CSV file, or "none".
 
-    The paper protocol holds out 25% and chooses the best forest, unless told otherwise.
+    It compares forest sizes, or else `classifiers`. The paper protocol holds out 25% and chooses
+    the best forest, unless told otherwise.
     """
 
     trees: Sequence[int] = tuple(range(10, 101, 10))
+    classifiers: Sequence[str] = ()
     folds: int = 10
     repeats: int = 30
     engine: str = "sklearn"
     protocol: str = "strict"
     smote: bool = True
     neighbors: int = 3
+    heads: bool = False
     select: str | None = None
+    threshold: float | None = None
+    top: int | None = None
     fitness: str = "cfs"
     swarm: str = "geometric"
     particles: int = 20
@@ -45,7 +55,12 @@ class SweepSettings:
     def __post_init__(self) -> None:
         is_paper = self.protocol == "paper"
         object.__setattr__(self, "trees", forest_sizes(self.trees))
-        object.__setattr__(self, "choose", self.choose or ("best" if is_paper else "smallest"))
+        if self.classifiers:
+            object.__setattr__(self, "classifiers", classifier_names(self.classifiers, self.engine))
+            if len(self.trees) > 1 or self.choose == "smallest":
+                raise OptionError("evaluate takes one forest size; sweep-rf compares several")
+        takes_best = is_paper or self.classifiers
+        object.__setattr__(self, "choose", self.choose or ("best" if takes_best else "smallest"))
         if self.holdout is None:
             object.__setattr__(self, "holdout", PAPER_HOLDOUT if is_paper else 0.0)
 
@@ -57,9 +72,11 @@ class SweepSettings:
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise OptionError(f"--repeats must be from 1 to {MAX_REPEATS:,}, not {self.repeats}")
         if self.select is not None:
-            check_choice("select", self.select, "pso")
-        if self.pso != PsoSettings("cfs") and self.select is None:
+            check_choice("select", self.select, "pso", "su")
+        if self.pso != PsoSettings("cfs") and self.select != "pso":
             raise OptionError("--fitness, --swarm, --particles and --iterations need --select pso")
+        if self.su != SuSettings() and self.select != "su":
+            raise OptionError("--threshold and --top need --select su")
         if is_paper and self.groups not in (None, NO_GROUPS):
             raise OptionError("the paper protocol knows no groups; leave out --groups")
 
@@ -67,14 +84,32 @@ class SweepSettings:
     def pso(self) -> PsoSettings:
         return PsoSettings(self.fitness, self.swarm, self.particles, self.iterations)
 
+    @property
+    def su(self) -> SuSettings:
+        return SuSettings(self.threshold, self.top)
+
+    @property
+    def selector(self) -> PsoSettings | SuSettings | None:
+        return None if self.select is None else self.su if self.select == "su" else self.pso
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.classifiers or self.trees
+
     def without_steps(self) -> "SweepSettings":
-        """Return the settings that leave only the forest to be fitted."""
-        return SweepSettings(self.trees, engine=self.engine, smote=False, seed=self.seed)
+        """Return the settings that leave only the classifiers to be fitted."""
+        return SweepSettings(
+            self.trees, self.classifiers, engine=self.engine, smote=False, seed=self.seed
+        )
 
     @property
     def runs(self) -> range:
         """The Experimenter's run numbers, each of which seeds its own shuffle."""
         return range(self.seed, self.seed + self.repeats)
+
+
+def candidate_title(candidate: Candidate) -> str:
+    return f"{candidate} trees" if isinstance(candidate, int) else classifier_title(candidate)
 
 
 def check_choice(option: str, value: str | None, *choices: str) -> None:

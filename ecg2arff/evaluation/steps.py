@@ -8,13 +8,15 @@ import numpy as np
 
 from ..classes import ClassPlan
 from ..engines import Engine, make_engine
-from ..errors import count
+from ..errors import DataError, OptionError, count
 from ..files import StrPath
 from ..progress import Progress, duration, no_progress
 from ..selection.pso import Pso, PsoSettings, Search
+from ..selection.uncertainty import Ranking, SuSettings
 from ..tables import history
 from ..tables.table import Origin, Table
 from .balancing import Balancer, nominal_columns
+from .heads import with_heads
 from .settings import NO_GROUPS, PAPER_HOLDOUT, check_choice, check_step_options
 from .study import Source, blaming, load_study, source_name
 
@@ -26,8 +28,8 @@ class Selection:
     """`table` has the selected columns of the training rows, and `table.held_out` the rest."""
 
     table: Table
-    search: Search
-    settings: PsoSettings
+    search: Search | Ranking
+    settings: PsoSettings | SuSettings
     method: str
 
 
@@ -36,6 +38,8 @@ def select(
     *,
     method: str = "pso",
     holdout: float = PAPER_HOLDOUT,
+    threshold: float | None = None,
+    top: int | None = None,
     engine: str = "sklearn",
     classes: ClassPlan | None = None,
     class_attribute: str | None = None,
@@ -47,9 +51,18 @@ def select(
     **pso_options: Any,
 ) -> Selection:
     """Hold out rows and select features on the others. `pso_options` are PsoSettings' fields."""
-    check_choice("method", method, "pso")
+    check_choice("method", method, "pso", "su")
     check_step_options(seed, holdout)
-    settings, runner = PsoSettings(**pso_options), make_engine(engine, heap)
+    pso, su, runner = (
+        PsoSettings(**pso_options),
+        SuSettings(threshold, top),
+        make_engine(engine, heap),
+    )
+    if method == "su" and pso != PsoSettings():
+        raise OptionError("--fitness, --swarm, --particles and --iterations need --method pso")
+    if method == "pso" and su != SuSettings():
+        raise OptionError("--threshold and --top need --method su")
+    settings = su if method == "su" else pso
     with blaming(source_name(data)):
         train = _training_rows(data, classes, class_attribute, groups, holdout, seed)
         return selected(train, settings, runner, seed, jobs, progress)
@@ -89,26 +102,50 @@ def _training_rows(
 
 def selected(
     table: Table,
-    settings: PsoSettings,
+    settings: PsoSettings | SuSettings,
     engine: Engine,
     seed: int,
     jobs: int | None,
     progress: Progress,
 ) -> Selection:
     """Select on all of a table's rows. Its held-out rows only lose the same columns."""
-    pso = Pso(table.attributes, table.X, table.y, settings, engine, seed)
-    if settings.is_slow:
-        cores = settings.cores(jobs)
-        cost = duration(pso.core_seconds() / cores)
-        logger.info("PSO takes %s on %s, less any work done before", cost, count(cores, "core"))
-    search = pso.run(jobs, progress, resumable=True)
+    search: Search | Ranking
+    if isinstance(settings, SuSettings):
+        method, search = "su", settings.rank(table.attributes, table.X, table.y)
+        if not search.mask.any():
+            raise DataError(
+                f"no feature scores above {settings.threshold:g} (the best has "
+                f"{search.scores.max():.3g}); lower --threshold, or keep some with --top alone"
+            )
+    else:
+        pso = Pso(table.attributes, table.X, table.y, settings, engine, seed)
+        method, search = "pso", _searched(pso, jobs, progress)
     columns = np.flatnonzero(search.mask)
     narrowed = replace(
         table.take_columns(columns),
-        relation=history.with_selection(table.relation, "pso"),
+        relation=history.with_selection(table.relation, method),
         held_out=None if table.held_out is None else table.held_out.take_columns(columns),
     )
     return Selection(narrowed, search, settings, settings.describe(engine))
+
+
+def _searched(pso: Pso, jobs: int | None, progress: Progress) -> Search:
+    if pso.settings.is_slow:
+        cores = pso.settings.cores(jobs)
+        cost = duration(pso.core_seconds() / cores)
+        logger.info("PSO takes %s on %s, less any work done before", cost, count(cores, "core"))
+    return pso.run(jobs, progress, resumable=True)
+
+
+def headed(table: Table) -> Table:
+    """Train heads on all of a table's rows, and apply them to its held-out rows too."""
+    heads, attributes = with_heads(table.attributes, table.classes, table.X, table.y)
+
+    def outputs(part: Table) -> Table:
+        return replace(part, attributes=attributes, X=heads.transform(part.X), sparse=False)
+
+    held_out = None if table.held_out is None else outputs(table.held_out)
+    return replace(outputs(table), relation=table.relation + history.HEADS, held_out=held_out)
 
 
 def balanced(table: Table, neighbors: int, seed: int) -> Table:

@@ -16,8 +16,9 @@ from ..tables import history
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Origin, Table
 from .folds import hold_out
-from .groups import copy_keys, has_recorded_groups, join_groups, named_groups
+from .groups import copy_keys, has_recorded_groups, join_groups, named_groups, near_copy_keys
 from .settings import NO_GROUPS
+from .supplied import TestFile, with_test_rows
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Study:
 
     table: Table
     groups: np.ndarray
+    test_file: TestFile | None = None
 
     @property
     def training_groups(self) -> np.ndarray:
@@ -43,7 +45,8 @@ class Study:
         table = self.table
         if table.held_out is not None:
             rows = count(len(table.held_out), "row")
-            logger.info("Using the %s held out before, whatever --holdout says", rows)
+            if self.test_file is None:
+                logger.info("Using the %s held out before, whatever --holdout says", rows)
             return self
         if not fraction:
             return self
@@ -70,8 +73,19 @@ def load_study(
     classes: ClassPlan | None = None,
     class_attribute: str | None = None,
     groups: StrPath | None = None,
+    test: Source | None = None,
 ) -> Study:
-    table = _real_rows(source if isinstance(source, Table) else read_arff(source))
+    table = _real_rows(source)
+    if test is None:
+        return _study(table, classes, class_attribute, groups)
+    table = table.with_class_attribute(class_attribute or table.class_attribute.name)
+    table, test_file = with_test_rows(table, _real_rows(test))
+    return replace(_study(table, classes, None, groups), test_file=test_file)
+
+
+def _study(
+    table: Table, classes: ClassPlan | None, class_attribute: str | None, groups: StrPath | None
+) -> Study:
     table, is_held = _with_held_out_rows(table)
     if class_attribute is not None:
         table = table.with_class_attribute(class_attribute)
@@ -90,7 +104,7 @@ def load_study(
     _check_learnable(table, ~is_held)
     if unlabelled := int((y == UNLABELLED).sum()):
         logger.warning("Leaving out %s whose class is ?", count(unlabelled, "row"))
-    joined = join_groups(copy_keys(table), [named[row] for row in kept])
+    joined = join_groups(copy_keys(table), near_copy_keys(table), [named[row] for row in kept])
     origins = zip(table.origins or (), joined, strict=True)
     table = replace(table, origins=tuple(replace(o, group=f"g{group}") for o, group in origins))
     if table.held_out is None:
@@ -120,7 +134,8 @@ def _parted(table: Table, groups: np.ndarray, is_held: np.ndarray, held_out_name
     return Study(train, np.concatenate([groups[~is_held], groups[is_held]]))
 
 
-def _real_rows(table: Table) -> Table:
+def _real_rows(source: Source) -> Table:
+    table = source if isinstance(source, Table) else read_arff(source)
     relation = history.without_smote(table.relation)
     if relation == table.relation:
         return table
@@ -152,7 +167,7 @@ def _without_text(table: Table) -> Table:
     if not is_text.any():
         return table
     names = (attribute.name for attribute in table.attributes if attribute.kind == "string")
-    logger.warning("Leaving out string attributes, which a forest cannot use: %s", some(names))
+    logger.warning("Leaving out string attributes, which no classifier here uses: %s", some(names))
     return table.take_columns(np.flatnonzero(~is_text))
 
 

@@ -1,4 +1,4 @@
-"""The Random Forest sweep: every forest size over repeated cross-validation, then the hold-out."""
+"""Forest sizes or classifiers over repeated cross-validation, then on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,13 +8,16 @@ import numpy as np
 
 from ..cache import digest
 from ..engines import Engine, make_engine
+from ..engines.classifiers import CLASSIFIERS
+from ..errors import OptionError
 from ..files import fingerprint
 from ..progress import Progress, no_progress
 from . import protocols
 from .folds import Split
 from .metrics import Scores
 from .results import Evaluation, Standing, Sweep
-from .settings import NO_GROUPS, SweepSettings
+from .settings import NO_GROUPS, Candidate, SweepSettings
+from .shortcuts import find_shortcuts
 from .study import Source, Study, blaming, load_study, source_name
 from .trial import Trial
 
@@ -24,9 +27,37 @@ def sweep_rf(data: Source, **options: Any) -> Sweep:
     return sweep_files([data], **options)[0]
 
 
+def evaluate(data: Source, **options: Any) -> Sweep:
+    """Compare classifiers on one Table or ARFF file. Takes the options of `evaluate_files`."""
+    return evaluate_files([data], **options)[0]
+
+
+def evaluate_files(
+    sources: Sequence[Source],
+    *,
+    classifier: str | Sequence[str] = (),
+    test: Source | None = None,
+    trees: int | str = 100,
+    repeats: int | None = None,
+    **options: Any,
+) -> list[Sweep]:
+    """Compare classifiers, by default all of ours. Takes the options of `sweep_files` too."""
+    if test is not None:
+        if len(sources) > 1 or options.get("holdout"):
+            raise OptionError("--test goes with one training file, and without --holdout")
+        options["holdout"] = 0
+    if repeats is None:  # beside a test file, the folds only choose the headline's classifier
+        repeats = SweepSettings.repeats if test is None else 1
+    classifiers = classifier or tuple(CLASSIFIERS)
+    return sweep_files(
+        sources, classifiers=classifiers, test=test, trees=trees, repeats=repeats, **options
+    )
+
+
 def sweep_files(
     sources: Sequence[Source],
     *,
+    test: Source | None = None,
     jobs: int | None = None,
     heap: str | None = None,
     progress: Progress = no_progress,
@@ -39,7 +70,9 @@ def sweep_files(
     for source, name in zip(sources, names, strict=True):
         with blaming(name):
             studies.append(
-                load_study(source, settings.classes, settings.class_attribute, settings.groups)
+                load_study(
+                    source, settings.classes, settings.class_attribute, settings.groups, test
+                )
             )
     for study, name in zip(studies, names, strict=True):
         with blaming(name):
@@ -74,15 +107,19 @@ class _Sweeper:
         settings = self._settings
         trial = Trial(replace(design.table, held_out=None), self._engine, design.settings)
         folds = f"Cross-validation, {settings.folds} folds x {settings.repeats}"
-        cv = self._evaluate(trial, design.splits, folds, design.cv_standing, f"Sweeping {name}")
+        cv = self._evaluate(
+            trial, design.splits, folds, design.cv_standing, f"Cross-validating {name}"
+        )
         chosen = cv.best if settings.choose == "best" else cv.recommended
-        held_out = self._evaluate_held_out(name, design, chosen)
+        held_out = self._evaluate_held_out(name, study, design, chosen)
         real = [table for table in (study.table, study.table.held_out) if table is not None]
         classes = study.table.classes
         folds_key = fingerprint(
             [origin.sha256 or origin.path for origin in design.table.origins or ()],
             digest(design.table.y, *(split.test for split in design.splits)),
         )
+        test = design.table.held_out
+        held_out_key = None if test is None else digest(test.X, test.y)
         return Sweep(
             dataset=name,
             synthetic_sheets=study.table.from_synthetic_sheets,
@@ -93,23 +130,31 @@ class _Sweeper:
             cv=cv,
             chosen=chosen,
             held_out=held_out,
+            test_file=study.test_file,
+            shortcuts=find_shortcuts(study, settings.seed),
+            lacks_facts=bool(study.table.provenance)
+            and not all(o.facts for o in study.table.origins or ()),
             versions=trial.versions,
             folds_key=folds_key,
-            key=fingerprint(trial.key, folds_key, design.cv_standing, chosen, held_out is None),
+            key=fingerprint(trial.key, folds_key, design.cv_standing, chosen, held_out_key),
         )
 
     def _evaluate_held_out(
-        self, name: str, design: protocols.Design, trees: int
+        self, name: str, study: Study, design: protocols.Design, chosen: Candidate
     ) -> Evaluation | None:
         train, test = design.table, design.table.held_out
         if test is None:
             return None
         both = replace(train.followed_by(test), held_out=None)
         rows = np.arange(len(both), dtype=np.int32)
+        # Of the forests only the chosen one is scored, or its size would be picked on these rows.
+        settings = (
+            replace(design.settings, trees=[chosen]) if isinstance(chosen, int) else design.settings
+        )
         return self._evaluate(
-            Trial(both, self._engine, replace(design.settings, trees=[trees])),
+            Trial(both, self._engine, settings),
             [Split(self._settings.seed, 0, rows[: len(train)], rows[len(train) :])],
-            f"Hold-out, {len(test):,} rows",
+            f"{'Test file' if study.test_file else 'Hold-out'}, {len(test):,} rows",
             design.held_out_standing,
             f"Scoring the held-out rows of {name}",
         )
@@ -126,8 +171,8 @@ class _Sweeper:
             standing,
             splits,
             scores={
-                trees: Scores(truths, [outcome.probabilities[index] for outcome in outcomes])
-                for index, trees in enumerate(trial.settings.trees)
+                candidate: Scores(truths, [outcome.probabilities[index] for outcome in outcomes])
+                for index, candidate in enumerate(trial.settings.candidates)
             },
             baseline=Scores(truths, [one_hot[guesses] for guesses in majorities]),
             features=float(np.mean([outcome.features for outcome in outcomes])),

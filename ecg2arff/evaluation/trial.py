@@ -10,6 +10,7 @@ import numpy as np
 
 from ..cache import ArrayCache, digest
 from ..engines import Engine, Fold
+from ..engines.classifiers import classifier_probabilities
 from ..errors import count
 from ..files import fingerprint
 from ..progress import Progress, duration
@@ -19,13 +20,14 @@ from ..version import __version__
 from ..workers import Workers, worker_count
 from .balancing import Balancer, fill_missing, nominal_columns
 from .folds import Split
+from .heads import pooled_blocks, with_heads
 from .settings import SweepSettings
 
 logger = logging.getLogger(__name__)
 
 
 class Outcome(NamedTuple):
-    """Probabilities by (forest size, test row, class), and how many features the forest had."""
+    """Probabilities by (candidate, test row, class), and how many features the classifiers had."""
 
     probabilities: np.ndarray
     features: int
@@ -33,31 +35,42 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Fits selection, SMOTE and the forest on a split's training rows, and predicts the rest."""
+    """Fits every step and classifier on a split's training rows, and predicts the rest."""
 
     table: Table
     engine: Engine
     settings: SweepSettings
 
     def __call__(self, split: Split) -> Outcome:
-        fold = self._fold(split)
-        if self.settings.select:
-            fold = _with_columns(fold, np.flatnonzero(self._pso(split).run().mask))
-        if self.settings.smote:
-            fold = _balanced(fold, self.settings.neighbors, _seed(split))
-        trees, seed = self.settings.trees, self.settings.seed
-        return Outcome(self.engine.forest_probabilities(fold, trees, seed), len(fold.attributes))
+        settings, fold = self.settings, self._fold(split)
+        if settings.select == "su":
+            ranking = settings.su.rank(fold.attributes, fold.X_train, fold.y_train)
+            fold = _with_columns(fold, ranking.mask)
+        elif settings.select:
+            fold = _with_columns(fold, self._pso(fold, split).run().mask)
+        if not fold.attributes or len(set(fold.y_train)) == 1:
+            return Outcome(_priors(fold, len(settings.candidates)), len(fold.attributes))
+        if settings.smote:
+            fold = _balanced(fold, settings.neighbors, _seed(split))
+        return Outcome(self._probabilities(fold), len(fold.attributes))
+
+    def _probabilities(self, fold: Fold) -> np.ndarray:
+        names, trees, seed = self.settings.classifiers, self.settings.trees, self.settings.seed
+        if names:
+            return classifier_probabilities(names, fold, self.engine, trees[0], seed)
+        return self.engine.forest_probabilities(fold, trees, seed)
 
     def _fold(self, split: Split) -> Fold:
-        table = self.table
-        train, test = table.X[split.train], table.X[split.test]
-        return Fold(
-            table.attributes, table.classes, train, table.y[split.train], test, table.sparse
-        )
+        table, attributes = self.table, self.table.attributes
+        train, y, test = table.X[split.train], table.y[split.train], table.X[split.test]
+        if self.settings.heads and len(set(y)) > 1:
+            heads, attributes = with_heads(attributes, table.classes, train, y)
+            train, test = heads.transform(train), heads.transform(test)
+        return Fold(attributes, table.classes, train, y, test, table.sparse)
 
-    def _pso(self, split: Split) -> Pso:
-        X, y = self.table.X[split.train], self.table.y[split.train]
-        return Pso(self.table.attributes, X, y, self.settings.pso, self.engine, _seed(split))
+    def _pso(self, fold: Fold, split: Split) -> Pso:
+        X, y = fold.X_train, fold.y_train
+        return Pso(fold.attributes, X, y, self.settings.pso, self.engine, _seed(split))
 
     @property
     def versions(self) -> dict[str, str]:
@@ -74,7 +87,9 @@ class Trial:
             [(attribute.labels, attribute.date_format) for attribute in table.attributes],
             [table.classes, table.sparse],
             [settings.trees, settings.engine, settings.smote, settings.neighbors, settings.seed],
-            settings.select and asdict(settings.pso),
+            settings.classifiers,
+            settings.heads and pooled_blocks(table.attributes),
+            settings.selector and asdict(settings.selector),
             self.versions,
         )
 
@@ -92,7 +107,7 @@ class Trial:
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
         cores = min(worker_count(jobs), len(todo))
-        if todo and self.settings.select:
+        if todo and self.settings.select == "pso":
             self._announce_selection(splits[todo[0]], len(todo), cores)
 
         progress(task, len(done), len(names))
@@ -107,9 +122,9 @@ class Trial:
 
     def _announce_selection(self, example: Split, folds: int, cores: int) -> None:
         logger.info(
-            "PSO runs in each of %s: %s on %s, on top of the forests",
+            "PSO runs in each of %s: %s on %s, on top of the classifiers",
             count(folds, "training fold"),
-            duration(self._pso(example).core_seconds() * folds / cores),
+            duration(self._pso(self._fold(example), example).core_seconds() * folds / cores),
             count(cores, "core"),
         )
 
@@ -118,7 +133,14 @@ def _seed(split: Split) -> int:
     return int(np.random.SeedSequence([split.run, split.fold]).generate_state(1)[0])
 
 
-def _with_columns(fold: Fold, columns: np.ndarray) -> Fold:
+def _priors(fold: Fold, candidates: int) -> np.ndarray:
+    """With no feature or one class there is nothing to learn but the classes' shares."""
+    shares = np.bincount(fold.y_train, minlength=len(fold.classes)) / len(fold.y_train)
+    return np.tile(shares, (candidates, len(fold.X_test), 1))
+
+
+def _with_columns(fold: Fold, mask: np.ndarray) -> Fold:
+    columns = np.flatnonzero(mask)
     return replace(
         fold,
         attributes=tuple(fold.attributes[column] for column in columns),

@@ -1,15 +1,18 @@
 """A frozen net on a device, turning grey pictures into rows."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 
 from ..errors import NetError
 from ..recipe import Recipe
-from .lenet import trained_lenet
-from .nets import LENET_WEIGHTS
+from ..workers import worker_count
+from .building import load_net
+from .leads import LeadsNet
+from .nets import LEADS
 
 logger = logging.getLogger(__name__)
 
@@ -30,20 +33,24 @@ def pick_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+@contextmanager
+def using_cores(jobs: int | None) -> Iterator[None]:
+    """Hold torch to --jobs, if given."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if jobs is None else worker_count(jobs))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 class Backbone:
     """`batch_size` is halved for good whenever the device runs out of memory."""
 
     def __init__(
-        self,
-        net: torch.nn.Module,
-        mean: Sequence[float],
-        std: Sequence[float],
-        device: torch.device,
-        batch_size: int | None = None,
+        self, net: torch.nn.Module, device: torch.device, batch_size: int | None = None
     ) -> None:
         self._net = net.eval().to(device, memory_format=torch.channels_last)
-        self._mean = torch.tensor(mean, device=device).view(1, -1, 1, 1)
-        self._std = torch.tensor(std, device=device).view(1, -1, 1, 1)
         self._device = device
         self.batch_size = batch_size or (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH)
 
@@ -56,7 +63,7 @@ class Backbone:
                 rows.append(self._forward(batch))
                 pictures = pictures[len(batch) :]
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error):
+                if not is_out_of_memory(error):
                     raise
                 if len(batch) == 1:
                     raise _no_room(self._device) from None
@@ -68,39 +75,25 @@ class Backbone:
 
     def _forward(self, batch: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
-            grey = torch.from_numpy(batch).to(self._device).unsqueeze(1) / 255
-            normalised = (grey - self._mean) / self._std  # also spreads grey over the channels
-            output = self._net(normalised.contiguous(memory_format=torch.channels_last))
-            return output.flatten(1).cpu().numpy()
+            return self._net(torch.tensor(batch, device=self._device)).flatten(1).cpu().numpy()
+
+
+def frozen_net(recipe: Recipe) -> torch.nn.Module:
+    """Return what maps (n, height, width) bytes to the recipe's rows."""
+    return LeadsNet(recipe) if recipe.net == LEADS else torch.nn.Sequential(*load_net(recipe))
 
 
 def load_backbone(recipe: Recipe, device: torch.device, batch_size: int | None = None) -> Backbone:
-    if recipe.weights == LENET_WEIGHTS:
-        net, mean, std = trained_lenet()[:-1], [0.0], [1.0]
-    else:
-        net = _pretrained(recipe.weights)
-        mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
+    net = frozen_net(recipe)
     try:
-        return Backbone(net, mean, std, device, batch_size)
+        return Backbone(net, device, batch_size)
     except RuntimeError as error:
-        if _is_out_of_memory(error):
+        if is_out_of_memory(error):
             raise _no_room(device) from None
         raise
 
 
-def _pretrained(weights: str) -> torch.nn.Module:
-    import timm
-
-    try:
-        return timm.create_model(weights, pretrained=True, num_classes=0)
-    except Exception as error:  # the hub's client has many ways to fail
-        raise NetError(
-            f"cannot get the weights {weights} from huggingface.co ({type(error).__name__}); "
-            "check the connection, or use --net lenet, which needs no download"
-        ) from error
-
-
-def _is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: Exception) -> bool:
     # Only CUDA has an exception of its own.
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
         words in str(error) for words in ("out of memory", "can't allocate memory")

@@ -1,169 +1,129 @@
 """From a folder of sheets to Tables."""
 
 import logging
-import tempfile
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..classes import ClassPlan, class_order
-from ..errors import DataError, count, some
-from ..files import StrPath, cache_folder, fingerprint
-from ..images.finding import open_images
-from ..images.labelling import labels_from_csv, labels_from_folders
-from ..images.synthetic import is_synthetic
+from ..cache import digest
+from ..classes import ClassPlan
+from ..errors import OptionError, WeightsError, count, some
+from ..files import StrPath, check_writable
+from ..images.views import TRACE
 from ..progress import Progress, no_progress
-from ..recipe import Recipe
-from ..tables.history import SYNTHETIC_SHEETS
-from ..tables.table import (
-    Attribute,
-    Origin,
-    Provenance,
-    Table,
-    encode_labels,
-)
-from .nets import DEFAULT_NET, DEFAULT_VIEW, recipe_for
-from .pipeline import Pipeline, feature_cache
+from ..tables import history
+from ..tables.table import Origin, Table
+from .choice import NetOptions
+from .columns import backbones, columns
+from .nets import DEFAULT_NET
+from .pipeline import check_hardware_options, compute_features
+from .reading import Reader
+from .source import open_sheets
 from .template import Template
 
 logger = logging.getLogger(__name__)
 
-# ARFF wants at least one label, even when every row's class is missing.
-_PLACEHOLDER_CLASS = "unlabelled"
 
-
-def extract(images: StrPath, net: str | None = None, **options: Any) -> Table:
+def extract(images: StrPath, net: StrPath | None = None, **options: Any) -> Table:
     """Return one net's features of the sheets in `images`. Takes the options of `extract_nets`."""
     return extract_nets(images, [net] if net else [], **options)[0]
 
 
 def extract_nets(
     images: StrPath,
-    nets: Sequence[str] = (),
+    nets: Sequence[StrPath] = (),
     *,
-    view: str | None = None,
     labels: StrPath | None = None,
     like: StrPath | None = None,
     classes: ClassPlan | None = None,
+    per_class: int | None = None,
+    seed: int = 1,
+    preview: StrPath | None = None,
     skip_bad: bool = False,
     device: str = "auto",
     batch_size: int | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
+    **net_options: Any,
 ) -> list[Table]:
     """Return a Table for each net, decoding each image of the folder or zip once.
 
     `labels` is a CSV of paths and labels, for use instead of the folder names. `like` is a
-    training ARFF whose recipe, attributes and classes the result takes on.
+    training ARFF whose recipe, attributes and classes the result takes on. `net_options` are the
+    fields of NetOptions.
     """
-    source = Path(images)
-    template = Template.read(Path(like)) if like else None
+    options, template = NetOptions(**net_options), Template.read(Path(like)) if like else None
+    check_hardware_options(device, batch_size)
     if template:
-        recipes, plans = [template.recipe(nets, view)], template.plans(classes or ClassPlan())
+        recipes, plans = [template.recipe(nets, options)], template.plans(classes or ClassPlan())
     else:
+        recipes = options.recipes(nets or [DEFAULT_NET])
         plans = (classes,) if classes else ()
-        asked = (recipe_for(net, view or DEFAULT_VIEW) for net in nets or [DEFAULT_NET])
-        recipes = list(dict.fromkeys(asked))
-    pipeline = Pipeline(recipes, device, batch_size, jobs, progress)
+    running = list(dict.fromkeys(net for recipe in recipes for net in backbones(recipe, options)))
+    if preview:
+        _check_preview_folder(Path(preview), Path(images))
 
-    with open_images(source) as files:
-        paths = [file.path for file in files]
-        found = (
-            labels_from_csv(paths, Path(labels))
-            if labels
-            else labels_from_folders(paths, source, template.classes if template else ())
-        )
-        class_names, sheets = _apply_plans(found, plans, template)
-        digests = pipeline.run([files[index] for index, _ in sheets], skip_bad)
+    with open_sheets(images, labels, plans, template, per_class, seed) as sheets:
+        reader = Reader(sheets.files, running, skip_bad, jobs, progress)
+        try:
+            compute_features(reader, running, device, batch_size)
+        except WeightsError as error:
+            raise WeightsError(error.missing, any(r.members for r in recipes)) from None
+        origins, row_labels = sheets.readable(reader.finish())
+        for net in running if preview else ():
+            folder = Path(preview or "", net.net if len(running) > 1 else "")
+            reader.save_previews(net, origins, folder)
+    if any(recipe.view == TRACE for recipe in recipes):
+        remark_on_grids(origins)
 
-    rows = [
-        (Origin(paths[index], sha256), label)
-        for (index, label), sha256 in zip(sheets, digests, strict=True)
-        if sha256
-    ]
-    if not rows:
-        raise DataError(f"no image in {source} is both readable and of a class that is kept")
-    origins, row_labels = tuple(origin for origin, _ in rows), [label for _, label in rows]
-    _remark_on_labels(rows)
-
-    synthetic = is_synthetic(source)
-    name = _source_name(source, synthetic)
-    source_id = fingerprint(str(source.resolve()), labels and str(Path(labels).resolve()))
-    is_training_set = template is None and any(row_labels)
     tables = []
     for recipe in recipes:
-        X = _cached_rows(recipe, origins)
-        table = Table(
-            f"{name}-{recipe.net}-{recipe.view}{SYNTHETIC_SHEETS if synthetic else ''}",
-            tuple(map(Attribute, recipe.attribute_names(X.shape[1]))),
-            X,
-            Attribute("class", "nominal", tuple(class_names)),
-            encode_labels(row_labels, class_names),
-            origins=origins,
-            provenance=Provenance(
-                recipe, name, source_id, "train" if is_training_set else "test", plans
-            ),
+        features = columns(recipe, options, origins)
+        table = sheets.table(
+            recipe, features.names, features.X, origins, row_labels, bool(template)
         )
-        tables.append(template.conform(table) if template else table)
+        if template:
+            table = template.conform(table)
+        tables.append(_with_seen_rows_apart(table, features.seen, may_split=not template))
     return tables
 
 
-def _apply_plans(
-    labels: list[str | None], plans: Sequence[ClassPlan], template: Template | None
-) -> tuple[list[str], list[tuple[int, str | None]]]:
-    """Return the classes, and the index and new label of each image that is kept."""
-    renamed = labels
-    for plan in plans:
-        renamed = [label and plan.rename(label) for label in renamed]
-    kept = [(i, new) for i, new in enumerate(renamed) if new is not None or labels[i] is None]
-    if template:
-        template.check_labels(renamed)
-        classes = template.classes
-    else:
-        classes = class_order(filter(None, labels))
-        for plan in plans:
-            classes = plan.classes(classes)
-    if len(kept) < len(labels):
-        logger.info("Leaving out %s of dropped classes", count(len(labels) - len(kept), "image"))
-    return classes or [_PLACEHOLDER_CLASS], kept
-
-
-def _remark_on_labels(rows: list[tuple[Origin, str | None]]) -> None:
-    unlabelled = [origin.path for origin, label in rows if label is None]
-    if len(unlabelled) == len(rows):
-        logger.info("No class folders and no --labels, so every class is ?")
-    elif unlabelled:
+def _with_seen_rows_apart(table: Table, seen: np.ndarray, may_split: bool) -> Table:
+    """Hold out the labelled rows that a fine-tuned net never saw: only they can be scored."""
+    if not seen.any():
+        return table
+    pairs = zip(table.origins or (), seen.tolist(), strict=True)
+    table = replace(table, origins=tuple(replace(o, seen_by_net=is_seen) for o, is_seen in pairs))
+    is_held = ~seen & (table.y >= 0)
+    if not may_split or not is_held.any():
         logger.warning(
-            "No label for %s, whose class is ?: %s",
-            count(len(unlabelled), "image"),
-            some(unlabelled, 3),
+            "The net was fine-tuned on %d of these %s, so cross-validating them is not strict",
+            seen.sum(),
+            count(len(table), "sheet"),
         )
-    paths_by_label: dict[str, dict[str, str]] = defaultdict(dict)
-    for origin, label in rows:
-        if label:
-            paths_by_label[origin.sha256][label] = origin.path
-    for paths in paths_by_label.values():
-        if len(paths) > 1:
-            logger.warning("One image has several labels: %s", some(paths.values()))
+        return replace(table, relation=table.relation + history.TUNED_ON_THESE_ROWS)
+    train, test = history.split_in_two(table.relation, digest(table.X, is_held))
+    made = table.provenance and replace(table.provenance, role="test")
+    held_out = replace(table.take(np.flatnonzero(is_held)), relation=test, provenance=made)
+    relation = train + history.TUNED_ON_THESE_ROWS
+    return replace(table.take(np.flatnonzero(~is_held)), relation=relation, held_out=held_out)
 
 
-def _source_name(source: Path, synthetic: bool) -> str:
-    path = source.resolve() if source.name in ("", "..") else source
-    name = path.name if source.is_dir() else path.stem
-    return f"synthetic-{name}" if synthetic and "synthetic" not in name else name
+def _check_preview_folder(folder: Path, images: Path) -> None:
+    check_writable(folder)
+    if folder.resolve().is_relative_to(images.resolve()):
+        raise OptionError("--preview must lie outside the images, or its pictures would join them")
 
 
-def _cached_rows(recipe: Recipe, origins: Sequence[Origin]) -> np.ndarray:
-    """Gather the rows in a mapped file, which the system can page out however long it is."""
-    cache = feature_cache(recipe)
-    with tempfile.TemporaryFile(dir=cache_folder("scratch")) as file:
-        for origin in origins:
-            row = cache.get(origin.sha256)
-            if row is None:
-                raise DataError("the feature cache was emptied during the run; run it again")
-            file.write(row.tobytes())
-        file.flush()
-        return np.asarray(np.memmap(file, np.float32, "r+")).reshape(len(origins), -1)
+def remark_on_grids(origins: Sequence[Origin]) -> None:
+    gridless = [origin for origin in origins if origin.facts and not origin.facts.has_grid]
+    for has_traces, outcome in (
+        (True, "the view is cut to the traces"),
+        (False, "there are no traces either, so the net sees the whole picture"),
+    ):
+        if paths := [origin.path for origin in gridless if bool(origin.inkprint) == has_traces]:
+            sheets = count(len(paths), "sheet")
+            logger.warning("No grid found on %s; %s: %s", sheets, outcome, some(paths, 3))

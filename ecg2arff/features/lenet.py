@@ -4,7 +4,7 @@ from collections import OrderedDict
 from importlib.resources import files
 
 import safetensors.torch
-from torch import nn
+from torch import Tensor, nn
 
 from .nets import LENET_WEIGHTS
 
@@ -33,3 +33,21 @@ def trained_lenet() -> nn.Sequential:
     weights = files(__package__) / "weights" / f"{LENET_WEIGHTS}.safetensors"
     net.load_state_dict(safetensors.torch.load(weights.read_bytes()))
     return net
+
+
+class LeNetFeatures(nn.Module):
+    """LeNet up to its 500 units, with the two halves that timm's nets have."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        net = trained_lenet()
+        self.maps, self.units = net[:5], net[5:-1]
+
+    def forward_features(self, batch: Tensor) -> Tensor:
+        return self.maps(batch)
+
+    def forward_head(self, maps: Tensor) -> Tensor:
+        return self.units(maps)
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.units(self.maps(batch))

@@ -8,15 +8,15 @@ import numpy as np
 
 from ..classes import ClassPlan
 from ..errors import DataError, OptionError, some
+from ..files import StrPath
+from ..images.views import VIEWS
 from ..recipe import Recipe
 from ..tables import history
 from ..tables.arff import Header, read_header
+from ..tables.overlap import occurs_in
 from ..tables.storage import read_arff
 from ..tables.table import Table
-from .nets import DEFAULT_VIEW, recipe_for
-
-# How far apart, relative to its length, two runs may put the same picture's row.
-_ROUNDING = 1e-5
+from .choice import NetOptions
 
 
 @dataclass(frozen=True)
@@ -35,27 +35,19 @@ class Template:
     def classes(self) -> list[str]:
         return list(self.header.attributes[-1].labels)
 
-    def recipe(self, nets: Sequence[str], view: str | None) -> Recipe:
-        """Return the file's recipe. `nets` and `view` may repeat it, or stand in for a lost one."""
-        if self.header.provenance is None:
-            if len(nets) != 1:
-                raise OptionError(
-                    f"{self.path} does not record its recipe (Weka's Save drops it); "
-                    "give the file that extract wrote, or add the --net and --view that made it"
-                )
-            return recipe_for(nets[0], view or DEFAULT_VIEW)
-        recipe = self.header.provenance.recipe
-        if recipe != recipe_for(recipe.net, recipe.view):
-            raise DataError(
-                f"{self.path} was made with the weights {recipe.weights}, which --net "
-                f"{recipe.net} no longer stands for; extract it again with --net {recipe.weights}"
-            )
-        if any(recipe_for(net, view or recipe.view) != recipe for net in nets or [recipe.net]):
+    def recipe(self, nets: Sequence[StrPath], options: NetOptions) -> Recipe:
+        """Return the file's recipe. The options may repeat it, or stand in for a lost one."""
+        if self.header.provenance:
+            return options.repeating(self.header.provenance.recipe, nets, self.path)
+        if len(nets) != 1:
             raise OptionError(
-                f"{self.path} was made with --net {recipe.net} --view {recipe.view}; "
-                "leave those options out when using --like"
+                f"{self.path} does not record its recipe (Weka's Save drops it); "
+                "give the file that extract wrote, or add the --net and --view that made it"
             )
-        return recipe
+        # Its relation name still ends in the view, which need not be today's default.
+        named = history.base_name(self.header.relation).rpartition("-")[2]
+        view = options.view or (named if named in VIEWS else None)
+        return replace(options, view=view).recipes(nets)[0]
 
     def plans(self, asked: ClassPlan) -> tuple[ClassPlan, ...]:
         """Return the file's class plans, or the one asked for if the file records none."""
@@ -86,12 +78,7 @@ class Template:
 
     def _may_have_chosen_features(self, table: Table) -> bool:
         """Only a training file from `select` shows which rows chose its features."""
-        from sklearn.metrics import pairwise_distances_argmin_min
-
         train = read_arff(self.path)
         if train.origins is None or not history.selected_on_own_rows(train.relation):
             return True
-        # By features, not file digests: a picture may come again in another format.
-        rows = table.X.astype(np.float64)
-        _, distances = pairwise_distances_argmin_min(rows, train.X.astype(np.float64))
-        return bool((distances <= _ROUNDING * np.linalg.norm(rows, axis=1)).any())
+        return bool(occurs_in(table, train).any())

@@ -40,6 +40,21 @@ def load_image(data: bytes) -> Image.Image:
         return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 
+def file_facts(data: bytes, decoded: Image.Image) -> tuple[int, int, int, int]:
+    """Return the type's number, whether it has colour, its dpi and its mean JPEG step.
+
+    The file's size is left out, since it grows with the amount of ink.
+    """
+    has_colour = int(decoded.mode == "RGB")
+    if is_pdf(data):
+        return 0, has_colour, 0, 0
+    image = _open(data)
+    file_type = _FORMATS.index(image.format) + 1 if image.format in _FORMATS else 1  # MPO is JPEG
+    dpi = np.nan_to_num(float(image.info.get("dpi", (0,))[0])).clip(0, 1e6)
+    steps = getattr(image, "quantization", {}).get(0, [0])
+    return file_type, has_colour, round(dpi), round(np.mean(steps))
+
+
 @contextmanager
 def _as_image_error(data: bytes) -> Iterator[None]:
     try:

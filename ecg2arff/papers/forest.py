@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..classes import ClassPlan, class_order
+from ..classes import ClassPlan
 from ..engines import make_engine
 from ..errors import OptionError
 from ..evaluation.results import Sweep
@@ -15,142 +15,72 @@ from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
 from ..evaluation.steps import select
 from ..evaluation.sweep import sweep_rf
 from ..features.extraction import extract_nets
-from ..features.nets import recipe_for
-from ..files import OUTPUT_FOLDER, fingerprint, free_path, write_text
-from ..images.finding import open_images
-from ..images.labelling import labels_from_folders
+from ..features.nets import net_name
 from ..progress import Progress
-from ..reports.folder import write_results, write_selection
+from ..reports.folder import write_results
+from ..reports.selection import write_selection
 from ..selection.pso import PsoSettings
 from ..tables.storage import write_arff
 from ..tables.table import Table
 from ..workers import worker_count
+from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction
+from .forest_report import Experiment, folder_name, report
 
 logger = logging.getLogger(__name__)
 
 NETS = ("lenet", "resnet50", "vgg16")
 TASKS = (3, 5)
-_VIEW = "page"
-_MARKER = ".ecg2arff-run"
 
-
-@dataclass(frozen=True)
-class Published:
-    """Accuracies in percent. The paper gives hold-out figures for VGG16 only."""
-
-    features: int
-    cv: float
-    holdout: float | None = None
-
-
-PUBLISHED = {
-    ("lenet", 3, "A"): Published(500, 81.53),
-    ("lenet", 3, "B"): Published(112, 81.04),
-    ("lenet", 5, "A"): Published(500, 89.37),
-    ("lenet", 5, "B"): Published(134, 88.23),
-    ("resnet50", 3, "A"): Published(2048, 85.10),
-    ("resnet50", 3, "B"): Published(356, 85.22),
-    ("resnet50", 5, "A"): Published(2048, 91.03),
-    ("resnet50", 5, "B"): Published(438, 90.50),
-    ("vgg16", 3, "A"): Published(4096, 87.20, 96.67),
-    ("vgg16", 3, "B"): Published(805, 87.06, 96.26),
-    ("vgg16", 5, "A"): Published(4096, 91.36, 94.38),
-    ("vgg16", 5, "B"): Published(773, 91.13, 93.54),
-}
 
 # Core-seconds a sheet, as measured on the Khan dataset with the sklearn engine.
-_EXTRACTION_COST = {"lenet": 0.04, "resnet50": 0.17, "vgg16": 0.6}
 _TREE_SELECTION_COST = {"lenet": 0.06, "resnet50": 0.16, "vgg16": 0.21}
 _FOLD_COST = 0.0008
 _WEKA_SLOWNESS = {"fold": 6, "tree": 20}
 
 
-@dataclass(frozen=True)
-class Experiment:
-    net: str
-    classes: int
-    approach: str
-    paper: Sweep
-    strict: Sweep
-
-    @property
-    def published(self) -> Published:
-        return PUBLISHED[self.net, self.classes, self.approach]
-
-
-@dataclass(frozen=True)
-class Reproduction:
+@dataclass(frozen=True, kw_only=True)
+class Forest(Reproduction):
     """Three nets x approaches A (all features) and B (PSO) x 3 and 5 classes, or fewer."""
 
-    images: Path
+    NAME = "forest"
+    CHEAPER = "Fewer --repeats, one --net or --fitness cfs cost less."
+
     nets: Sequence[str] = NETS
     tasks: Sequence[int] = TASKS
     repeats: int = 30
     fitness: str = "tree"
     engine: str = "sklearn"
-    seed: int = 1
-    jobs: int | None = None
-    device: str = "auto"
-    skip_bad: bool = False
 
     def __post_init__(self) -> None:
-        nets = tuple(dict.fromkeys(recipe_for(net, _VIEW).net for net in self.nets))
+        super().__post_init__()
+        nets = tuple(dict.fromkeys(map(net_name, self.nets)))
         if not set(nets) <= set(NETS) or not set(self.tasks) <= set(TASKS):
             raise OptionError(
                 f"the forest paper has the nets {', '.join(NETS)}, and 3 or 5 classes"
             )
         object.__setattr__(self, "nets", nets)
-        # Each raises now what would otherwise come after the extraction.
-        SweepSettings(repeats=self.repeats, seed=self.seed)
+        SweepSettings(repeats=self.repeats)
         PsoSettings(self.fitness)
         make_engine(self.engine)
 
     def estimate(self) -> tuple[int, dict[str, float]]:
-        """Check the classes. Return the number of sheets, and each stage's seconds from scratch."""
-        with open_images(self.images) as files:
-            labels = labels_from_folders([file.path for file in files], self.images)
-        for task in self.tasks:
-            ClassPlan(task).classes(class_order(filter(None, labels)))
+        sheets = int(self._class_sizes()[0].sum())
         slowness = _WEKA_SLOWNESS if self.engine == "weka" else {"fold": 1, "tree": 1}
         selections = 2 * len(self.tasks) * (self.fitness == "tree")
         folds = 4 * len(self.nets) * len(self.tasks) * 10 * self.repeats
         a_sheet = {
-            "extraction": sum(_EXTRACTION_COST[net] for net in self.nets),
+            "extraction": READING_COST + sum(NET_COSTS[net] for net in self.nets),
             "selection": sum(_TREE_SELECTION_COST[net] for net in self.nets)
             * selections
             * slowness["tree"],
             "forests": _FOLD_COST * folds * slowness["fold"],
         }
-        scale = len(labels) / worker_count(self.jobs)
-        return len(labels), {stage: cost * scale for stage, cost in a_sheet.items()}
+        scale = sheets / worker_count(self.jobs)
+        return sheets, {stage: cost * scale for stage, cost in a_sheet.items()}
 
-    def default_folder(self) -> Path:
-        """Return <source>-forest in the output folder, numbered if that holds another run."""
-        key = self._key()
-
-        def is_free_or_same_run(folder: Path) -> bool:
-            marker = folder / _MARKER
-            return marker.read_text() == key if marker.is_file() else not folder.exists()
-
-        name = self.images.resolve().name.removesuffix(".zip")
-        return free_path(OUTPUT_FOLDER, f"{name}-forest", "", is_free_or_same_run)
-
-    def _key(self) -> str:
-        settings = [self.nets, self.tasks, self.repeats, self.fitness, self.engine, self.seed]
-        return fingerprint(str(self.images.resolve()), settings)
-
-    def run(self, folder: Path, command: str | None, progress: Progress) -> list[Experiment]:
-        """Run everything, leaving each experiment's ARFF files and reports in a subfolder."""
-        tables = extract_nets(
-            self.images,
-            self.nets,
-            view=_VIEW,
-            skip_bad=self.skip_bad,
-            device=self.device,
-            jobs=self.jobs,
-            progress=progress,
-        )
-        write_text(folder / _MARKER, self._key())
+    def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
+        tables = extract_nets(self.images, self.nets, view=VIEW, **self._reading(progress))
+        self._claim(folder)
         experiments = []
         for net, table in zip(self.nets, tables, strict=True):
             for task, approach in itertools.product(self.tasks, "AB"):
@@ -162,7 +92,7 @@ class Reproduction:
                 for protocol, sweep in sweeps.items():
                     write_results(sweep, folder / name / protocol, command)
                 experiments.append(Experiment(net, task, approach, **sweeps))
-        return experiments
+        return report(experiments, folder)
 
     def _sweeps(
         self, table: Table, approach: str, folder: Path, progress: Progress
@@ -188,7 +118,3 @@ class Reproduction:
                 sweep, dataset=f"{table.name}, {len(table.classes)} classes, approach {approach}"
             )
         return sweeps
-
-
-def folder_name(net: str, classes: int, approach: str) -> str:
-    return f"{net}-{classes}class-{approach}"

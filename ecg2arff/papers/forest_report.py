@@ -1,24 +1,87 @@
-"""The reproduced figures beside the published ones."""
+"""The forest paper's published figures, and ours beside them."""
 
-import json
 import math
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from ..evaluation.results import Evaluation, Sweep
-from ..files import write_text
-from ..reports.export import write_table
-from ..reports.pages import write_page
 from ..reports.tables import Cell, Number, ResultTable
-from .forest import Experiment, folder_name
+from .base import Report, shortcut_warnings
 
-FORMAT_VERSION = 1
 _METRICS = ("accuracy", "balanced_accuracy")
 _NAMING = ["Net", "Classes", "Approach"]
 
 
-def tables(experiments: list[Experiment]) -> list[ResultTable]:
+@dataclass(frozen=True)
+class Published:
+    """Accuracies in percent. The paper gives hold-out figures for VGG16 only."""
+
+    features: int
+    cv: float
+    holdout: float | None = None
+
+
+PUBLISHED = {
+    ("lenet", 3, "A"): Published(500, 81.53),
+    ("lenet", 3, "B"): Published(112, 81.04),
+    ("lenet", 5, "A"): Published(500, 89.37),
+    ("lenet", 5, "B"): Published(134, 88.23),
+    ("resnet50", 3, "A"): Published(2048, 85.10),
+    ("resnet50", 3, "B"): Published(356, 85.22),
+    ("resnet50", 5, "A"): Published(2048, 91.03),
+    ("resnet50", 5, "B"): Published(438, 90.50),
+    ("vgg16", 3, "A"): Published(4096, 87.20, 96.67),
+    ("vgg16", 3, "B"): Published(805, 87.06, 96.26),
+    ("vgg16", 5, "A"): Published(4096, 91.36, 94.38),
+    ("vgg16", 5, "B"): Published(773, 91.13, 93.54),
+}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    net: str
+    classes: int
+    approach: str
+    paper: Sweep
+    strict: Sweep
+
+    @property
+    def published(self) -> Published:
+        return PUBLISHED[self.net, self.classes, self.approach]
+
+
+def folder_name(net: str, classes: int, approach: str) -> str:
+    return f"{net}-{classes}class-{approach}"
+
+
+def report(experiments: list[Experiment], folder: Path) -> Report:
+    names = [folder_name(e.net, e.classes, e.approach) for e in experiments]
+    example = folder_name(experiments[-1].net, experiments[-1].classes, "A")
+    return Report(
+        paper="The forest paper",
+        introduction=(
+            "Published figures are from doi:10.1007/s11517-023-02773-7. Approach A keeps all "
+            "features; B selects them with PSO. Every score is of the forest size that "
+            "cross-validated best."
+        ),
+        warnings=[
+            "Only the strict columns estimate the accuracy on new sheets of this dataset. The "
+            "paper protocol balances with SMOTE before the folds, and selects on all rows.",
+            *shortcut_warnings(
+                {e.classes: e.strict.shortcuts for e in experiments if e.approach == "A"}
+            ),
+        ],
+        method=_method(experiments[0].strict),
+        tables=_tables(experiments),
+        links={n: {"paper protocol": f"{n}/paper", "strict": f"{n}/strict"} for n in names},
+        experiments=list(map(_record, experiments)),
+        versions=experiments[0].strict.versions,
+        next=["explorer", folder / example / f"{example}.arff"],
+    )
+
+
+def _tables(experiments: list[Experiment]) -> list[ResultTable]:
     def table(name: str, caption: str, header: list[str], rows: list[list[Number]]) -> ResultTable:
         named: list[list[Cell]] = [
             [e.net, Number(e.classes, 0), e.approach, *row]
@@ -78,8 +141,7 @@ def tables(experiments: list[Experiment]) -> list[ResultTable]:
     ]
 
 
-def method(experiments: list[Experiment]) -> str:
-    sweep = experiments[0].strict
+def _method(sweep: Sweep) -> str:
     settings = sweep.settings
     return (
         f"{sum(sweep.class_counts.values()):,} sheets; "
@@ -89,52 +151,21 @@ def method(experiments: list[Experiment]) -> str:
     )
 
 
-def summary(experiments: list[Experiment], command: str | None) -> dict[str, Any]:
+def _record(e: Experiment) -> dict[str, Any]:
     return {
-        "format": FORMAT_VERSION,
-        "command": command,
-        "experiments": [
-            {
-                "net": e.net,
-                "classes": e.classes,
-                "approach": e.approach,
-                "published_percent": asdict(e.published),
-                "paper": _scores(e.paper, e.paper.cv),
-                "paper_holdout": _scores(e.paper, e.paper.held_out),
-                "strict": _scores(e.strict),
-            }
-            for e in experiments
-        ],
+        "net": e.net,
+        "classes": e.classes,
+        "approach": e.approach,
+        "published_percent": asdict(e.published),
+        "paper": _scores(e.paper, e.paper.cv),
+        "paper_holdout": _scores(e.paper, e.paper.held_out),
+        "strict": _scores(e.strict),
     }
-
-
-def write_reproduction(
-    experiments: list[Experiment], folder: Path, command: str | None
-) -> list[Path]:
-    page, summary_file, table_folder = (
-        folder / n for n in ("report.html", "reproduction.json", "tables")
-    )
-    write_text(summary_file, json.dumps(summary(experiments, command), indent=2) + "\n")
-    side_by_side = tables(experiments)
-    for table in side_by_side:
-        write_table(table, table_folder)
-    write_page(
-        page,
-        "reproduction.html",
-        tables=side_by_side,
-        folders=[folder_name(e.net, e.classes, e.approach) for e in experiments],
-        method=method(experiments),
-        command=command,
-        versions=experiments[0].strict.versions,
-    )
-    return [page, summary_file, table_folder]
 
 
 def _scores(sweep: Sweep, evaluation: Evaluation | None = None) -> dict[str, Any]:
     """Return the chosen forest's record, from the headline unless told otherwise."""
-    records = sweep.records(evaluation or sweep.headline)
-    record = next(record for record in records if record["trees"] == sweep.chosen)
-    return record | {"features": sweep.features}
+    return sweep.record(evaluation or sweep.headline) | {"features": sweep.features}
 
 
 def _percent(sweep: Sweep, evaluation: Evaluation | None = None) -> list[Number]:

@@ -33,7 +33,7 @@ def write_table(table: ResultTable, folder: Path, suffix: str = "") -> list[Path
 
 
 def _write_csv(table: ResultTable, path: Path) -> None:
-    """Numbers stay numbers: a deviation gets a column of its own."""
+    """Numbers stay numbers: a deviation or an interval gets columns of its own."""
     columns: list[tuple[str, list[object]]] = [
         (name, [text] * len(table.rows)) for name, text in table.context.items()
     ]
@@ -41,9 +41,10 @@ def _write_csv(table: ResultTable, path: Path) -> None:
         columns.append(
             (name or "Scored by", [_plain(c.value) if isinstance(c, Number) else c for c in cells])
         )
-        deviations = [_plain(c.std) if isinstance(c, Number) else "" for c in cells]
-        if any(deviation != "" for deviation in deviations):
-            columns.append((f"{name} std", deviations))
+        for part in ("std", "low", "high"):
+            values = [_plain(getattr(c, part, math.nan)) for c in cells]
+            if any(value != "" for value in values):
+                columns.append((f"{name} {part}", values))
     write_csv(
         path, [name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True)
     )

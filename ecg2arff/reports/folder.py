@@ -1,21 +1,21 @@
-"""The files that a sweep or a selection leaves."""
+"""The files that a sweep or an evaluation leaves."""
 
-import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..evaluation.results import Sweep
-from ..evaluation.steps import Selection
-from ..files import OUTPUT_FOLDER, StrPath, free_path, write_text
-from ..tables.storage import arff_stem, write_arff
-from . import plots, records, tables
+from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
+from ..tables.storage import write_arff
+from . import records, sentences, sweep_plots, sweep_tables
 from .export import write_table
 from .pages import write_page
+from .plots import Plot
+from .tables import ResultTable
 
 _SUMMARY = "results.json"
 _OURS = re.compile(
-    r"(summary|sizes|classes|confusion|comparison|boxplot|roc)(-\d+)?\.(csv|tex|png|pdf)"
+    r"(summary|sizes|classifiers|pairs|classes|confusion|comparison|boxplot|roc)(-\d+)?\.(csv|tex|png|pdf)"
 )
 
 
@@ -25,31 +25,26 @@ class _Section:
 
     sweep: Sweep
     headline: str
+    no_trace: str
     size: str
     choice: str
-    leaks: list[str]
-    steps: tables.ResultTable
-    tables: dict[str, tables.ResultTable]
-    plots: dict[str, plots.Plot]
+    warnings: list[str]
+    steps: ResultTable
+    tables: dict[str, ResultTable]
+    plots: dict[str, Plot]
 
 
 def _section(sweep: Sweep) -> _Section:
-    tabulators = (
-        tables.summary_table,
-        tables.size_table,
-        tables.class_table,
-        tables.confusion_table,
-    )
-    plotters = (plots.box_plot, plots.confusion_plot, plots.roc_plot)
     return _Section(
         sweep,
-        tables.headline_sentence(sweep),
-        tables.size_sentence(sweep),
-        tables.choice_sentence(sweep),
-        tables.leak_sentences(sweep),
-        tables.step_table(sweep),
-        {table.name: table for table in (tabulate(sweep) for tabulate in tabulators)},
-        {plot.name: plot for plot in (draw(sweep) for draw in plotters)},
+        sentences.headline(sweep),
+        sentences.no_trace(sweep),
+        sentences.size(sweep),
+        sentences.choice(sweep),
+        sentences.warnings(sweep),
+        sweep_tables.step_table(sweep),
+        {table.name: table for table in sweep_tables.all_tables(sweep)},
+        {plot.name: plot for plot in sweep_plots.sweep_plots(sweep)},
     )
 
 
@@ -67,7 +62,7 @@ def write_results(
     earlier = [file for file in earlier if summary_file.exists() and _OURS.fullmatch(file.name)]
 
     summary = records.summary(sweeps, command)
-    write_text(summary_file, json.dumps(summary, indent=2) + "\n")
+    write_json(summary_file, summary)
     records.write_folds(sweeps, folds)
     write_arff(records.experimenter_table(sweeps), experimenter)
 
@@ -82,7 +77,10 @@ def write_results(
             plot.save(plot_folder, suffix)
     comparison = comparison_plot = None
     if len(sweeps) > 1:
-        comparison, comparison_plot = tables.comparison_table(sweeps), plots.comparison_plot(sweeps)
+        comparison, comparison_plot = (
+            sweep_tables.comparison_table(sweeps),
+            sweep_plots.comparison_plot(sweeps),
+        )
         write_table(comparison, table_folder)
         comparison_plot.save(plot_folder)
     write_page(
@@ -97,25 +95,10 @@ def write_results(
 
 
 def default_folder(sweeps: list[Sweep], parent: Path) -> Path:
-    """Return <dataset>-sweep in `parent`, numbered if that holds another sweep."""
-    key = records.key(sweeps)
-
-    def is_free_or_same_sweep(folder: Path) -> bool:
-        try:
-            return json.loads((folder / _SUMMARY).read_bytes())["key"] == key
-        except (OSError, ValueError, KeyError, TypeError):
-            return not folder.exists()
-
+    """Return <dataset>-sweep or -evaluation in `parent`, numbered if that holds another run."""
     stem = sweeps[0].dataset + (f"-and-{len(sweeps) - 1}-more" if len(sweeps) > 1 else "")
     if any(sweep.synthetic_sheets for sweep in sweeps) and "synthetic" not in stem:
         stem = f"synthetic-{stem}"
     paper = "-paper" if sweeps[0].settings.protocol == "paper" else ""
-    return free_path(parent, f"{stem}{paper}-sweep", "", is_free_or_same_sweep)
-
-
-def write_selection(selection: Selection, path: StrPath) -> list[Path]:
-    """Write the selected ARFF files and the convergence plot. Return the paths."""
-    path = Path(path)
-    written = write_arff(selection.table, path)
-    plot = plots.convergence_plot(selection)
-    return written + replace(plot, name=f"{arff_stem(path)}.{plot.name}").save(path.parent)
+    kind = "evaluation" if sweeps[0].settings.classifiers else "sweep"
+    return run_folder(parent, f"{stem}{paper}-{kind}", records.key(sweeps), _SUMMARY)

@@ -1,5 +1,6 @@
 """Results for programs: the JSON summary, the per-fold CSV and the Experimenter's ARFF."""
 
+import itertools
 import json
 import math
 import os
@@ -13,11 +14,14 @@ import numpy as np
 from ..csvfiles import write_csv
 from ..evaluation.metrics import CLASS_METRICS, METRICS
 from ..evaluation.results import Sweep
+from ..evaluation.settings import Candidate
 from ..files import fingerprint
 from ..tables.table import Attribute, Table
 from ..version import __version__
+from .shortcuts import shortcut_record
 
 FORMAT_VERSION = 1
+_WEKA_NAMES = {"precision": "IR_precision", "f1": "F_measure"}
 
 
 def summary(sweeps: list[Sweep], command: str | None = None) -> dict[str, Any]:
@@ -50,11 +54,30 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
         "features": sweep.features,
         "features_used": sweep.headline.features,
         "steps": [step._asdict() for step in sweep.steps],
-        "best_trees": sweep.cv.best,
-        "recommended_trees": sweep.cv.recommended,
-        "chosen_trees": sweep.chosen,
+        f"best_{sweep.compares}": sweep.cv.best,
+        f"chosen_{sweep.compares}": sweep.chosen,
+        **(
+            _contest(sweep)
+            if sweep.settings.classifiers
+            else {"recommended_trees": sweep.cv.recommended}
+        ),
         "majority_accuracy": sweep.headline.baseline.estimate("accuracy").mean,
-        "holdout": sweep.records(sweep.held_out)[0] if sweep.held_out else None,
+        "holdout": sweep.record(sweep.held_out) if sweep.held_out else None,
+        **shortcut_record(sweep.shortcuts),
+    }
+
+
+def _contest(sweep: Sweep) -> dict[str, Any]:
+    headline = sweep.headline
+    return {
+        "comparisons": [
+            {"first": first, "second": second, "p": headline.p_value(first, second)}
+            for first, second in itertools.combinations(headline.scores, 2)
+        ],
+        "cross_validation": sweep.records(sweep.cv),
+        "holdout_results": sweep.records(sweep.held_out) if sweep.held_out else None,
+        "test_rows": len(headline.splits[0].test) if sweep.test_file else None,
+        "test_rows_left_out": sweep.test_file.left_out if sweep.test_file else None,
     }
 
 
@@ -65,23 +88,26 @@ def write_folds(sweeps: list[Sweep], path: Path) -> None:
 
 
 def _fold_records(sweep: Sweep) -> Iterator[dict[str, object]]:
-    for trees, scores in sweep.cv.scores.items():
+    for candidate, scores in sweep.cv.scores.items():
         classes = scores.tested_classes
         for index, split in enumerate(sweep.cv.splits):
             yield {
                 "dataset": sweep.title,
                 "protocol": sweep.cv.standing.protocol,
                 "engine": sweep.settings.engine,
-                "trees": trees,
+                sweep.compares: candidate,
                 "run": split.run,
                 "fold": split.fold,
                 "train_rows": len(split.train),
                 "test_rows": len(split.test),
-                **{metric: float(scores.by_fold[metric][index]) for metric in METRICS},
+                **{
+                    metric: float(scores.by_fold[metric][index])
+                    for metric in METRICS + sweep.extra_metrics
+                },
                 **{
                     f"{metric}_{sweep.classes[c]}": float(scores.by_class[metric][index, c])
                     for c in classes
-                    for metric in CLASS_METRICS
+                    for metric in CLASS_METRICS + sweep.extra_metrics
                 },
                 "format": FORMAT_VERSION,
             }
@@ -98,8 +124,7 @@ def experimenter_table(sweeps: list[Sweep]) -> Table:
             "Key_Dataset": f"[{sweep.cv.standing.protocol}] {sweep.title}",  # Weka cuts the end off
             "Key_Run": str(split.run),
             "Key_Fold": str(split.fold),
-            "Key_Scheme": f"{sweep.settings.engine}.RandomForest",
-            "Key_Scheme_options": f"-I {trees}",
+            **_scheme(sweep, candidate),
             "Key_Scheme_version_ID": __version__,
             # Without these two, the corrected t-test silently becomes a plain one.
             "Number_of_training_instances": len(split.train),
@@ -110,9 +135,12 @@ def experimenter_table(sweeps: list[Sweep]) -> Table:
             "Macro_avg_true_positive_rate": scores.by_fold["sensitivity"][index],
             "Macro_avg_true_negative_rate": scores.by_fold["specificity"][index],
             "Macro_avg_area_under_ROC": scores.by_fold["auc"][index],
+            **{
+                f"Macro_avg_{_WEKA_NAMES[m]}": scores.by_fold[m][index] for m in sweep.extra_metrics
+            },
         }
         for sweep in sweeps
-        for trees, scores in sweep.cv.scores.items()
+        for candidate, scores in sweep.cv.scores.items()
         for index, split in enumerate(sweep.cv.splits)
     ]
     attributes, columns = [], []
@@ -127,3 +155,10 @@ def experimenter_table(sweeps: list[Sweep]) -> Table:
         columns.append(np.array(values, np.float64))
     X = np.column_stack(columns[:-1])
     return Table("ecg2arff-results", tuple(attributes[:-1]), X, attributes[-1], columns[-1])
+
+
+def _scheme(sweep: Sweep, candidate: Candidate) -> dict[str, str]:
+    line = f"RandomForest -I {candidate}" if isinstance(candidate, int) else candidate
+    name, _, options = line.partition(" ")
+    engine = "" if name.startswith("weka.") else f"{sweep.settings.engine}."
+    return {"Key_Scheme": engine + name, "Key_Scheme_options": options or "-"}

@@ -8,6 +8,8 @@ import re
 
 SYNTHETIC_SHEETS = "-ecg2arff.synthetic-sheets"
 SELECTED_ON_THESE_ROWS = "-ecg2arff.select.like"
+TUNED_ON_THESE_ROWS = "-ecg2arff.tuned"
+HEADS = "-ecg2arff.heads"
 GROUPED = "-ecg2arff.grouped"
 GROUPS_LOST = "-ecg2arff.groups-lost"
 
@@ -19,6 +21,8 @@ _WEKA_CHANGED_COLUMNS = re.compile(r"weka\.filters\.\w+\.attribute\.")
 _FITTED_FEATURES = {
     r"-ecg2arff\.select\.(?!like)": "the features were selected on rows that are scored",
     re.escape(SELECTED_ON_THESE_ROWS): "the features may have been selected on these images",
+    re.escape(TUNED_ON_THESE_ROWS): "the net was fine-tuned on sheets that are scored",
+    re.escape(HEADS): "the heads were trained on rows that are scored",
     r"weka\.filters\.supervised\.attribute\.(?!ClassOrder|NominalToBinary)(\w+)": (
         "Weka's {} filter saw the labels of rows that are scored"
     ),
@@ -91,9 +95,30 @@ def selected_on_own_rows(relation: str) -> bool:
     earlier = before_split(relation)
     if SELECTED_ON_THESE_ROWS in relation or "-ecg2arff.test-" in relation:
         return False
-    return "-ecg2arff.select." in relation and (
-        earlier == relation or not features_saw_labels(earlier)
-    )
+    _, selection, later = relation.partition("-ecg2arff.select.")
+    if not selection or re.search(r"weka\.filters\.\w+\.instance\.", later):
+        return False
+    return earlier == relation or not features_saw_labels(earlier)
+
+
+def leaks_on_test_file(train: str, test: str) -> list[str]:
+    """Return the leaks of a test file, once the rows that occur in training are left out."""
+    train = train.replace(TUNED_ON_THESE_ROWS, "")  # the test file has its own mark for that
+    if selected_on_own_rows(train):
+        return leaks(test.replace(SELECTED_ON_THESE_ROWS, ""))
+    doubt = "the training file's features may have been fitted on rows of the test file"
+    return leaks(test) or [doubt] * features_saw_labels(train)
+
+
+def earlier_steps(relation: str) -> list[tuple[str, bool]]:
+    """Name what has seen labels, and tell whether the held-out rows were kept from each."""
+    untuned = relation.replace(TUNED_ON_THESE_ROWS, "")
+    steps = []
+    if TUNED_ON_THESE_ROWS in relation:
+        steps.append(("Fine-tuning", TUNED_ON_THESE_ROWS not in before_split(relation)))
+    if features_saw_labels(untuned):
+        steps.append(("Selection", not features_saw_labels(before_split(untuned))))
+    return steps
 
 
 def leaks(relation: str) -> list[str]:

@@ -8,21 +8,29 @@ import numpy as np
 
 from ..csvfiles import read_records, write_csv
 from ..errors import FormatError
+from ..images import facts
 from .table import Origin, Table
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Version 1 lacks the columns after these.
 _COLUMNS = ("path", "label", "synthetic", "group", "image_sha256", "row_digest", "format")
+_READABLE = ("1", "2")
+_FLAGS = {"0": False, "1": True}
 
 
 def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> None:
     labels = ("?" if label is None else label for label in table.labels)
     rows = (
-        (o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION)
+        (
+            *(o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION),
+            int(o.seen_by_net),
+            *(o.facts.cells() if o.facts else [""] * len(facts.COLUMNS)),
+        )
         for o, label, row in zip(origins, labels, table.X, strict=True)
     )
-    write_csv(path, _COLUMNS, rows)
+    write_csv(path, (*_COLUMNS, "seen_by_net", *facts.COLUMNS), rows)
 
 
 def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:
@@ -32,18 +40,24 @@ def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:
     try:
         records = read_records(path)
         digests = [record["row_digest"] for record in records]
-        known_format = all(record["format"] == str(FORMAT_VERSION) for record in records)
+        known_format = all(record["format"] in _READABLE for record in records)
         if known_format and digests == [_digest(row) for row in table.X]:
             return tuple(map(_origin, records))
-    except (FormatError, KeyError):
+    except (FormatError, KeyError, ValueError):
         pass
     logger.warning("%s does not describe the rows of its ARFF file, so it is not used", path)
     return None
 
 
 def _origin(record: dict[str, str]) -> Origin:
-    is_synthetic = {"0": False, "1": True}[record["synthetic"]]
-    return Origin(record["path"], record["image_sha256"], is_synthetic, record["group"])
+    return Origin(
+        record["path"],
+        record["image_sha256"],
+        _FLAGS[record["synthetic"]],
+        record["group"],
+        _FLAGS[record.get("seen_by_net", "0")],
+        facts.Facts.from_cells(record) if record.get("margins") else None,
+    )
 
 
 def _digest(row: np.ndarray) -> str:

@@ -1,12 +1,13 @@
 """The Table: rows of features with their classes and where they came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from ..classes import ClassPlan
 from ..errors import DataError, OptionError, some
+from ..images.facts import Facts
 from ..recipe import Recipe
 from . import history
 
@@ -29,12 +30,19 @@ class Origin:
     """Where a row came from: an image's path inside its source, and the SHA-256 of its bytes.
 
     A `synthetic` row was made by SMOTE. `select` and `smote` record each row's `group`.
+    `seen_by_net` is true if the features come from a net that was fine-tuned on the sheet.
     """
 
     path: str
     sha256: str = ""
     synthetic: bool = False
     group: str = ""
+    seen_by_net: bool = False
+    facts: Facts | None = field(default=None, repr=False)
+
+    @property
+    def inkprint(self) -> bytes:
+        return self.facts.inkprint if self.facts else b""
 
 
 @dataclass(frozen=True)

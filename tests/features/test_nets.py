@@ -14,32 +14,21 @@ from ecg2arff.features.nets import recipe_for
 from tests.builders import picture, write_picture
 
 
-@pytest.fixture
-def seeded_weights(monkeypatch):
-    """Real architectures with seeded random weights, so that nothing is downloaded."""
-    create = timm.create_model
-
-    def create_offline(name, pretrained, **options):
-        assert pretrained
-        torch.manual_seed(0)
-        return create(name, **options)
-
-    monkeypatch.setattr(timm, "create_model", create_offline)
-    return create_offline
-
-
 @pytest.mark.parametrize(
     ("net", "first_name", "width"),
     [
         ("resnet18", "resnet18_pool_0", 512),
         ("resnet", "resnet50_pool_0", 2048),
         ("vgg16", "vgg16_fc2_0", 4096),
+        ("xception", "xception_pool_0", 2048),
+        ("inception_v3", "inception_v3_pool_0", 2048),
+        ("mobilenetv2", "mobilenetv2_pool_0", 1280),
         ("mobilenetv3_small_050", "mobilenetv3_small_050_pool_0", 1024),
     ],
 )
 def test_every_net_equals_plain_timm_on_the_whole_grey_page(net, first_name, width, seeded_weights):
     path = write_picture("one/sheet.png")
-    table = extract("one", net, device="cpu")
+    table = extract("one", net, view="page", device="cpu")
     assert (table.attributes[0].name, table.X.shape) == (first_name, (1, width))
 
     model = seeded_weights(table.provenance.recipe.weights, True, num_classes=0).eval()
@@ -52,7 +41,7 @@ def test_every_net_equals_plain_timm_on_the_whole_grey_page(net, first_name, wid
 
 
 def test_vgg16_matches_the_reference_features(real_data):
-    table = extract(real_data / "khan-originals", "vgg16")
+    table = extract(real_data / "khan-originals", "vgg16", view="page")
     reference = read_arff(real_data / "khan-vgg16.arff.gz")
     paths = (real_data / "khan-vgg16.files.txt").read_text().splitlines()
     names = [path.rpartition("/")[2] for path in paths]
@@ -125,11 +114,11 @@ class Cramped(torch.nn.Module):
 
 def test_a_batch_too_big_for_the_device_is_halved():
     pictures = np.stack([np.asarray(picture(seed).convert("L")) for seed in range(11)])
-    backbone = Backbone(Cramped(room=3), [0], [1], torch.device("cpu"), batch_size=8)
-    np.testing.assert_allclose(backbone(pictures), pictures.reshape(11, -1) / 255, rtol=1e-6)
+    backbone = Backbone(Cramped(room=3), torch.device("cpu"), batch_size=8)
+    np.testing.assert_allclose(backbone(pictures), pictures.reshape(11, -1))
     assert backbone.batch_size == 2
     with pytest.raises(NetError, match="too little memory"):
-        Backbone(Cramped(room=0), [0], [1], torch.device("cpu"))(pictures)
+        Backbone(Cramped(room=0), torch.device("cpu"))(pictures)
 
 
 @pytest.mark.skipif(pick_device("auto").type == "cpu", reason="needs a GPU")

@@ -12,7 +12,8 @@ from PIL import Image
 from ecg2arff import sweep_files, sweep_rf, write_results
 from ecg2arff.evaluation.comparison import corrected_t_test
 from ecg2arff.reports.export import latex
-from ecg2arff.reports.tables import Number, ResultTable, comparison_table
+from ecg2arff.reports.sweep_tables import comparison_table
+from ecg2arff.reports.tables import Number, ResultTable
 from tests.builders import blobs, saved
 
 QUICK = {"trees": [1, 3, 25], "folds": 4, "repeats": 3, "jobs": 1}

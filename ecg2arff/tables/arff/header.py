@@ -11,7 +11,7 @@ from ..table import Attribute, Provenance
 from . import dates
 from .syntax import CLOSE, OPEN, ArffSyntaxError, Token, quote, shown, split_weight, tokenize
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RECORD_PREFIX = "% ecg2arff: "
 
 
@@ -98,17 +98,18 @@ def _parse_record(text: str) -> tuple[str, Provenance | None]:
         if (made := record["provenance"]) is None:
             return dtype, None
         plans = tuple(ClassPlan(**plan) for plan in made["classes"])
-        made |= {"recipe": Recipe(**made["recipe"]), "classes": plans}
+        made |= {"recipe": Recipe.from_record(made["recipe"]), "classes": plans}
         return dtype, Provenance(**made)
-    except (json.JSONDecodeError, KeyError, TypeError):
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
         raise ArffSyntaxError("the ecg2arff comment is damaged; delete this line") from None
 
 
 def format_header(header: Header) -> Iterator[str]:
+    made = header.provenance
     record = {
         "format": FORMAT_VERSION,
         "dtype": header.dtype,
-        "provenance": asdict(header.provenance) if header.provenance else None,
+        "provenance": made and asdict(made) | {"recipe": made.recipe.record()},
     }
     yield _RECORD_PREFIX + json.dumps(record)
     yield f"@relation {quote(header.relation)}"

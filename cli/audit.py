@@ -1,0 +1,67 @@
+"""ecg2arff audit"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ecg2arff.files import OUTPUT_FOLDER, check_writable
+
+from . import image_options, options
+from .console import command_line, say, show_progress, sign_off, typed_command
+
+_MAX_ROWS = 40
+
+
+@click.command()
+@click.argument("images", type=options.ANY_PATH)
+@click.option(
+    "--net",
+    default="resnet18",
+    show_default=True,
+    metavar="NAME|none",
+    help="The net whose recall on the trace is given for each page format.",
+)
+@image_options.weights
+@image_options.labels
+@options.class_plan
+@options.groups
+@image_options.skip_bad
+@image_options.device
+@options.seed
+@options.jobs
+@options.as_json
+@options.output_folder("arff_out/<source>-audit")
+def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
+    """Find copies, and classes that the page alone gives away.
+
+    IMAGES is as for extract.
+    """
+    from ecg2arff.audit.audit import audit_sheets
+    from ecg2arff.reports import audit_tables
+    from ecg2arff.reports.audit import write_audit
+
+    from .results import show_table
+
+    check_writable(output or OUTPUT_FOLDER)
+    with show_progress() as progress:
+        found = audit_sheets(images, progress=progress, **settings)
+    written = write_audit(found, output, typed_command())
+    if as_json:
+        summary = audit_tables.summary(found, typed_command())
+        say(json.dumps(summary | {"files": list(map(str, written))}))
+    else:
+        say(f"{audit_tables.title(found)}: {len(found.origins):,} sheets")
+        say()
+        for table in audit_tables.audit_tables(found):
+            cut = f", the first {_MAX_ROWS} lines" * (len(table.rows) > _MAX_ROWS)
+            show_table(replace(table, caption=table.caption + cut, rows=table.rows[:_MAX_ROWS]))
+        for sentence in audit_tables.verdict(found):
+            say(sentence)
+    next_commands = [
+        f"open {written[0]} in a browser",
+        command_line("extract", images, "--net", "leads"),
+    ]
+    sign_off(written, next_commands, as_json)

@@ -1,0 +1,110 @@
+"""ecg2arff finetune"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ecg2arff.files import OUTPUT_FOLDER, check_writable
+
+from . import image_options, options
+from .console import command_line, say, show_progress, sign_off, typed_command
+
+
+@click.command()
+@click.argument("images", type=options.ANY_PATH)
+@click.option(
+    "--net", default="resnet18", show_default=True, metavar="NAME", help="Any net of extract."
+)
+@image_options.tune("all layers, or only the last, on cached features.  [default: full]")
+@click.option(
+    "--recipe",
+    type=click.Choice(["biconet", "cov-ecgnet"]),
+    help="Start from a paper's view, augmentation and settings, not the defaults below.",
+)
+@image_options.epochs("[default: 15; 100 for a head]")
+@click.option(
+    "--patience",
+    type=int,
+    metavar="N",
+    help="Stop after this many epochs without a better validation loss; 0 never stops.  "
+    "[default: 4; 10 for a head]",
+)
+@click.option(
+    "--validation",
+    type=float,
+    metavar="FRACTION",
+    help="The share of each training part that decides when to stop.  [default: 0.1]",
+)
+@click.option("--optimizer", type=click.Choice(["adam", "sgd"]), help="[default: adam]")
+@click.option(
+    "--rate", type=float, metavar="X", help="Learning rate.  [default: 3e-4; 1e-3 for a head]"
+)
+@click.option("--batch-size", type=int, metavar="N", help="[default: 16; 64 for a head]")
+@click.option("--dropout", type=float, metavar="X", help="Before the last layer.  [default: 0.2]")
+@click.option(
+    "--balance/--no-balance",
+    default=None,
+    help="Repeat the smaller classes' sheets, augmented.  [default: balance]",
+)
+@options.holdout("Sheets that the net never sees, and is scored on.  [default: 0.25]")
+@click.option(
+    "--folds", type=int, metavar="N", help="Cross-validate instead, then train on all sheets."
+)
+@image_options.first_folds
+@image_options.view
+@image_options.weights
+@image_options.labels
+@options.class_plan
+@image_options.per_class
+@options.groups
+@image_options.skip_bad
+@image_options.device
+@options.seed
+@options.jobs
+@options.as_json
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="MODEL",
+    help="[default: arff_out/<source>-<net>-<view>.safetensors]",
+)
+def finetune(images: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
+    """Train a net on labelled sheets, and score it on others.
+
+    IMAGES is as for extract. An interrupted run resumes when typed again.
+    """
+    from ecg2arff.reports import tuning_tables
+    from ecg2arff.reports.shortcuts import no_trace_sentence
+    from ecg2arff.reports.tuning import check_model_output, write_tuning
+    from ecg2arff.training.finetune import finetune as train
+
+    from .results import show_table
+
+    if output:
+        check_model_output(output)
+    else:
+        check_writable(OUTPUT_FOLDER)
+    with show_progress() as progress:
+        tuning = train(images, progress=progress, **settings)
+    written = write_tuning(tuning, output, typed_command())
+    if as_json:
+        summary = tuning_tables.summary(tuning, typed_command())
+        say(json.dumps(summary | {"model": str(written[0]), "files": list(map(str, written))}))
+    else:
+        say(f"{tuning.title}: {tuning_tables.method(tuning)}")
+        say(f"Result: {tuning_tables.headline(tuning)}")
+        if tuning.shortcuts:
+            say(no_trace_sentence(tuning.shortcuts))
+        if tuning.scores:
+            say()
+            show_table(tuning_tables.class_table(tuning, narrow=True))
+        for sentence in tuning_tables.warnings(tuning):
+            say(sentence)
+    next_commands = [
+        command_line("explain", written[0], "YOUR_SHEET"),
+        command_line("extract", images, "--net", written[0]),
+    ]
+    sign_off(written, next_commands, as_json)

@@ -1,0 +1,72 @@
+"""Options of the commands that read sheets and run nets."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from .options import EXISTING_FILE, Command, listed, stacked
+
+
+def _weight_files(
+    context: click.Context, option: click.Parameter, texts: list[str]
+) -> dict[str, Path]:
+    files = {}
+    for text in texts:
+        net, _, path = text.partition("=")
+        if not net or not path:
+            raise click.BadParameter(f"write NET=FILE, not '{text}'")
+        files[net] = EXISTING_FILE(Path(path).expanduser(), option, context)
+    return files
+
+
+labels = click.option("--labels", type=EXISTING_FILE, metavar="CSV", help="Columns path and label.")
+per_class = click.option(
+    "--per-class", type=int, metavar="N", help="Take a seeded sample of N sheets a class."
+)
+skip_bad = click.option(
+    "--skip-bad", is_flag=True, help="Leave out unreadable images instead of failing."
+)
+device = click.option(
+    "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"
+)
+view = stacked(
+    click.option(
+        "--view",
+        type=click.Choice(["trace", "page"]),
+        help="The ink inside the grid, straightened; or the whole sheet.  [default: trace]",
+    ),
+    click.option(
+        "--preprocess",
+        metavar="STEPS",
+        help="gamma, zscore or gamma,zscore, as in COV-ECGNet.  [default: none]",
+    ),
+)
+weights = click.option(
+    "--weights",
+    multiple=True,
+    callback=_weight_files,
+    metavar="NET=FILE",
+    help="A net's weights as a local .safetensors file. May be repeated.",
+)
+without = click.option(
+    "--without",
+    multiple=True,
+    callback=lambda context, option, texts: listed(texts),
+    metavar="NET",
+    help="Leave this member of biconet out. May be repeated.",
+)
+first_folds = click.option(
+    "--first-folds",
+    type=int,
+    metavar="N",
+    help="Run only this many of the folds, and keep the first one's model.",
+)
+
+
+def tune(description: str) -> Callable[[Command], Command]:
+    return click.option("--tune", type=click.Choice(["full", "head"]), help=f"Train {description}")
+
+
+def epochs(description: str) -> Callable[[Command], Command]:
+    return click.option("--epochs", type=int, metavar="N", help=description)

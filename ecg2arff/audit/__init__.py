@@ -1,0 +1,1 @@
+"""What in a dataset would flatter a score: copies, and classes that the page gives away."""

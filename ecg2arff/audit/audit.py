@@ -1,0 +1,168 @@
+"""Auditing a folder of sheets."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..errors import OptionError
+from ..evaluation.settings import check_step_options
+from ..evaluation.sheet_study import study_sheets
+from ..evaluation.shortcuts import FOLDS, Shortcuts, find_shortcuts
+from ..evaluation.sweep import evaluate
+from ..features.choice import NetOptions, is_model_file
+from ..features.columns import backbones, columns
+from ..features.pipeline import check_hardware_options, compute_features
+from ..features.reading import Reader
+from ..features.source import open_sheets
+from ..files import StrPath, fingerprint
+from ..images.finding import ImageFile
+from ..images.loading import load_image
+from ..progress import Progress, no_progress
+from ..tables.table import Origin, Table
+from ..version import __version__
+from .copies import Copies, find_copies
+from .formats import Format, find_formats
+
+DEFAULT_NET = "resnet18"
+NO_NET = "none"
+NO_TRACE = "no trace"
+MAX_PICTURED, MAX_PICTURED_COPIES = 20, 4
+
+_THUMBNAIL = (560, 420)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """`predictions` has, by who made them, each sheet's out-of-fold class, or None.
+
+    `shortcuts` is None without two classes and a sheet a fold. `thumbnails` are JPEGs, by path.
+    """
+
+    source: str
+    synthetic_sheets: bool
+    origins: list[Origin]
+    labels: list[str | None]
+    classes: list[str]
+    copies: list[Copies]
+    formats: list[Format]
+    shortcuts: Shortcuts | None
+    predictions: dict[str, list[str | None]]
+    thumbnails: dict[str, bytes]
+    key: str
+
+    def __repr__(self) -> str:
+        return f"<Audit of {self.source}>"
+
+    @property
+    def duplicates(self) -> list[list[str]]:
+        return [copies.paths for copies in self.copies]
+
+    @property
+    def label_conflicts(self) -> list[list[str]]:
+        return [copies.paths for copies in self.copies if copies.has_conflict]
+
+    @property
+    def confounded_classes(self) -> list[str]:
+        return list(self.shortcuts.confounded) if self.shortcuts else []
+
+    @property
+    def gridless(self) -> list[str]:
+        return [o.path for o in self.origins if o.facts and not o.facts.has_grid]
+
+
+def audit_sheets(
+    images: StrPath,
+    *,
+    net: str = DEFAULT_NET,
+    weights: Mapping[str, StrPath] | None = None,
+    labels: StrPath | None = None,
+    classes: ClassPlan | None = None,
+    groups: StrPath | None = None,
+    skip_bad: bool = False,
+    device: str = "auto",
+    seed: int = 1,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> Audit:
+    """Find copies, page formats and confounded classes. `net` reads the trace, for comparison."""
+    check_step_options(seed, 0)
+    check_hardware_options(device)
+    if is_model_file(net):
+        raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
+    options = NetOptions(weights=weights or {})
+    recipes = [] if net == NO_NET else options.recipes([net])
+    with open_sheets(images, labels, (classes,) if classes else ()) as sheets:
+        recipes = recipes if _can_be_scored(sheets.labels) else []
+        running = [one for recipe in recipes for one in backbones(recipe, options)]
+        reader = Reader(sheets.files, running, skip_bad, jobs, progress)
+        compute_features(reader, running, device)
+        origins, row_labels = sheets.readable(reader.finish())
+        copies = find_copies(origins, row_labels)
+        formats = find_formats([origin.facts for origin in origins if origin.facts])
+        pictured = {
+            path for one in copies[:MAX_PICTURED] for path in one.paths[:MAX_PICTURED_COPIES]
+        }
+        pictured |= {origins[one.example].path for one in formats}
+        thumbnails = {f.path: _thumbnail(f) for f in sheets.files if f.path in pictured}
+
+    shortcuts, predictions = None, {}
+    if _can_be_scored(row_labels):
+        keys = [origin.sha256 for origin in origins]
+        study, _ = study_sheets(sheets, None, origins, row_labels, keys, groups)
+        shortcuts = find_shortcuts(study, seed)
+    if shortcuts:
+        guesses = shortcuts.scores.probabilities[0].argmax(axis=1)
+        predictions[NO_TRACE] = _by_sheet(guesses, row_labels, sheets.classes)
+        for recipe in recipes:
+            features = columns(recipe, options, origins)
+            table = sheets.table(recipe, features.names, features.X, origins, row_labels)
+            guesses = _cross_validated(table, groups, seed, jobs, progress)
+            predictions[f"{recipe.net} on the trace"] = _by_sheet(
+                guesses, row_labels, sheets.classes
+            )
+    return Audit(
+        source=sheets.name,
+        synthetic_sheets=sheets.is_synthetic,
+        origins=origins,
+        labels=row_labels,
+        classes=sheets.classes,
+        copies=copies,
+        formats=formats,
+        shortcuts=shortcuts,
+        predictions=predictions,
+        thumbnails=thumbnails,
+        key=fingerprint(
+            [(o.path, o.sha256) for o in origins], row_labels, predictions, __version__
+        ),
+    )
+
+
+def _can_be_scored(labels: list[str | None]) -> bool:
+    return len(set(filter(None, labels))) > 1
+
+
+def _cross_validated(
+    table: Table, groups: StrPath | None, seed: int, jobs: int | None, progress: Progress
+) -> np.ndarray:
+    """Return each labelled row's class by a logistic regression that did not see it."""
+    options = {"folds": FOLDS, "repeats": 1, "seed": seed, "jobs": jobs, "progress": progress}
+    cv = evaluate(table, classifier="logistic", groups=groups, **options).cv
+    tested = np.concatenate([split.test for split in cv.splits])
+    return np.concatenate(cv.scores["logistic"].probabilities).argmax(axis=1)[tested.argsort()]
+
+
+def _by_sheet(
+    guesses: np.ndarray, labels: list[str | None], classes: list[str]
+) -> list[str | None]:
+    remaining = iter(guesses)
+    return [classes[next(remaining)] if label else None for label in labels]
+
+
+def _thumbnail(file: ImageFile) -> bytes:
+    picture, jpeg = load_image(file.read()), io.BytesIO()
+    picture.thumbnail(_THUMBNAIL)
+    picture.save(jpeg, "JPEG", quality=80)
+    return jpeg.getvalue()

@@ -1,0 +1,51 @@
+"""95% intervals for the figures of one confusion matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .metrics import class_figures
+
+RATES = ("precision", "sensitivity", "specificity", "f1")
+_DRAWS = 4_000
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Intervals(NamedTuple):
+    """RATES for each tested class, and their means: by `equal` weights or by class size."""
+
+    accuracy: Interval
+    by_class: dict[int, dict[str, Interval]]
+    equal: dict[str, Interval]
+    weighted: dict[str, Interval]
+
+
+def intervals(confusion: np.ndarray) -> Intervals:
+    """Draw matrices from the Dirichlet posterior, which gives a sensitivity Jeffreys' interval.
+
+    The usual 1.96 standard errors would claim certainty for a class without a mistake.
+    """
+    sizes, classes = confusion.sum(axis=1), len(confusion)
+    prior = np.where(np.eye(classes), 0.5, 0.5 / (classes - 1)) * (sizes > 0)[:, None]
+    drawn = np.random.default_rng(0).gamma(confusion + prior, size=(_DRAWS, classes, classes))
+    matrices = np.concatenate([confusion[None], drawn])
+    tested = np.flatnonzero(sizes)
+    rates = {name: values[:, tested] for name, values in class_figures(matrices).items()}
+    shares = matrices.sum(axis=2)[:, tested] / matrices.sum(axis=(1, 2))[:, None]
+    return Intervals(
+        _interval(matrices.trace(axis1=1, axis2=2) / matrices.sum(axis=(1, 2))),
+        {int(c): {r: _interval(rates[r][:, i]) for r in RATES} for i, c in enumerate(tested)},
+        {rate: _interval(rates[rate].mean(axis=1)) for rate in RATES},
+        {rate: _interval((rates[rate] * shares).sum(axis=1)) for rate in RATES},
+    )
+
+
+def _interval(values: np.ndarray) -> Interval:
+    """The first value is the one observed."""
+    low, high = np.quantile(values[1:], [0.025, 0.975])
+    return Interval(float(values[0]), float(min(low, values[0])), float(max(high, values[0])))

@@ -1,0 +1,139 @@
+"""How far the classes can be told apart without the trace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+from sklearn.ensemble import RandomForestClassifier
+
+from ..cache import ArrayCache, digest
+from ..files import fingerprint
+from ..images.facts import Facts
+from ..version import __version__
+from .folds import Split, cross_validation_splits
+from .metrics import Scores
+from .study import Study
+
+CONFOUNDED_AUC = 0.95
+# For all of a dataset's tests together.
+SIGNIFICANCE = 0.01
+FOLDS = 5
+ALL = "all"
+SOURCES = {
+    "file": "File properties",
+    "margins": "The page outside the grid",
+    "paper": "Paper and grid",
+    ALL: "All three",
+}
+
+_TREES = 100
+# Features a split: more than is usual, so that one printed word among many pixels is found.
+_MOST_TRIED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """One source's out-of-fold scores. `p_values` test each class's AUC against chance."""
+
+    scores: Scores
+    p_values: np.ndarray
+
+    @property
+    def auc(self) -> np.ndarray:
+        return self.scores.by_class["auc"][0]
+
+    @property
+    def gives_away(self) -> np.ndarray:
+        return (self.auc >= CONFOUNDED_AUC) & (self.p_values < SIGNIFICANCE)
+
+
+@dataclass(frozen=True, eq=False)
+class Shortcuts:
+    """Forests on each of SOURCES, cross-validated over all real sheets."""
+
+    classes: tuple[str, ...]
+    baselines: dict[str, Baseline]
+
+    @property
+    def scores(self) -> Scores:
+        return self.baselines[ALL].scores
+
+    @property
+    def title(self) -> str:
+        return f"Cross-validation, {FOLDS} folds, all {len(self.scores.truths[0]):,} sheets"
+
+    @cached_property
+    def confounded(self) -> tuple[str, ...]:
+        is_confounded = np.any([one.gives_away for one in self.baselines.values()], axis=0)
+        return tuple(self.classes[index] for index in np.flatnonzero(is_confounded))
+
+    def strongest(self, label: str) -> tuple[str, float]:
+        """Return the source that tells a class from the rest best, and its AUC."""
+        aucs = {
+            name: float(one.auc[self.classes.index(label)]) for name, one in self.baselines.items()
+        }
+        return max(aucs.items(), key=lambda item: round(item[1], 3))
+
+
+def find_shortcuts(study: Study, seed: int) -> Shortcuts | None:
+    """Return None if some row has no facts, or there are too few sheets for the folds."""
+    tables = [table for table in (study.table, study.table.held_out) if table is not None]
+    facts = [origin.facts for table in tables for origin in table.origins or () if origin.facts]
+    y, classes = np.concatenate([table.y for table in tables]), study.table.classes
+    _, distinct = np.unique(study.groups, return_index=True)
+    if len(facts) < len(y) or len(distinct) < FOLDS:
+        return None
+    splits = list(cross_validation_splits(y, study.groups, FOLDS, range(seed, seed + 1)))
+    baselines = {}
+    for source, X in _inputs(facts).items():
+        probabilities = _out_of_fold(X, y, len(classes), splits, seed)
+        p_values = _against_chance(y[distinct], probabilities[distinct])
+        tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
+        baselines[source] = Baseline(Scores([y], [probabilities]), np.minimum(p_values * tests, 1))
+    return Shortcuts(classes, baselines)
+
+
+def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
+    inputs = {
+        "file": np.array([one.file for one in facts], np.float32),
+        "margins": np.array([np.frombuffer(one.margins, np.uint8) for one in facts], np.float32),
+        "paper": np.array([one.paper for one in facts], np.float32),
+    }
+    inputs = {source: X[:, np.ptp(X, axis=0) > 0] for source, X in inputs.items()}
+    # Repeated, or a tree would hardly ever meet these few columns among the margins' pixels.
+    few = np.hstack([inputs["file"], inputs["paper"]])
+    times = max(1, inputs["margins"].shape[1] // (4 * few.shape[1] + 1))
+    return inputs | {ALL: np.hstack([inputs["margins"], np.tile(few, times)])}
+
+
+def _out_of_fold(
+    X: np.ndarray, y: np.ndarray, classes: int, splits: list[Split], seed: int
+) -> np.ndarray:
+    shares = np.bincount(y, minlength=classes) / len(y)
+    if not X.shape[1]:
+        return np.tile(shares, (len(y), 1))
+    cache = ArrayCache("shortcuts", fingerprint(__version__, version("scikit-learn")))
+    name = fingerprint(digest(X, y, *(split.test for split in splits)), classes, seed)
+    probabilities = cache.get(name)
+    if probabilities is None:
+        probabilities = np.zeros((len(y), classes))
+        tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
+        for split in splits:
+            forest = RandomForestClassifier(_TREES, max_features=tried, random_state=seed)
+            forest.fit(X[split.train], y[split.train])
+            probabilities[np.ix_(split.test, forest.classes_)] = forest.predict_proba(X[split.test])
+        cache.put(name, probabilities)
+    return probabilities
+
+
+def _against_chance(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Test each class's probabilities against the others', one-sided, by Mann and Whitney."""
+    p_values = np.ones(probabilities.shape[1])
+    for label, column in enumerate(probabilities.T):
+        if 0 < (y == label).sum() < len(y) and np.ptp(column):
+            own, others = column[y == label], column[y != label]
+            p_values[label] = mannwhitneyu(own, others, alternative="greater").pvalue
+    return p_values

@@ -1,0 +1,83 @@
+"""`--test`: making a separate file into a training table's held-out rows."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import DataError, count, some
+from ..tables import history
+from ..tables.overlap import occurs_in
+from ..tables.table import Origin, Table, encode_labels
+from .groups import has_recorded_groups
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TestFile:
+    """How many of its rows were left out as seen, and what leaks into the others."""
+
+    left_out: int
+    leaks: tuple[str, ...]
+
+
+def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
+    """Hold out the rows of `test` that are new, in place of any that `train` held out."""
+    test = _with_classes_of(train, _with_columns_of(train, test))
+    is_seen, relation = occurs_in(test, train), test.relation
+    if test.origins and any(origin.seen_by_net for origin in test.origins):
+        is_seen |= [origin.seen_by_net for origin in test.origins]
+        relation = relation.replace(history.TUNED_ON_THESE_ROWS, "")
+    if is_seen.all():
+        raise DataError("every row of the test file also occurs in training; test on other rows")
+    if seen := int(is_seen.sum()):
+        logger.warning("Leaving out %s found in training too", count(seen, "test row"))
+    # A recorded group is a number that means nothing outside its own file.
+    keeps_groups = has_recorded_groups(train)
+    origins = test.origins or [Origin(f"test row {row + 1}") for row in range(len(test))]
+    regrouped = (replace(o, group=f"test{row}" * keeps_groups) for row, o in enumerate(origins))
+    test = replace(test, origins=tuple(regrouped), held_out=None)
+    leaks = tuple(history.leaks_on_test_file(train.relation, relation))
+    return replace(train, held_out=test.take(np.flatnonzero(~is_seen))), TestFile(seen, leaks)
+
+
+def _with_columns_of(train: Table, test: Table) -> Table:
+    made, other = train.provenance, test.provenance
+    if made and other and made.recipe != other.recipe:
+        raise DataError(
+            f"the test file was made with {other.recipe.options}, not {made.recipe.options}; "
+            "make it with extract --like"
+        )
+    if train.class_attribute.name in (attribute.name for attribute in test.attributes):
+        test = test.with_class_attribute(train.class_attribute.name)
+    columns = {attribute.name: column for column, attribute in enumerate(test.attributes)}
+    if missing := [a.name for a in train.attributes if a.name not in columns]:
+        raise DataError(f"the test file lacks the attributes {some(missing, 3)}")
+    test = test.take_columns(np.array([columns[a.name] for a in train.attributes], int))
+    X = test.X.copy()
+    for column, (ours, theirs) in enumerate(zip(train.attributes, test.attributes, strict=True)):
+        if ours.kind != theirs.kind:
+            raise DataError(f"'{ours.name}' is {ours.kind}, but {theirs.kind} in the test file")
+        if ours.kind == "nominal":
+            values = [None if np.isnan(code) else theirs.labels[int(code)] for code in X[:, column]]
+            X[:, column] = _recoded(values, ours.labels, f"'{ours.name}'")
+        elif ours.kind == "string":
+            X[:, column] = np.nan
+    return replace(test, attributes=train.attributes, X=X)
+
+
+def _with_classes_of(train: Table, test: Table) -> Table:
+    if not any(test.labels):
+        raise DataError("the test file has no labelled rows, so there is nothing to score")
+    codes = _recoded(test.labels, train.classes, "the class")
+    return replace(test, class_attribute=train.class_attribute, class_values=codes)
+
+
+def _recoded(values: list[str | None], labels: tuple[str, ...], what: str) -> np.ndarray:
+    if unknown := sorted({value for value in values if value is not None} - set(labels)):
+        raise DataError(
+            f"in the test file {what} has the value {some(unknown)}, "
+            f"but in training only {some(labels, 30)}"
+        )
+    return encode_labels(values, list(labels))

@@ -1,0 +1,81 @@
+"""Building a recipe's net with its weights: published, from a local file, or fine-tuned."""
+
+from collections.abc import Sequence
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from ..errors import NetError, WeightsError
+from ..images.views import ZSCORE
+from ..recipe import Recipe
+from .checkpoint import BACKBONE
+from .choice import is_tuned
+from .lenet import LeNetFeatures
+from .nets import LENET_WEIGHTS
+
+
+class Normalise(torch.nn.Module):
+    """Turns (n, height, width) grey from 0 to 255 into a net's input."""
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float], zscore: bool = False) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1), persistent=False)
+        self._zscore = zscore
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        grey = pictures.unsqueeze(1) / 255
+        if self._zscore:
+            std, mean = torch.std_mean(grey, dim=(2, 3), correction=0, keepdim=True)
+            channels = ((grey - mean) / std.clamp(min=1e-3)).expand(-1, self.mean.shape[1], -1, -1)
+        else:
+            channels = (grey - self.mean) / self.std  # also spreads grey over the channels
+        return channels.contiguous(memory_format=torch.channels_last)
+
+
+def load_net(recipe: Recipe) -> tuple[Normalise, torch.nn.Module]:
+    """Return the net up to its pooled features, and what prepares its input."""
+    if recipe.architecture == LENET_WEIGHTS:
+        net, mean, std = LeNetFeatures(), [0.0], [1.0]
+    else:
+        net = _timm_net(recipe)
+        mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
+    if is_tuned(recipe):
+        try:
+            tensors = load_file(str(recipe.file)).items()
+            net.load_state_dict({k.removeprefix(BACKBONE): v for k, v in tensors if BACKBONE in k})
+        except (RuntimeError, SafetensorError):
+            raise NetError(
+                f"{recipe.file} does not hold the weights of {recipe.architecture}"
+            ) from None
+    return Normalise(mean, std, ZSCORE in recipe.preprocess), net
+
+
+def check_weights(recipes: Sequence[Recipe]) -> None:
+    """Load each net once, so that all missing weights are named before any long work."""
+    missing = {}
+    for recipe in recipes:
+        try:
+            load_net(recipe)
+        except WeightsError as error:
+            missing |= error.missing
+    if missing:
+        raise WeightsError(missing)
+
+
+def _timm_net(recipe: Recipe) -> torch.nn.Module:
+    import timm
+
+    name = recipe.architecture
+    if name not in timm.list_pretrained():  # it may come from a model file, and name any source
+        raise NetError(f"timm has no net {name}")
+    if is_tuned(recipe):
+        return timm.create_model(name, pretrained=False, num_classes=0)
+    local = {"pretrained_cfg_overlay": {"file": str(recipe.file)}} if recipe.file else {}
+    try:
+        return timm.create_model(name, pretrained=True, num_classes=0, **local)
+    except Exception as error:  # the hub's client has many ways to fail
+        if recipe.file:
+            raise NetError(f"{recipe.file} does not hold the weights of timm's {name}") from error
+        raise WeightsError({recipe.net: name}) from error

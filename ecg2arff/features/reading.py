@@ -1,0 +1,171 @@
+"""Reading a source's images on threads, decoding each only for what the cache lacks."""
+
+import hashlib
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ..errors import ImageError, UnreadableImagesError
+from ..files import atomic_path
+from ..images.finding import ImageFile
+from ..images.loading import check_image
+from ..images.views import GAMMA, net_input
+from ..progress import Progress
+from ..recipe import Recipe
+from ..tables.table import Origin
+from ..workers import worker_count
+from .store import FactsCache, InputCache
+
+logger = logging.getLogger(__name__)
+
+# Each decoder holds a full-size picture.
+_MAX_DECODERS = 8
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Reader:
+    """One decoding of an image fills its facts and its inputs for all of `recipes`."""
+
+    def __init__(
+        self,
+        files: Sequence[ImageFile],
+        recipes: Sequence[Recipe],
+        skip_bad: bool,
+        jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        self._files, self._skip_bad, self._progress = files, skip_bad, progress
+        self._inputs = {recipe: InputCache(recipe) for recipe in recipes}
+        self._facts = FactsCache()
+        self._threads = min(worker_count(jobs), _MAX_DECODERS)
+        self._surveyed: list[str | ImageError] = []
+        for outcome in self._ahead(self._survey, files, 4 * self._threads):
+            self._surveyed.append(outcome)
+            progress("Checking images", len(self._surveyed), len(files))
+        self._by_digest = {
+            sha256: file
+            for sha256, file in zip(self._surveyed, files, strict=True)
+            if isinstance(sha256, str)
+        }
+        self._damage: dict[str, str] = {}
+
+    @property
+    def digests(self) -> list[str]:
+        """The SHA-256 of each distinct image that is not known to be damaged."""
+        return [sha256 for sha256 in self._by_digest if sha256 not in self._damage]
+
+    @property
+    def is_doomed(self) -> bool:
+        """Whether the run will fail, so that only naming every bad image is left to do."""
+        is_flawed = bool(self._damage) or not all(isinstance(s, str) for s in self._surveyed)
+        return is_flawed and not self._skip_bad
+
+    def inputs(
+        self, recipe: Recipe, digests: Sequence[str], task: str, window: int = 16
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield the SHA-256 and net input of each readable image."""
+
+        def picture(sha256: str) -> np.ndarray:
+            cached = self._inputs[recipe].get(sha256)
+            return self._decode(sha256)[recipe] if cached is None else cached
+
+        return self._each(picture, digests, task, window)
+
+    def finish(self) -> list[Origin | None]:
+        """Return each file's origin, or None if it is skipped. Raise if none may be."""
+        facts = {sha256: self._facts.get(sha256) for sha256 in self.digests}
+        unread = [sha256 for sha256, known in facts.items() if known is None]
+        for sha256, _ in self._each(self._decode, unread, "Reading sheets", self._threads):
+            facts[sha256] = self._facts.get(sha256)
+        origins: list[Origin | None] = []
+        bad = {}
+        for file, outcome in zip(self._files, self._surveyed, strict=True):
+            if isinstance(outcome, str) and outcome not in self._damage:
+                origins.append(Origin(file.path, outcome, facts=facts[outcome]))
+            else:
+                origins.append(None)
+                bad[file.path] = self._damage.get(str(outcome), str(outcome))
+        if bad and not self._skip_bad:
+            raise UnreadableImagesError(bad)
+        for path, reason in bad.items():
+            logger.warning("Skipped %s (%s)", path, reason)
+        return origins
+
+    def save_previews(self, recipe: Recipe, origins: Sequence[Origin], folder: Path) -> None:
+        """Save each net input under its image's path, with .png added."""
+        from PIL import Image
+
+        pictures = self.inputs(recipe, [origin.sha256 for origin in origins], "Saving previews")
+        for origin, (_, picture) in zip(origins, pictures, strict=True):
+            parts = (
+                "_" if part == ".." else part.replace(":", "_") for part in origin.path.split("/")
+            )
+            with atomic_path(Path(f"{folder.joinpath(*parts)}.png")) as scratch:
+                Image.fromarray(picture).save(scratch, "PNG")
+
+    def _survey(self, file: ImageFile) -> str:
+        data = file.read()
+        sha256 = hashlib.sha256(data).hexdigest()
+        if self._facts.get(sha256) is None:
+            check_image(data)
+        return sha256
+
+    def _decode(self, sha256: str) -> dict[Recipe, np.ndarray]:
+        from ..images.sheet import Sheet
+
+        data = self._by_digest[sha256].read()
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise ImageError("changed during the run")
+        sheet, inputs = Sheet(data), {}
+        for recipe, cache in self._inputs.items():
+            gamma = GAMMA in recipe.preprocess
+            picture = net_input(sheet.view(recipe.view), recipe.height, recipe.width, gamma)
+            inputs[recipe] = np.asarray(picture)
+            cache.put(sha256, inputs[recipe])
+        if self._facts.get(sha256) is None:
+            self._facts.put(sha256, sheet.facts())
+        return inputs
+
+    def _each(
+        self, function: Callable[[str], _Result], digests: Sequence[str], task: str, window: int
+    ) -> Iterator[tuple[str, _Result]]:
+        """Yield each result, and record the images that give none as damaged."""
+        if digests:
+            self._progress(task, 0, len(digests))
+        outcomes = zip(digests, self._ahead(function, digests, window), strict=True)
+        for done, (sha256, outcome) in enumerate(outcomes, start=1):
+            if isinstance(outcome, ImageError):
+                self._damage[sha256] = str(outcome)
+            else:
+                yield sha256, outcome
+            self._progress(task, done, len(digests))
+
+    def _ahead(
+        self, function: Callable[[_Item], _Result], items: Iterable[_Item], window: int
+    ) -> Iterator[_Result | ImageError]:
+        """Map in order on threads, at most `window` items ahead of the consumer."""
+
+        def outcome(item: _Item) -> _Result | ImageError:
+            try:
+                return function(item)
+            except ImageError as error:
+                return ImageError(str(error))  # without the traceback, which holds the picture
+
+        pool = ThreadPoolExecutor(self._threads)
+        try:
+            running: deque[Future[_Result | ImageError]] = deque()
+            for item in items:
+                running.append(pool.submit(outcome, item))
+                if len(running) > window:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

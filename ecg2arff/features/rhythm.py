@@ -1,0 +1,67 @@
+"""Measures of the rhythm, read off the ink without knowing the layout of the leads."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
+from scipy.signal import find_peaks
+
+# Rates are beats across the trace's width, which is ten seconds on most sheets.
+_RATES = np.geomspace(8, 30, 100)
+_UNEVENNESS = np.geomspace(0.01, 0.4, 25)
+_PARTS = ("sheet", "strip")
+_MEASURES = (
+    "rate",
+    "periodicity",
+    "unevenness",
+    "shortest",
+    "longest",
+    *(f"rate_over_{rate:.2f}" for rate in _RATES),
+    *(f"unevenness_over_{limit:.3f}" for limit in _UNEVENNESS),
+)
+NAMES = tuple(f"{part}_{measure}" for part in _PARTS for measure in _MEASURES)
+
+_MIN_BEATS = 3
+
+
+def rhythm_measures(trace: np.ndarray) -> np.ndarray:
+    """Return NAMES for ink on white: from all rows together, and from the bottom row alone."""
+    ink = (255 - trace.astype(np.float32)) / 255
+    return np.concatenate([_measures(_steepness(part)) for part in (ink, _bottom_strip(ink))])
+
+
+def _bottom_strip(ink: np.ndarray) -> np.ndarray:
+    by_row = gaussian_filter1d(ink.sum(axis=1), len(ink) / 100)
+    baselines, _ = find_peaks(
+        by_row, prominence=0.2 * by_row.max() + 1e-6, distance=len(ink) / 14 + 1
+    )
+    if len(baselines) < 2:
+        return ink
+    return ink[(baselines[-2] + baselines[-1]) // 2 :]
+
+
+def _steepness(ink: np.ndarray) -> np.ndarray:
+    """A column holds more ink where the trace is steep, as in a QRS complex."""
+    by_column = ink.sum(axis=0)
+    above_usual = by_column - median_filter(by_column, len(by_column) // 16 | 1)
+    return gaussian_filter1d(above_usual.clip(min=0), len(by_column) / 400)
+
+
+def _measures(steepness: np.ndarray) -> np.ndarray:
+    width = len(steepness)
+    # Leads differ in size, so each stretch is judged by its own tallest beats.
+    tallest = gaussian_filter1d(maximum_filter1d(steepness, width // 6 | 1), width / 40)
+    even = steepness / np.maximum(tallest, 0.15 * steepness.max() + 1e-6)
+    beats, _ = find_peaks(even, height=0.5, distance=width / 42 + 1)
+    intervals = np.diff(beats[beats > 0.045 * width])  # the calibration pulse comes first
+    if len(intervals) < _MIN_BEATS - 1:
+        return np.zeros(len(_MEASURES), np.float32)
+    usual = np.median(intervals)
+    rate, unevenness = width / usual, np.abs(np.diff(intervals)).mean() / usual
+    centred, lag = even - even.mean(), round(usual)
+    periodicity = centred[:-lag] @ centred[lag:] / (centred @ centred)
+    extremes = np.log([intervals.min() / usual, intervals.max() / usual])
+    # Soft steps let a linear classifier learn that both slow and fast are abnormal. There are
+    # many so that they weigh enough beside the net's thousands of features.
+    steps = np.tanh(
+        np.r_[20 * np.log(rate / _RATES), 2 * np.log((unevenness + 1e-3) / _UNEVENNESS)]
+    )
+    return np.r_[rate, periodicity, unevenness, extremes, steps].astype(np.float32)

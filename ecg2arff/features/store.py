@@ -1,0 +1,54 @@
+"""What is cached for each image, under its SHA-256: facts, net inputs and features."""
+
+import zlib
+
+import numpy as np
+
+from ..cache import ArrayCache
+from ..files import fingerprint
+from ..images.facts import COLUMNS, Facts
+from ..images.views import GAMMA
+from ..recipe import Recipe
+
+# Raise this when decoding or a view changes the picture that some file gives.
+_VERSION = 1
+
+
+def feature_cache(recipe: Recipe) -> ArrayCache:
+    return ArrayCache(f"features-v{_VERSION}", recipe.key)
+
+
+class InputCache:
+    """Each sheet as a net takes it. Nets with the same view and size share one."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._shape = (recipe.height, recipe.width)
+        key = fingerprint(recipe.view, self._shape, GAMMA in recipe.preprocess)
+        self._cache = ArrayCache(f"inputs-v{_VERSION}", key)
+
+    def get(self, sha256: str) -> np.ndarray | None:
+        packed = self._cache.get(sha256)
+        try:
+            data = b"" if packed is None else zlib.decompress(packed.tobytes())
+            return np.frombuffer(data, np.uint8).reshape(self._shape)
+        except (zlib.error, ValueError):
+            return None
+
+    def put(self, sha256: str, picture: np.ndarray) -> None:
+        self._cache.put(sha256, np.frombuffer(zlib.compress(picture.tobytes(), 1), np.uint8))
+
+
+class FactsCache:
+    def __init__(self) -> None:
+        self._cache = ArrayCache("facts", f"v{_VERSION}")
+
+    def get(self, sha256: str) -> Facts | None:
+        text = self._cache.get(sha256)
+        try:
+            cells = [] if text is None else text.tobytes().decode().split()
+            return Facts.from_cells(dict(zip(COLUMNS, cells, strict=True)))
+        except ValueError:
+            return None
+
+    def put(self, sha256: str, facts: Facts) -> None:
+        self._cache.put(sha256, np.frombuffer(" ".join(facts.cells()).encode(), np.uint8))

@@ -1,0 +1,25 @@
+"""The trace view: a sheet's ink, without its margins, grid, paper, shadows or tilt."""
+
+import numpy as np
+
+from .area import Area
+from .grid import find_grid
+from .ink import cut_out, lift_ink
+from .shading import darkness, faint_marks, resized
+from .strokes import find_strokes, is_only_text
+
+__all__ = ["Area", "cut_out", "find_area", "lift_ink"]
+
+_SEARCH_SIZE = 1100
+_MIN_SIDE = 64
+
+
+def find_area(grey: np.ndarray) -> Area:
+    """Return the grid; failing that the traces' surroundings; failing that the whole picture."""
+    small = resized(grey, min(_SEARCH_SIZE / max(grey.shape), 1.5))
+    if min(small.shape) < _MIN_SIDE:
+        return Area.whole(*grey.shape)
+    dark = darkness(small)
+    if is_only_text(dark):  # whose rows and columns can pass for a grid
+        return Area.whole(*grey.shape)
+    return find_grid(faint_marks(dark)) or find_strokes(dark) or Area.whole(*grey.shape)

@@ -1,0 +1,148 @@
+"""Finding the ruled part of a sheet, by the way that its lines repeat."""
+
+import cv2
+import numpy as np
+import scipy.fft
+
+from .area import Area, from_shares
+from .perspective import straightening
+
+_PITCHES = range(9, 70)  # pixels between like lines
+_ALONG = 4  # pixels averaged into one along a line
+_BENDING = 0.15  # how far the pitch may stray on paper that is not flat
+_MIN_LIKENESS = 0.35
+_MIN_CONTRAST = 0.0015
+_MIN_AREA = 0.05
+_MIN_SQUARES = 5
+
+
+def find_grid(marks: np.ndarray) -> Area | None:
+    """Return the largest area that is ruled both ways, given a picture's faint marks."""
+    homography, size = _on_canvas(straightening(marks), *marks.shape)
+    level = cv2.warpPerspective(marks, homography, size)
+    (upright, pitch_x), (lying, pitch_y) = _ruling(level), _ruling(cv2.transpose(level))
+    across, down = _repeats(upright, pitch_x), _repeats(lying, pitch_y).T
+    patch = _largest_patch(across, down)
+    if patch.sum() * _ALONG**2 < _MIN_AREA * marks.size:
+        return None
+    # Lines of text repeat downwards too, so only upright lines can vouch for a row.
+    columns, rows = _extent((patch * down).sum(axis=0)), _extent((patch * across).sum(axis=1))
+    if (
+        min((columns.stop - columns.start) / pitch_x, (rows.stop - rows.start) / pitch_y)
+        < _MIN_SQUARES
+    ):
+        return None
+    top, bottom = _edges(level[:, columns], rows, pitch_y)
+    left, right = _edges(level[rows].T, columns, pitch_x)
+
+    corner, extent = np.array([left, top]), np.array([right - left, bottom - top])
+    from_square = from_shares(*extent[::-1])
+    from_square[:2, 2] += corner
+    # Grown to take in the box's corners, which the search rounds off.
+    outline = _grown(_ALONG * cv2.convexHull(cv2.findNonZero(patch)), 3 * max(pitch_x, pitch_y))
+    return Area(
+        np.linalg.inv(homography @ from_shares(*marks.shape)) @ from_square,
+        float(extent[0] / extent[1]),
+        ((outline - corner) / extent).clip(0, 1),
+        is_grid=True,
+    )
+
+
+def _on_canvas(
+    homography: np.ndarray, height: int, width: int
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """Shift the straightened picture into view. Return the homography, and the size needed."""
+    frame = np.array([[(0, 0), (width, 0), (width, height), (0, height)]], float)
+    corners = cv2.perspectiveTransform(frame, homography)[0]
+    corners = corners.clip((-width / 2, -height / 2), (1.5 * width, 1.5 * height))
+    low, high = corners.min(axis=0).round(), corners.max(axis=0).round()
+    shift = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]])
+    return shift @ homography, (int(high[0] - low[0]), int(high[1] - low[1]))
+
+
+def _across_lines(marks: np.ndarray) -> np.ndarray:
+    """Keep what changes within a few pixels along each row."""
+    return cv2.GaussianBlur(marks, (5, 1), 0.9) - cv2.blur(marks, (13, 1))
+
+
+def _ruling(marks: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return the upright lines, in fewer rows, and the distance at which they repeat best."""
+    height, width = marks.shape
+    rows = cv2.resize(marks, (width, height // _ALONG), interpolation=cv2.INTER_AREA)
+    lines = _across_lines(cv2.blur(rows, (1, 5)))
+    padded = scipy.fft.next_fast_len(width + _PITCHES.stop)
+    power = (np.abs(scipy.fft.rfft(lines[::2], padded)) ** 2).sum(axis=0)
+    likeness = scipy.fft.irfft(power, padded)[_PITCHES.start : _PITCHES.stop]
+    # Multiples of the pitch repeat as well, and the nearest gives the sharpest outline.
+    is_peak = likeness >= np.maximum(np.roll(likeness, 1), np.roll(likeness, -1))
+    return lines, _PITCHES[int((is_peak & (likeness >= 0.75 * likeness.max())).argmax())]
+
+
+def _repeats(lines: np.ndarray, pitch: int) -> np.ndarray:
+    """Mark, on a picture _ALONG times smaller, where lines have a like neighbour."""
+
+    def local_mean(values: np.ndarray) -> np.ndarray:
+        small = cv2.resize(
+            values, (len(values.T) // _ALONG, len(values)), interpolation=cv2.INTER_AREA
+        )
+        return cv2.blur(small, (max(9, 2 * pitch // _ALONG) | 1, 5))
+
+    def shared_at(lag: int) -> np.ndarray:
+        padded = np.pad(lines, ((0, 0), (lag - lag // 2, lag // 2)))
+        return local_mean(padded[:, :-lag] * padded[:, lag:])
+
+    slack = round(_BENDING * pitch)
+    shared = np.max([shared_at(lag) for lag in range(pitch - slack, pitch + slack + 1)], axis=0)
+    power = local_mean(lines**2)
+    is_periodic = (shared > _MIN_LIKENESS * power) & (shared > _MIN_CONTRAST**2)
+    # JPEG's blocks repeat too, but far more faintly than the grid beside them.
+    return is_periodic & (
+        shared > 0.05 * np.median(shared[is_periodic] if is_periodic.any() else 0)
+    )
+
+
+def _largest_patch(across: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """Return the mask of the largest area that repeats both ways, bridging traces and creases."""
+    border = 16
+    both = np.pad((across & down).astype(np.uint8), border)
+    # Beside thick traces, a faint grid often shows one way only.
+    density = cv2.blur(both + 0.3 * np.pad(across ^ down, border).astype(np.float32), (7, 7))
+    joined = cv2.morphologyEx(
+        (density > 0.5).view(np.uint8), cv2.MORPH_CLOSE, np.ones((21, 21), np.uint8)
+    )
+    patches, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = cv2.fillPoly(np.zeros_like(both), sorted(patches, key=cv2.contourArea)[-1:], (1,))
+    is_solid = (both * largest).sum() > 0.4 * largest.sum()
+    return largest[border:-border, border:-border] * is_solid
+
+
+def _extent(widths: np.ndarray) -> slice:
+    """Return the pixels from the first to the last line of a patch that is no mere spur."""
+    wide = np.flatnonzero(widths > 0.35 * widths.max())
+    return slice(_ALONG * wide[0], _ALONG * (wide[-1] + 1))
+
+
+def _edges(marks: np.ndarray, rough: slice, pitch: int) -> tuple[int, int]:
+    """Move the rough first and last rows to where the upright lines begin and end."""
+    lines = _across_lines(np.ascontiguousarray(marks))
+    reach = min(max(24, pitch), (rough.stop - rough.start) // 4)
+    first = len(lines) - _end(lines[::-1], len(lines) - rough.start, reach)
+    return first, _end(lines, rough.stop, reach)
+
+
+def _end(lines: np.ndarray, rough: int, reach: int) -> int:
+    start = rough - reach
+    inner = lines[start - 2 * reach : start]
+    # Measured on other rows than the pattern's own, or their noise would count as ruling.
+    pattern = inner[:reach].mean(axis=0) + inner[reach:].mean(axis=0)
+    full = 2 * inner[:reach].mean(axis=0) @ inner[reach:].mean(axis=0)
+    presence = (
+        lines[start : rough + 2 * reach] @ pattern / max(full, 0.2 * pattern @ pattern, 1e-12)
+    )
+    return start + 1 + int(np.cumsum(presence.clip(-0.2, 1) - 0.35).argmax())
+
+
+def _grown(polygon: np.ndarray, margin: float) -> np.ndarray:
+    steps = margin * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    points = (polygon.reshape(-1, 1, 2) + steps).reshape(-1, 2).astype(np.float32)
+    return cv2.convexHull(points).reshape(-1, 2).astype(float)

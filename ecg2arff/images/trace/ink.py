@@ -1,0 +1,69 @@
+"""Lifting the ink off the grid."""
+
+import cv2
+import numpy as np
+
+from .area import Area, filled
+from .shading import darkness, level, resized
+
+TRACE_SIZE = 1280  # the longer side
+_FRAME = 3  # pixels at the edge, where a grid's frame may lie
+_MIN_INK = 40
+_MIN_SPECK = 14
+_EDGE = 0.04
+
+
+def cut_out(pixels: np.ndarray, area: Area) -> np.ndarray:
+    """Return the area, straightened, at the size of the trace view."""
+    width, height = (max(1, round(TRACE_SIZE * min(1, a))) for a in (area.aspect, 1 / area.aspect))
+    corners = area.corners() * pixels.shape[1::-1]
+    longest = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).max()
+    if longest > 1.2 * TRACE_SIZE:  # warping alone would skip pixels, and thin lines with them
+        pixels = resized(pixels, TRACE_SIZE / longest)
+    return cv2.warpPerspective(
+        pixels,
+        area.to_pixels((height, width), pixels.shape[:2]),
+        (width, height),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_CONSTANT if area.is_grid else cv2.BORDER_REPLICATE,
+        borderValue=(255, 255, 255),
+    )
+
+
+def lift_ink(upright: np.ndarray, area: Area) -> np.ndarray:
+    """Return ink on white, in grey bytes, from the result of `cut_out`."""
+    channels = [darkness(channel) for channel in cv2.split(upright)]
+    # A coloured grid all but vanishes in its own colour.
+    dark = max(channels, key=lambda channel: level(channel, 0.995) - 1.5 * level(channel, 0.9))
+    if area.is_grid:
+        inside = filled(area.outline, *dark.shape)[_FRAME:-_FRAME, _FRAME:-_FRAME]
+        dark = _without_ruling(dark) * np.pad(inside, _FRAME)
+    full = max(level(dark, 0.995), _MIN_INK)
+    floor = min(max(0.2 * full, 1.3 * level(dark, 0.9)), 0.6 * full)
+
+    # Faint strokes count where they join a strong one. That drops the grid's dots.
+    strokes, stroke_of_pixel, stats, _ = cv2.connectedComponentsWithStats(
+        (dark > floor).view(np.uint8)
+    )
+    is_ink = np.zeros(strokes, np.uint8)
+    is_ink[stroke_of_pixel[dark > (floor + 1.5 * full) / 2.5]] = 1
+    is_ink[_is_litter(stats, len(dark))] = 0
+    ramp = np.interp(np.arange(256), (0.7 * floor, 0.9 * full), (0, 255)).astype(np.uint8)
+    return 255 - cv2.LUT(dark, ramp) * is_ink[stroke_of_pixel]
+
+
+def _is_litter(stats: np.ndarray, rows: int) -> np.ndarray:
+    """Mark specks, and the letters of a header or footer that the cut went through."""
+    _, top, width, height, pixels = stats.T
+    is_at_edge = (top + height < _EDGE * rows) | (top > (1 - _EDGE) * rows)
+    return (pixels < _MIN_SPECK) | (is_at_edge & (width < _EDGE * TRACE_SIZE))
+
+
+def _without_ruling(dark: np.ndarray) -> np.ndarray:
+    """Fade lines that run the whole way, but no darker than the grid's: a baseline must stay."""
+    columns, rows = np.median(dark[::8], axis=0), np.median(dark[:, ::8], axis=1)
+    darkest = np.quantile(columns, 0.98)
+    ruling = np.maximum.outer(
+        *(np.minimum(line, darkest).astype(np.uint8) for line in (rows, columns))
+    )
+    return cv2.divide(cv2.subtract(dark, ruling), cv2.max(255 - ruling, 64), scale=255)

@@ -1,0 +1,137 @@
+"""What every reproduction takes and gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..evaluation.settings import check_step_options
+from ..evaluation.shortcuts import Shortcuts
+from ..features.pipeline import check_hardware_options
+from ..features.source import open_sheets, source_name
+from ..files import OUTPUT_FOLDER, fingerprint, run_folder, write_json, write_text
+from ..progress import Progress
+from ..reports.export import write_table
+from ..reports.pages import write_page
+from ..reports.plots import Plot
+from ..reports.shortcuts import confounded_sentences, no_trace_sentence
+from ..reports.tables import ResultTable
+from ..workers import worker_count
+
+FORMAT_VERSION = 1
+VIEW = "page"  # that of all three papers
+# Core-seconds a full-size Khan sheet: to decode it and find its grid, and to run each net.
+READING_COST = 0.2
+NET_COSTS = {
+    "lenet": 0.002,
+    "resnet50": 0.13,
+    "vgg16": 0.5,
+    "densenet201": 0.2,
+    "inception_v3": 0.2,
+    "xception": 0.3,
+    "inception_resnet_v2": 0.45,
+}
+
+_MARKER = ".ecg2arff-run"
+
+
+@dataclass(frozen=True)
+class Report:
+    """`links` has each experiment's report folders by link text. `next` is a command to try."""
+
+    paper: str
+    introduction: str
+    warnings: Sequence[str]
+    method: str
+    tables: Sequence[ResultTable]
+    links: dict[str, dict[str, str]]
+    experiments: list[dict[str, Any]]
+    versions: dict[str, str]
+    next: Sequence[str | Path]
+    plots: Sequence[Plot] = ()
+
+    def summary(self, command: str | None) -> dict[str, Any]:
+        record = {"format": FORMAT_VERSION, "command": command, "method": self.method}
+        return record | {"experiments": self.experiments}
+
+    def write(self, folder: Path, command: str | None) -> list[Path]:
+        page, summary, tables = (folder / n for n in ("report.html", "reproduction.json", "tables"))
+        write_json(summary, self.summary(command))
+        for table in self.tables:
+            write_table(table, tables)
+        for plot in self.plots:
+            plot.save(folder / "plots")
+        write_page(page, "reproduction.html", report=self, command=command, versions=self.versions)
+        return [page, summary, tables]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproduction:
+    """Making one checks its options, so that nothing is refused after hours of work."""
+
+    NAME: ClassVar[str]
+    CHEAPER: ClassVar[str]
+
+    images: Path
+    nets: Sequence[str]
+    tasks: Sequence[int]
+    seed: int = 1
+    jobs: int | None = None
+    device: str = "auto"
+    skip_bad: bool = False
+
+    def __post_init__(self) -> None:
+        check_step_options(self.seed, 0)
+        check_hardware_options(self.device)
+        worker_count(self.jobs)
+
+    def estimate(self) -> tuple[int, dict[str, float]]:
+        """Check the classes. Return the number of sheets, and each stage's seconds from scratch."""
+        raise NotImplementedError
+
+    def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
+        """Run everything, leaving each experiment's files in a subfolder."""
+        raise NotImplementedError
+
+    def default_folder(self) -> Path:
+        """Return <source>-<paper> in the output folder, numbered if that holds another run."""
+        stem = f"{source_name(self.images)}-{self.NAME}"
+        return run_folder(OUTPUT_FOLDER, stem, self._key(), _MARKER)
+
+    def _claim(self, folder: Path) -> None:
+        write_text(folder / _MARKER, self._key())
+
+    def _key(self) -> str:
+        ignored = ("images", "jobs", "device", "skip_bad")
+        settings = {name: repr(value) for name, value in vars(self).items() if name not in ignored}
+        return fingerprint(str(self.images.resolve()), settings)
+
+    def _class_sizes(self, per_class: int | None = None) -> list[np.ndarray]:
+        """Count each task's sheets. Raises if the images are not the Khan dataset's classes."""
+        sizes = []
+        for task in self.tasks:
+            with open_sheets(
+                self.images, None, [ClassPlan(task)], None, per_class, self.seed
+            ) as sheets:
+                sizes.append(np.array([sheets.labels.count(label) for label in sheets.classes]))
+        return sizes
+
+    def _reading(self, progress: Progress) -> dict[str, Any]:
+        """The options of everything that reads the images."""
+        return {
+            "skip_bad": self.skip_bad,
+            "device": self.device,
+            "jobs": self.jobs,
+            "progress": progress,
+        }
+
+
+def shortcut_warnings(by_task: dict[int, Shortcuts | None]) -> list[str]:
+    return [
+        " ".join([f"{task} classes.", no_trace_sentence(found), *confounded_sentences(found)])
+        for task, found in by_task.items()
+        if found
+    ]

@@ -1,0 +1,190 @@
+"""ECG-BiCoNet's five scenarios (Attallah), as published and without leaks."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..engines import make_engine
+from ..errors import OptionError, WeightsError
+from ..evaluation.results import Sweep
+from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
+from ..evaluation.steps import headed
+from ..evaluation.sweep import evaluate
+from ..features.choice import NetOptions
+from ..features.extraction import extract
+from ..features.fusion import DEFAULT_WAVELET, MEMBERS
+from ..features.nets import FUSION, net_name
+from ..files import StrPath
+from ..progress import Progress
+from ..recipe import Recipe
+from ..reports.folder import write_results
+from ..reports.tuning import write_tuning
+from ..tables.storage import write_arff
+from ..tables.table import Table
+from ..training.cost import seconds_to_learn
+from ..training.finetune import finetune
+from ..training.settings import TuneSettings, preset
+from ..workers import worker_count
+from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction
+from .biconet_report import Experiment, report
+
+logger = logging.getLogger(__name__)
+
+TASKS = (2, 3)
+PER_CLASS = 250
+_CLASSIFIERS = ("lda", "svm", "rf")
+# Whether each has the class outputs, the wavelet coefficients and selection. V is IV's vote.
+_SCENARIOS = {
+    "I": (True, False, False),
+    "II": (False, True, False),
+    "III": (True, True, False),
+    "IV": (True, True, True),
+}
+_WAVELET = re.compile(rf"\w+_{DEFAULT_WAVELET}\d+_\d+")
+_FOLD_COST = 0.001  # core-seconds a sheet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Biconet(Reproduction):
+    """`tune` None is full tuning on a GPU, and head tuning on a CPU."""
+
+    NAME = "biconet"
+    CHEAPER = "--tune head, fewer --epochs or fewer nets cost less."
+
+    nets: Sequence[str] = MEMBERS
+    tasks: Sequence[int] = TASKS
+    without: Sequence[str] = ()
+    weights: Mapping[str, StrPath] = field(default_factory=dict)
+    tune: str | None = None
+    epochs: int | None = None
+    per_class: int = PER_CLASS
+    repeats: int = 1
+    engine: str = "sklearn"
+
+    def __post_init__(self) -> None:
+        from ..features.backbone import pick_device
+
+        super().__post_init__()
+        if not set(self.tasks) <= set(TASKS):
+            raise OptionError("ECG-BiCoNet has 2 or 3 classes")
+        if self.tune is None:
+            is_cpu = pick_device(self.device).type == "cpu"
+            object.__setattr__(self, "tune", "head" if is_cpu else "full")
+        if self.tune == "head" and self.epochs is not None:
+            raise OptionError("--epochs needs --tune full; heads are fitted to convergence")
+        _ = self._members, self._tuning
+        SweepSettings(repeats=self.repeats)
+        make_engine(self.engine)
+
+    @property
+    def _members(self) -> Sequence[Recipe]:
+        options = NetOptions(VIEW, members=self.nets, without=self.without, weights=self.weights)
+        return options.recipes([FUSION])[0].members
+
+    @property
+    def _tuning(self) -> TuneSettings:
+        return preset(self.NAME, tune=self.tune, epochs=self.epochs, seed=self.seed).settings
+
+    def estimate(self) -> tuple[int, dict[str, float]]:
+        from ..features.backbone import pick_device
+
+        sizes, cores = self._class_sizes(self.per_class), worker_count(self.jobs)
+        sheets, in_tasks = int(max(map(sum, sizes))), int(sum(map(sum, sizes)))
+        nets = sum(NET_COSTS.get(member.net, 0.2) for member in self._members)
+        passes = sheets if self.tune == "head" else 2 * in_tasks
+        folds = 2 * len(_SCENARIOS) * 10 * self.repeats * (5 if self.engine == "weka" else 1)
+        seconds = {
+            "extraction": (READING_COST * sheets + nets * passes) / cores,
+            "classifiers": _FOLD_COST * folds * in_tasks / cores,
+        }
+        if self.tune == "full":
+            parts = [part for size in sizes for part in (size, size * (1 - PAPER_HOLDOUT))]
+            device = str(pick_device(self.device))
+            seconds["tuning"] = sum(
+                seconds_to_learn(m, self._tuning, parts, device) for m in self._members
+            )
+        return sheets, seconds
+
+    def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
+        from ..features.building import check_weights
+
+        try:
+            check_weights(self._members)
+        except WeightsError as error:
+            raise WeightsError(error.missing, is_optional=True) from None
+        self._claim(folder)
+        experiments = []
+        for task in self.tasks:
+            tables = self._tables(task, folder / f"{task}class", command, progress)
+            for scenario in _SCENARIOS:
+                logger.info("%d classes, scenario %s", task, scenario)
+                sweeps = {p: self._sweep(tables[p], scenario, p, progress) for p in tables}
+                experiment = Experiment(task, scenario, **sweeps)
+                for protocol, sweep in sweeps.items():
+                    write_results(sweep, folder / experiment.folder / protocol, command)
+                experiments.append(experiment)
+        how = self._tuning.describe() if self.tune == "full" else "a head on each frozen net"
+        nets = [member.net for member in self._members]
+        example = folder / f"{self.tasks[-1]}class" / "paper.arff"
+        return report(experiments, nets, how, self.per_class, example)
+
+    def _tables(
+        self, task: int, folder: Path, command: str | None, progress: Progress
+    ) -> dict[str, Table]:
+        """Return each protocol's features, and write those that Weka can take further."""
+        sample = {"classes": ClassPlan(task), "per_class": self.per_class, "seed": self.seed}
+        options = sample | self._reading(progress) | {"view": VIEW}
+        nets = [member.net for member in self._members]
+        if self.tune == "head":
+            table = extract(
+                self.images, FUSION, members=nets, layer="pool,dwt", weights=self.weights, **options
+            )
+            write_arff(headed(table), folder / "paper.arff")
+            return {"paper": table, "strict": table}
+        tables = {}
+        # The paper's nets see every sheet; strict ones never see the 25% that are scored.
+        for protocol, holdout in (("paper", 0), ("strict", PAPER_HOLDOUT)):
+            models = [folder / f"{protocol}-{net}.safetensors" for net in nets]
+            for net, path in zip(nets, models, strict=True):
+                own = {name: file for name, file in self.weights.items() if net_name(name) == net}
+                tuning = finetune(
+                    self.images,
+                    net,
+                    recipe=self.NAME,
+                    epochs=self.epochs,
+                    holdout=holdout,
+                    weights=own,
+                    **options,
+                )
+                write_tuning(tuning, path, command)
+            tables[protocol] = extract(self.images, FUSION, members=models, **options)
+            write_arff(tables[protocol], folder / f"{protocol}.arff")
+        return tables
+
+    def _sweep(self, table: Table, scenario: str, protocol: str, progress: Progress) -> Sweep:
+        with_outputs, with_wavelets, selects = _SCENARIOS[scenario]
+        is_wavelet = np.array([bool(_WAVELET.fullmatch(a.name)) for a in table.attributes])
+        columns = np.flatnonzero(np.where(is_wavelet, with_wavelets, with_outputs))
+        held_out = None if table.held_out is None else table.held_out.take_columns(columns)
+        sweep = evaluate(
+            replace(table.take_columns(columns), held_out=held_out),
+            classifier=_CLASSIFIERS + ("vote",) * selects,
+            select="su" if selects else None,
+            heads=with_outputs and self.tune == "head",
+            smote=False,
+            protocol=protocol,
+            holdout=0,
+            repeats=self.repeats,
+            engine=self.engine,
+            seed=self.seed,
+            jobs=self.jobs,
+            progress=progress,
+        )
+        return replace(
+            sweep, dataset=f"{table.name}, {len(table.classes)} classes, scenario {scenario}"
+        )

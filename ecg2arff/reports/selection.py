@@ -1,0 +1,77 @@
+"""The files that a selection leaves."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..csvfiles import write_csv
+from ..evaluation.results import dataset_title
+from ..evaluation.steps import Selection
+from ..files import StrPath
+from ..selection.pso import PsoSettings, Search
+from ..selection.uncertainty import Ranking
+from ..tables.storage import arff_stem, write_arff
+from .plots import BLUE, ORANGE, Plot, render
+
+FORMAT_VERSION = 1
+
+
+def write_selection(selection: Selection, path: StrPath) -> list[Path]:
+    """Write the selected ARFF files, and PSO's course or SU's ranking. Return the paths."""
+    path, table, search = Path(path), selection.table, selection.search
+    written, stem = write_arff(table, path), arff_stem(path)
+    name = dataset_title(table.name, table.from_synthetic_sheets)
+    if isinstance(search, Ranking):
+        written.append(path.with_name(f"{stem}.ranking.csv"))
+        _write_ranking(search, written[-1])
+        plot = _ranking_plot(search, [f"Symmetrical uncertainty on {name}", selection.method])
+    else:
+        assert isinstance(selection.settings, PsoSettings)
+        plot = _convergence_plot(search, selection.settings, [f"PSO on {name}", selection.method])
+    return written + replace(plot, name=f"{stem}.{plot.name}").save(path.parent)
+
+
+def _write_ranking(ranking: Ranking, path: Path) -> None:
+    rows = (
+        (ranking.names[i], float(ranking.scores[i]), int(ranking.mask[i]), FORMAT_VERSION)
+        for i in np.argsort(-ranking.scores, kind="stable")
+    )
+    write_csv(path, ("attribute", "score", "kept", "format"), rows)
+
+
+def _ranking_plot(ranking: Ranking, title: list[str]) -> Plot:
+    scores, kept = np.sort(ranking.scores)[::-1], int(ranking.mask.sum())
+    edges = np.arange(len(scores) + 1) + 0.5
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.stairs(
+            scores[:kept], edges[: kept + 1], fill=True, color=BLUE, label=f"Kept: {kept:,}"
+        )
+        dropped = f"Dropped: {len(scores) - kept:,}"
+        axes.stairs(scores[kept:], edges[kept:], fill=True, color=ORANGE, label=dropped)
+        axes.set(xlabel="Rank", ylabel="Symmetrical uncertainty on the selecting rows")
+        axes.locator_params(axis="x", integer=True)
+        axes.legend()
+
+    return render("ranking", title, (8, 4.5), draw)
+
+
+def _convergence_plot(search: Search, settings: PsoSettings, title: list[str]) -> Plot:
+    fitness = "Tree accuracy" if settings.fitness == "tree" else "Correlation merit"
+
+    def draw(figure: Figure) -> None:
+        left, right = figure.subplots(1, 2)
+        left.plot(search.best_fitness, ".-", color=BLUE, label="Best so far")
+        left.plot(search.mean_fitness, ".-", color=ORANGE, label="Mean of the swarm")
+        left.set(xlabel="Iteration", ylabel=f"{fitness} on the selecting rows")
+        left.legend()
+        right.plot(search.best_size, ".-", color=BLUE)
+        right.set(xlabel="Iteration", ylabel="Features in the best subset")
+        right.set_ylim(0, len(search.mask) * 1.03)
+        for axes in (left, right):
+            axes.locator_params(axis="x", integer=True)
+
+    return render("convergence", title, (10, 4), draw)

@@ -1,0 +1,59 @@
+"""The no-trace baseline, as every report shows it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ..evaluation.shortcuts import SOURCES, Shortcuts
+from .tables import MAIN_METRICS, Cell, main_scores
+
+NO_TRACE = "Without the trace"
+
+
+def no_trace_sentence(shortcuts: Shortcuts) -> str:
+    accuracy, balanced, _ = main_scores(shortcuts.scores)
+    return (
+        f"{NO_TRACE}: {accuracy.value:.1f}% accuracy, {balanced.value:.1f}% balanced, "
+        f"from file, margins and paper alone. {shortcuts.title}."
+    )
+
+
+def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
+    if shortcuts is None:
+        return []
+    strongest = {label: shortcuts.strongest(label) for label in shortcuts.confounded}
+    return [
+        f"The class {label} is confounded: it can be told from the rest without the trace "
+        f"({SOURCES[source].lower()}: AUC {auc:.3f}). Its score is no evidence about the heart."
+        for label, (source, auc) in strongest.items()
+    ]
+
+
+def confounded_column(
+    shortcuts: Shortcuts | None, labels: Sequence[str]
+) -> tuple[list[str], list[list[Cell]]]:
+    """Return a heading and each class's cell, or none if no class is confounded."""
+    confounded = shortcuts.confounded if shortcuts else ()
+    cells: list[list[Cell]] = [
+        ["confounded" if label in confounded else ""] * bool(confounded) for label in labels
+    ]
+    return ["Warning"] * bool(confounded), cells
+
+
+def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
+    if shortcuts is None:
+        return {"no_trace": None, "confounded_classes": None}
+    records = {
+        source: {metric: baseline.scores.estimate(metric).mean for metric in MAIN_METRICS}
+        | {
+            "per_class": {
+                label: {"auc": float(auc), "p": float(p)}
+                for label, auc, p in zip(
+                    shortcuts.classes, baseline.auc, baseline.p_values, strict=True
+                )
+                if not math.isnan(auc)
+            }
+        }
+        for source, baseline in shortcuts.baselines.items()
+    }
+    return {"no_trace": records, "confounded_classes": list(shortcuts.confounded)}

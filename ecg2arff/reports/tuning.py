@@ -1,0 +1,105 @@
+"""The files that fine-tuning leaves: the model, and a folder with its report."""
+
+from pathlib import Path
+
+from ..csvfiles import write_csv
+from ..errors import FormatError, OptionError
+from ..features.checkpoint import SUFFIX, Checkpoint
+from ..files import OUTPUT_FOLDER, StrPath, check_writable, free_path, write_json
+from ..training.results import Tuning
+from . import tuning_tables
+from .export import write_table
+from .pages import write_page
+from .shortcuts import no_trace_sentence
+from .tables import confusion_table
+from .tuning_plots import tuning_plots
+
+_SCORED_ONLY = (
+    "predictions.csv",
+    *(f"tables/{name}.{kind}" for name in ("classes", "confusion") for kind in ("csv", "tex")),
+    *(f"plots/{name}.{kind}" for name in ("confusion", "roc", "speed") for kind in ("png", "pdf")),
+)
+
+
+def write_tuning(
+    tuning: Tuning, path: StrPath | None = None, command: str | None = None
+) -> list[Path]:
+    """Write the model, and its report into NAME-report beside it. Return the paths."""
+    path = Path(path) if path else _default_path(tuning)
+    check_model_output(path)
+    tuning.model.write(path)
+    folder = _report_folder(path)
+    for name in _SCORED_ONLY:  # an earlier model's would pass for this one's
+        (folder / name).unlink(missing_ok=True)
+    page, summary_file, predictions = (
+        folder / n for n in ("report.html", "results.json", "predictions.csv")
+    )
+    summary = tuning_tables.summary(tuning, command)
+    write_json(summary_file, summary)
+    tables, plots = [], tuning_plots(tuning)
+    if tuning.scores:
+        counts, context = tuning.scores.confusions[0], tuning_tables.context(tuning)
+        confusion = confusion_table("Confusion matrix", tuning.classes, counts, 0, context)
+        tables = [tuning_tables.class_table(tuning), confusion]
+        _write_predictions(tuning, predictions)
+    for table in tables:
+        write_table(table, folder / "tables")
+    for plot in plots:
+        plot.save(folder / "plots")
+    write_page(
+        page,
+        "tuning.html",
+        tuning=tuning,
+        headline=tuning_tables.headline(tuning),
+        no_trace=no_trace_sentence(tuning.shortcuts) if tuning.shortcuts else "",
+        method=tuning_tables.method(tuning),
+        warnings=tuning_tables.warnings(tuning),
+        tables=tables[:1],
+        plots={plot.name: plot for plot in plots},
+        **{key: summary[key] for key in ("command", "settings", "versions")},
+    )
+    return [path, page, summary_file, *[predictions] * bool(tables)]
+
+
+def check_model_output(path: Path) -> None:
+    """A model may replace only another model: a slip must not cost someone their weights."""
+    check_writable(_report_folder(path))
+    if path.exists() and _key_of(path) is None:
+        raise OptionError(f"-o {path} would overwrite a file that is no model from finetune")
+
+
+def _report_folder(path: Path) -> Path:
+    return path.with_name(f"{path.name.removesuffix(SUFFIX)}-report")
+
+
+def _key_of(path: Path) -> str | None:
+    try:
+        return Checkpoint.read(path).notes.get("key", "")
+    except FormatError:
+        return None
+
+
+def _default_path(tuning: Tuning) -> Path:
+    def is_free_or_same(path: Path) -> bool:
+        return _key_of(path) == tuning.key if path.exists() else not _report_folder(path).exists()
+
+    head = "" if tuning.settings.is_full else "-head"
+    return free_path(OUTPUT_FOLDER, tuning.sheets.name + head, SUFFIX, is_free_or_same)
+
+
+def _write_predictions(tuning: Tuning, path: Path) -> None:
+    origins, labels, classes = tuning.sheets.origins or (), tuning.sheets.labels, tuning.classes
+    rows = (
+        (
+            origins[row].path,
+            labels[row],
+            classes[shares.argmax()],
+            split.fold,
+            *shares.round(6).tolist(),
+            tuning_tables.FORMAT_VERSION,
+        )
+        for split, fit in zip(tuning.splits, tuning.fits, strict=True)
+        for row, shares in zip(split.test, fit.probabilities, strict=True)
+    )
+    header = ["path", "label", "predicted", "fold", *(f"p_{label}" for label in classes), "format"]
+    write_csv(path, header, rows)

@@ -1,0 +1,38 @@
+"""Which rows of one table also occur in another."""
+
+import hashlib
+
+import numpy as np
+
+from ..images.inkprint import matching_pairs
+from .table import Table
+
+# How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
+_ROUNDING = 1e-5
+
+
+def row_keys(X: np.ndarray) -> list[bytes]:
+    """Return keys that are equal for equal rows."""
+    # Adding zero turns -0.0 into 0.0, and NaN has many spellings.
+    canonical = (np.where(np.isnan(row), np.nan, row + 0.0) for row in X)
+    return [hashlib.sha256(row.tobytes()).digest() for row in canonical]
+
+
+def occurs_in(rows: Table, other: Table) -> np.ndarray:
+    """Mark the rows whose features, image or ink the other table has, given equal attributes."""
+    columns = [column for column, a in enumerate(rows.attributes) if a.kind != "string"]
+    mine, theirs = (table.X.take(columns, axis=1).astype(np.float64) for table in (rows, other))
+    known = set(row_keys(theirs))
+    found = np.array([key in known for key in row_keys(mine)], bool)
+    is_extracted = np.float32 in (rows.X.dtype, other.X.dtype)
+    if is_extracted and mine.size and theirs.size:
+        from sklearn.metrics import pairwise_distances_argmin_min
+
+        _, distances = pairwise_distances_argmin_min(np.nan_to_num(mine), np.nan_to_num(theirs))
+        found |= distances <= _ROUNDING * np.linalg.norm(mine, axis=1)
+    if rows.origins and other.origins:
+        images = {origin.sha256 for origin in other.origins} - {""}
+        found |= [origin.sha256 in images for origin in rows.origins]
+        prints = ([origin.inkprint for origin in table.origins or ()] for table in (rows, other))
+        found[matching_pairs(*prints)[:, 0]] = True
+    return found

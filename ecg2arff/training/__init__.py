@@ -1,0 +1,1 @@
+"""Fine-tuning nets on sheets, and showing where they look."""

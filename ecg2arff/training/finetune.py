@@ -1,0 +1,199 @@
+"""Fine-tuning a net on a folder, and scoring it on sheets that it never saw."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..cache import digest
+from ..classes import ClassPlan
+from ..errors import OptionError, count
+from ..evaluation.folds import Split, cross_validation_splits, hold_out
+from ..evaluation.groups import rows_in_company
+from ..evaluation.results import Standing
+from ..evaluation.settings import NO_GROUPS, PAPER_HOLDOUT, check_step_options
+from ..evaluation.shortcuts import find_shortcuts
+from ..evaluation.study import blaming
+from ..features.checkpoint import Checkpoint
+from ..features.choice import NetOptions, is_model_file
+from ..features.nets import FUSION, LEADS, net_name
+from ..features.pipeline import check_hardware_options
+from ..features.source import open_sheets
+from ..files import StrPath, fingerprint
+from ..progress import Progress, duration, no_progress
+from ..recipe import Recipe
+from .cost import seconds_to_learn
+from .lessons import Lessons, load_lessons
+from .results import Tuning
+from .settings import TuneSettings, preset
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_NET = "resnet18"
+
+
+@dataclass(frozen=True)
+class Testing:
+    """Which sheets are kept from the net: each of `folds` in turn, or a `holdout` share.
+
+    With folds, the model comes from one more fit on all sheets, unless only the `first_folds`
+    are run: then it is the first fold's.
+    """
+
+    folds: int | None = None
+    first_folds: int | None = None
+    holdout: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.folds is None and self.holdout is None:
+            object.__setattr__(self, "holdout", PAPER_HOLDOUT)
+        check_step_options(0, self.holdout)
+        if self.folds is not None and (self.folds < 2 or self.holdout):
+            raise OptionError("--folds must be at least 2, and does not go with --holdout")
+        if self.first_folds is not None and not 1 <= self.first_folds <= (self.folds or 0):
+            raise OptionError("--first-folds must be from 1 to the number of --folds")
+
+    def splits(self, y: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Split]:
+        if self.folds:
+            every = cross_validation_splits(y, groups, self.folds, range(seed, seed + 1))
+            return list(every)[: self.first_folds]
+        if not self.holdout:
+            return []
+        is_held = hold_out(y, groups, self.holdout, seed)
+        return [Split(seed, 0, np.flatnonzero(~is_held), np.flatnonzero(is_held))]
+
+    def describe(self, rows: int) -> str:
+        if not self.folds:
+            return f"Hold-out, {count(rows, 'sheet')}" if rows else "Not scored"
+        part = f"{self.first_folds} of " if self.first_folds not in (None, self.folds) else ""
+        return f"Cross-validation, {part}{self.folds} folds, {count(rows, 'sheet')}"
+
+
+def finetune(
+    images: StrPath,
+    net: str = DEFAULT_NET,
+    *,
+    recipe: str | None = None,
+    view: str | None = None,
+    preprocess: str | Sequence[str] | None = None,
+    weights: Mapping[str, StrPath] | None = None,
+    labels: StrPath | None = None,
+    classes: ClassPlan | None = None,
+    per_class: int | None = None,
+    groups: StrPath | None = None,
+    folds: int | None = None,
+    first_folds: int | None = None,
+    holdout: float | None = None,
+    skip_bad: bool = False,
+    device: str = "auto",
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **changes: Any,
+) -> Tuning:
+    """Train a net by our settings or a paper's `recipe`. `changes` are fields of TuneSettings."""
+    start, testing = preset(recipe, **changes), Testing(folds, first_folds, holdout)
+    settings = start.settings
+    check_hardware_options(device)
+    if is_model_file(net) or net_name(net) == FUSION:
+        raise OptionError("finetune starts from one published net; tune the members one by one")
+    if net_name(net) == LEADS and settings.is_full:
+        raise OptionError(f"--net {LEADS} can only be given a head; add --tune head")
+    steps = start.preprocess if preprocess is None else preprocess
+    (base,) = NetOptions(view or start.view, steps, weights=weights or {}).recipes([net])
+    _check_net(base, settings, device)
+
+    plans = (classes,) if classes else ()
+    with open_sheets(images, labels, plans, None, per_class, settings.seed) as sheets:
+        lessons = load_lessons(
+            sheets, base, settings.is_full, groups, skip_bad, device, jobs, progress
+        )
+    with blaming(sheets.name):
+        return _tuned(lessons, settings, testing, groups == NO_GROUPS, device, jobs, progress)
+
+
+def _check_net(recipe: Recipe, settings: TuneSettings, device: str) -> None:
+    """Raise before the sheets are read. A head's features check their own net."""
+    from ..features.backbone import pick_device
+    from ..features.building import check_weights
+
+    pick_device(device)
+    if settings.is_full:
+        check_weights([recipe])
+
+
+def _tuned(
+    lessons: Lessons,
+    settings: TuneSettings,
+    testing: Testing,
+    splits_groups: bool,
+    device: str,
+    jobs: int | None,
+    progress: Progress,
+) -> Tuning:
+    from ..features.backbone import pick_device, using_cores
+    from .fitting import Fitter, versions
+
+    study, net = lessons.study, lessons.recipe.net
+    table, groups = study.table, None if splits_groups else study.groups
+    splits = testing.splits(table.y, groups, settings.seed)
+    tasks = [f"Tuning {net}" + f", fold {split.fold}" * bool(split.fold) for split in splits]
+    trained = list(splits)
+    if not splits or (testing.folds and not testing.first_folds):
+        trained.insert(0, Split(settings.seed, 0, np.arange(len(table)), np.empty(0, int)))
+        tasks.insert(0, f"Tuning {net} on all sheets")
+    fitter = Fitter(lessons, settings, groups, pick_device(device), progress)
+    with using_cores(jobs):
+        if settings.is_full:
+            _announce_cost(lessons, settings, trained, str(fitter.device))
+        final, weights = fitter.fit(trained[0], tasks[0], keep_weights=True)
+        others = zip(trained[1:], tasks[1:], strict=True)
+        fits = [final, *(fitter.fit(split, task, keep_weights=False)[0] for split, task in others)]
+
+    shortcuts = find_shortcuts(study, settings.seed)
+    seen = [table.origins[row] for row in trained[0].train] if table.origins else []
+    key = fingerprint(fitter.key, [digest(split.train) for split in trained])
+    model = Checkpoint(
+        lessons.recipe,
+        settings.is_full,
+        table.classes,
+        table.provenance.classes if table.provenance else (),
+        weights,
+        sorted({origin.sha256 for origin in seen}),
+        sorted({origin.inkprint for origin in seen} - {b""}),
+        shortcuts.confounded if shortcuts else (),
+        {"key": key, "settings": asdict(settings), "synthetic_sheets": table.from_synthetic_sheets},
+    )
+    standing = Standing("strict")
+    if splits_groups and (in_company := rows_in_company(study.groups)):
+        leak = f"{count(in_company, 'sheet')} have copies, which --groups none splits"
+        standing = Standing("ungrouped", (leak,))
+    return Tuning(
+        sheets=table,
+        recipe=lessons.recipe,
+        settings=settings,
+        scored_by=testing.describe(sum(len(split.test) for split in splits)),
+        standing=standing,
+        splits=splits,
+        fits=fits[len(trained) - len(splits) :],
+        final=final,
+        model=model,
+        shortcuts=shortcuts,
+        versions=versions(),
+        key=key,
+    )
+
+
+def _announce_cost(
+    lessons: Lessons, settings: TuneSettings, splits: list[Split], device: str
+) -> None:
+    y = lessons.study.table.y
+    seconds = seconds_to_learn(
+        lessons.recipe, settings, [np.bincount(y[s.train]) for s in splits], device
+    )
+    logger.info(
+        "All epochs take %s on %s, less any work done before; --tune head is far quicker",
+        duration(seconds),
+        device,
+    )

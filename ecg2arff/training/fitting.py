@@ -1,0 +1,147 @@
+"""Training on one split, and keeping what came of it, so that no split is trained twice."""
+
+import json
+import logging
+import time
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import torch
+from safetensors import SafetensorError, safe_open
+
+from ..cache import digest
+from ..errors import DataError, NetError
+from ..evaluation.folds import Split, hold_out
+from ..features.backbone import frozen_net, is_out_of_memory
+from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
+from ..files import atomic_path, cache_folder, fingerprint
+from ..progress import Progress
+from ..version import __version__
+from .lessons import Lessons
+from .loop import Trainer
+from .network import Head, Network
+from .results import Curves, Fit
+from .settings import TuneSettings
+
+logger = logging.getLogger(__name__)
+
+Weights = dict[str, np.ndarray]
+
+_TIMINGS = 7
+_PROBABILITIES = "probabilities"
+
+
+def versions() -> dict[str, str]:
+    return {"ecg2arff": __version__} | {n: version(n) for n in ("torch", "torchvision", "timm")}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    lessons: Lessons
+    settings: TuneSettings
+    groups: np.ndarray | None
+    device: torch.device
+    progress: Progress
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of everything but the split that decides a fit."""
+        lessons = self.lessons
+        data = digest(lessons.inputs, lessons.study.table.y, np.asarray(self.groups, float))
+        classes = lessons.study.table.classes
+        return fingerprint(data, classes, lessons.recipe.key, asdict(self.settings), versions())
+
+    def fit(self, split: Split, task: str, keep_weights: bool) -> tuple[Fit, Weights]:
+        """Train on the split's training rows, and classify its test rows."""
+        name = fingerprint(self.key, digest(split.train, split.test))
+        finished, running = (
+            cache_folder("tuning") / f"{name}.{end}" for end in ("done", "running")
+        )
+        done = _read(finished)
+        if done and (done[1] or not keep_weights):
+            logger.info("%s is done already", task)
+            return done
+        try:
+            with torch.random.fork_rng([self.device] * (self.device.type == "cuda")):
+                done = self._train(split, running, task, keep_weights)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise NetError(f"{self.device} ran out of memory; use a smaller --batch-size") from None
+        _write(*done, finished)
+        running.unlink(missing_ok=True)
+        return done
+
+    def _train(
+        self, split: Split, saved: Path, task: str, keep_weights: bool
+    ) -> tuple[Fit, Weights]:
+        lessons, settings = self.lessons, self.settings
+        rows, validation = self._parted(np.sort(split.train), task)
+        classes = len(lessons.study.table.classes)
+        torch.manual_seed(settings.seed)
+        model = (
+            Network(lessons.recipe, classes, settings.dropout)
+            if settings.is_full
+            else Head(lessons.inputs[rows], classes, settings.dropout)
+        )
+        trainer = Trainer(model, lessons.inputs, lessons.study.table.y, settings, self.device)
+        curves = trainer.train(rows, validation, saved, task, self.progress)
+        probabilities = np.empty((0, classes))
+        if len(split.test):
+            probabilities = trainer.logits(split.test).double().softmax(1).numpy()
+        weights = {}
+        if keep_weights:
+            weights = dict(zip((HEAD_WEIGHT, HEAD_BIAS), model.last_layer(), strict=True))
+            weights |= {BACKBONE + name: t for name, t in model.backbone_tensors().items()}
+        return Fit(
+            probabilities, curves, self._seconds_an_image(trainer), str(self.device)
+        ), weights
+
+    def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows to learn from, and those that decide when to stop."""
+        is_held = np.zeros(len(train), bool)
+        if self.settings.validation:
+            y = self.lessons.study.table.y[train]
+            groups = None if self.groups is None else self.groups[train]
+            try:
+                is_held = hold_out(y, groups, self.settings.validation, self.settings.seed)
+            except DataError:
+                logger.warning("%s has too few sheets to validate on, so it runs every epoch", task)
+        return train[~is_held], train[is_held]
+
+    def _seconds_an_image(self, trainer: Trainer) -> float:
+        """Time the whole net on one prepared picture, whichever layers were trained."""
+        recipe = self.lessons.recipe
+        net = trainer.model if self.settings.is_full else frozen_net(recipe).eval().to(self.device)
+        picture, times = torch.zeros(1, recipe.height, recipe.width, dtype=torch.uint8), []
+        for _ in range(_TIMINGS):
+            started = time.perf_counter()
+            with torch.no_grad():
+                net.eval()(picture.to(self.device)).cpu()
+            times.append(time.perf_counter() - started)
+        return float(np.median(times))
+
+
+def _write(fit: Fit, weights: Weights, path: Path) -> None:
+    record = {"curves": asdict(fit.curves), "seconds": fit.seconds_an_image, "device": fit.device}
+    tensors = {_PROBABILITIES: fit.probabilities, **weights}
+    with atomic_path(path) as scratch:
+        in_order = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+        safetensors.numpy.save_file(in_order, scratch, {"fit": json.dumps(record)})
+
+
+def _read(path: Path) -> tuple[Fit, Weights] | None:
+    try:
+        with safe_open(path, "numpy") as file:
+            record = json.loads(file.metadata()["fit"])
+        tensors = safetensors.numpy.load_file(path)
+    except (OSError, SafetensorError):
+        return None
+    probabilities = tensors.pop(_PROBABILITIES)
+    return Fit(
+        probabilities, Curves(**record["curves"]), record["seconds"], record["device"]
+    ), tensors
