@@ -22,9 +22,8 @@ def main(arff: str) -> None:
     sweep = ecg2arff.evaluate(design, test=rest, classifier="logistic", folds=5)
     for evaluation in sweep.evaluations:
         (record,) = sweep.records(evaluation)
-        print(
-            f"{evaluation.title}: {record['accuracy']:.1%}, {record['balanced_accuracy']:.1%} balanced"
-        )
+        accuracy, balanced = record["accuracy"], record["balanced_accuracy"]
+        print(f"{evaluation.title}: {accuracy:.1%} accuracy, {balanced:.1%} balanced")
 
 
 if __name__ == "__main__":

@@ -121,8 +121,11 @@ def _run(
 ) -> None:
     from .results import show_table
 
-    fewer = {"nets": options.listed(nets), "tasks": task and (int(task),)}
-    reproduction = paper(**settings, **{name: value for name, value in fewer.items() if value})
+    if nets:
+        settings["nets"] = options.listed(nets)
+    if task:
+        settings["tasks"] = (int(task),)
+    reproduction = paper(**settings)
     sheets, seconds = reproduction.estimate()
     stages = "; ".join(f"{stage} {duration(cost)}" for stage, cost in seconds.items())
     remark(f"{sheets:,} sheets will take {duration(sum(seconds.values()))} here: {stages}.")

@@ -65,4 +65,5 @@ class Recipe:
         """Undo `record`. Raises TypeError if it is damaged."""
         members = tuple(map(cls.from_record, record.get("members", ())))
         preprocess = tuple(record.get("preprocess", ()))
-        return cls(**record | {"members": members, "preprocess": preprocess, "file": None})
+        values: dict[str, Any] = {"members": members, "preprocess": preprocess, "file": None}
+        return cls(**record | values)

@@ -167,7 +167,7 @@ def _without_text(table: Table) -> Table:
     if not is_text.any():
         return table
     names = (attribute.name for attribute in table.attributes if attribute.kind == "string")
-    logger.warning("Leaving out string attributes, which no classifier here uses: %s", some(names))
+    logger.warning("Leaving out string attributes, which a forest cannot use: %s", some(names))
     return table.take_columns(np.flatnonzero(~is_text))
 
 

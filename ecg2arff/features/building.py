@@ -54,7 +54,7 @@ def load_net(recipe: Recipe) -> tuple[Normalise, torch.nn.Module]:
 
 def check_weights(recipes: Sequence[Recipe]) -> None:
     """Load each net once, so that all missing weights are named before any long work."""
-    missing = {}
+    missing: dict[str, str] = {}
     for recipe in recipes:
         try:
             load_net(recipe)

@@ -18,7 +18,7 @@ from ..images.sampling import sample
 from ..images.synthetic import is_synthetic
 from ..recipe import Recipe
 from ..tables.history import SYNTHETIC_SHEETS
-from ..tables.table import Attribute, Origin, Provenance, Table, encode_labels
+from ..tables.table import Attribute, Origin, Provenance, Role, Table, encode_labels
 from .template import Template
 
 logger = logging.getLogger(__name__)
@@ -55,8 +55,11 @@ class Sheets:
         labels: list[str | None],
         is_test: bool = False,
     ) -> Table:
-        is_training_set = any(labels) and not is_test
-        name = f"{self.name}-{recipe.net}-{recipe.view}" if recipe else self.name
+        name, made = self.name, None
+        if recipe:
+            role: Role = "train" if any(labels) and not is_test else "test"
+            made = Provenance(recipe, name, self.source_id, role, self.plans)
+            name += f"-{recipe.net}-{recipe.view}"
         return Table(
             name + SYNTHETIC_SHEETS * self.is_synthetic,
             tuple(map(Attribute, names)),
@@ -64,14 +67,7 @@ class Sheets:
             Attribute("class", "nominal", tuple(self.classes)),
             encode_labels(labels, self.classes),
             origins=tuple(origins),
-            provenance=recipe
-            and Provenance(
-                recipe,
-                self.name,
-                self.source_id,
-                "train" if is_training_set else "test",
-                self.plans,
-            ),
+            provenance=made,
         )
 
     def readable(self, origins: Sequence[Origin | None]) -> tuple[list[Origin], list[str | None]]:

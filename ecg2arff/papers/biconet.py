@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -138,7 +139,7 @@ class Biconet(Reproduction):
     ) -> dict[str, Table]:
         """Return each protocol's features, and write those that Weka can take further."""
         sample = {"classes": ClassPlan(task), "per_class": self.per_class, "seed": self.seed}
-        options = sample | self._reading(progress) | {"view": VIEW}
+        options: dict[str, Any] = sample | self._reading(progress) | {"view": VIEW}
         nets = [member.net for member in self._members]
         if self.tune == "head":
             table = extract(

@@ -126,7 +126,7 @@ def _tables(experiments: list[Experiment]) -> list[ResultTable]:
             ],
             [
                 [
-                    Number(size, 0)
+                    Number(int(size), 0)
                     for size in (
                         e.published.features,
                         e.paper.features,

@@ -61,7 +61,7 @@ def confusion_plot(title: list[str], classes: Sequence[str], counts: np.ndarray)
     shown = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
     counts = counts[np.ix_(shown, shown)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
-    names = [short(classes[index]) for index in shown]
+    names = [short(classes[index]) for index in shown.tolist()]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()

@@ -107,7 +107,7 @@ def _mdl_cuts(
         """Entropy times rows."""
         return n_log_n[counts.sum(axis=0)] - sum(n_log_n[of_class] for of_class in counts)
 
-    levels = []
+    levels: list[np.ndarray] = []
     while True:
         first = np.searchsorted(steps, starts, "right")
         choices = np.searchsorted(steps, ends) - first

@@ -13,6 +13,8 @@ from . import history
 
 UNLABELLED = -1
 
+Role = Literal["train", "test", "derived"]
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -55,7 +57,7 @@ class Provenance:
     recipe: Recipe
     source: str
     source_id: str
-    role: Literal["train", "test", "derived"]
+    role: Role
     classes: tuple[ClassPlan, ...]
 
 

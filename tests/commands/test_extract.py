@@ -17,25 +17,25 @@ def outputs():
 def test_the_default_file_and_what_is_said(run, sheets):
     result = run("extract", sheets, *LENET)
     assert "7 sheets x 500 features (normal 4, mi 3)" in result.stdout
-    assert "Next: ecg2arff sweep-rf arff_out/sheets-lenet-page.arff" in result.stdout
-    side_file = Path("arff_out/sheets-lenet-page.rows.csv").read_text().splitlines()
+    assert "Next: ecg2arff sweep-rf arff_out/sheets-lenet-trace.arff" in result.stdout
+    side_file = Path("arff_out/sheets-lenet-trace.rows.csv").read_text().splitlines()
     assert side_file[0].startswith("path,label,")
     assert side_file[1].startswith("mi/0.png,mi,")
-    assert read_arff("arff_out/sheets-lenet-page.arff").provenance.recipe.net == "lenet"
+    assert read_arff("arff_out/sheets-lenet-trace.arff").provenance.recipe.net == "lenet"
 
 
 def test_the_same_source_overwrites_its_own_file(run, sheets):
     run("extract", sheets, *LENET)
     write_picture(sheets / "mi/new.png")
     run("extract", sheets.absolute(), *LENET)
-    assert outputs() == ["sheets-lenet-page.arff"]
-    assert len(read_arff("arff_out/sheets-lenet-page.arff")) == 8
+    assert outputs() == ["sheets-lenet-trace.arff"]
+    assert len(read_arff("arff_out/sheets-lenet-trace.arff")) == 8
 
 
 @pytest.mark.parametrize("other", ["folder", "images", "classes", "like", "edited"])
 def test_a_default_name_never_overwrites_something_else(other, run, sheets):
     run("extract", sheets, *LENET)
-    first = Path("arff_out/sheets-lenet-page.arff")
+    first = Path("arff_out/sheets-lenet-trace.arff")
     arguments = {"classes": ["--drop", "mi"], "like": ["--like", first]}.get(other, [])
     if other == "folder":
         sheets = shutil.copytree(sheets, "elsewhere/sheets")
@@ -46,7 +46,7 @@ def test_a_default_name_never_overwrites_something_else(other, run, sheets):
         first.write_text(first.read_text().partition("\n")[2])
     before = first.read_bytes()
     run("extract", sheets, *LENET, *arguments)
-    assert outputs() == ["sheets-lenet-page-2.arff", "sheets-lenet-page.arff"]
+    assert outputs() == ["sheets-lenet-trace-2.arff", "sheets-lenet-trace.arff"]
     assert first.read_bytes() == before
 
 
@@ -54,7 +54,7 @@ def test_without_images_it_reads_the_data_folder(run):
     write_sheets("data", {"covid": 1, "normal": 1, "mi": 1})
     report = json.loads(run("extract", *LENET, "--classes", "3", "--json").stdout)
     assert report["files"][0]["classes"] == {"covid": 1, "normal": 1, "other": 1}
-    assert outputs() == ["data-lenet-page-3class.arff"]
+    assert outputs() == ["data-lenet-trace-3class.arff"]
 
 
 def test_a_flat_folder_with_and_without_labels(run, weka):

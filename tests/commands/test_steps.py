@@ -59,9 +59,9 @@ def test_the_same_rows_under_other_labels_get_another_name(run):
 
 def test_a_bare_sweep_passes_over_derived_files(run, sheets):
     run("extract", sheets, "--net", "lenet")
-    run("smote", "arff_out/sheets-lenet-page.arff")
+    run("smote", "arff_out/sheets-lenet-trace.arff")
     result = run("sweep-rf", "--trees", "2", "--folds", "2", "--repeats", "1", "--jobs", "1")
-    assert "Using arff_out/sheets-lenet-page.arff" in result.stderr
+    assert "Using arff_out/sheets-lenet-trace.arff" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ecg2arff.images import synthetic
 from tests.builders import blobs, saved, text_file, write_picture, write_sheets
 
 QUICK = ("--trees", "2,5", "--folds", "3", "--repeats", "2", "--jobs", "1")
@@ -41,10 +42,10 @@ def test_without_a_file_it_takes_the_newest_training_file(run, refused, sheets):
     assert "run ecg2arff extract first" in refused("sweep-rf")
     run("extract", write_sheets("older", {"a": 3, "b": 3}), "--net", "lenet")
     run("extract", sheets, "--net", "lenet")
-    run("extract", write_sheets("test", {"mi": 2}), "--like", "arff_out/sheets-lenet-page.arff")
+    run("extract", write_sheets("test", {"mi": 2}), "--like", "arff_out/sheets-lenet-trace.arff")
     run("extract", write_picture("flat/1.png").parent, "--net", "lenet")
     saved(blobs(), "arff_out/foreign.arff")
-    assert "Using arff_out/sheets-lenet-page.arff" in run("sweep-rf", *QUICK).stderr
+    assert "Using arff_out/sheets-lenet-trace.arff" in run("sweep-rf", *QUICK).stderr
 
 
 def test_another_sweep_gets_another_folder(run):
@@ -90,7 +91,9 @@ def test_bad_input_gets_one_line(arguments, message, refused):
     assert message in refused("sweep-rf", *arguments)
 
 
-def test_synthetic_sheets_are_called_synthetic_everywhere(run, weka):
+def test_synthetic_sheets_are_called_synthetic_everywhere(run, weka, monkeypatch):
+    for rhythm in synthetic._SHEETS_A_CLASS:
+        monkeypatch.setitem(synthetic._SHEETS_A_CLASS, rhythm, 4)
     demo = run("demo", "--net", "lenet", "--jobs", "1")
     assert "SYNTHETIC" in demo.stdout
     assert all("synthetic" in path.name for path in Path("arff_out").iterdir())

@@ -4,18 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from ecg2arff import ClassPlan, extract, extract_nets, read_arff
 from ecg2arff.errors import DataError, OptionError, UnreadableImagesError
-from ecg2arff.features import backbone, pipeline
-from ecg2arff.features.nets import recipe_for
+from ecg2arff.features import backbone
+from ecg2arff.images import sheet
 from tests.builders import encoded, picture, saved, write_picture, write_sheets
 
 
 @pytest.fixture
 def decodes(monkeypatch):
-    calls, load = [], pipeline.load_image
-    monkeypatch.setattr(pipeline, "load_image", lambda data: calls.append(1) or load(data))
+    calls, load = [], sheet.load_image
+    monkeypatch.setattr(sheet, "load_image", lambda data: calls.append(1) or load(data))
     return calls
 
 
@@ -43,35 +44,36 @@ def test_only_new_content_costs_anything(sheets, decodes, monkeypatch):
 
 def test_an_interrupted_run_resumes(sheets, decodes):
     def interrupt(task, done, total):
-        if task == "Extracting" and done == 4:
+        if task.startswith("Extracting") and done == 4:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         extract(sheets, "lenet", batch_size=2, progress=interrupt)
-    decodes.clear()
-    assert (len(extract(sheets, "lenet")), len(decodes)) == (7, 3)
+    totals = set()
+    table = extract(sheets, "lenet", progress=lambda task, done, total: totals.add((task, total)))
+    assert (len(table), len(decodes)) == (7, 7)
+    assert ("Extracting with lenet", 3) in totals
 
 
 def test_a_damaged_cache_entry_is_computed_again(sheets):
     before = extract(sheets, "lenet").X
-    entry = next(Path(os.environ["ECG2ARFF_CACHE"]).rglob("*.npy"))
-    entry.write_bytes(entry.read_bytes()[:200])
+    for entry in Path(os.environ["ECG2ARFF_CACHE"]).rglob("*.npy"):
+        entry.write_bytes(entry.read_bytes()[:200])
     np.testing.assert_allclose(extract(sheets, "lenet").X, before, atol=1e-4)
+
+
+class Corners(torch.nn.Module):
+    def forward(self, pictures):
+        return pictures[:, :2, :2].float()
 
 
 def test_several_nets_decode_each_image_once(sheets, decodes, monkeypatch):
     load = backbone.load_backbone
-    lenet = recipe_for("lenet", "page")
 
     def light(recipe, *options):
-        import torch
-
-        pool = torch.nn.AdaptiveAvgPool2d(2)
-        return (
-            load(recipe, *options)
-            if recipe == lenet
-            else backbone.Backbone(pool, [0], [1], *options)
-        )
+        if recipe.net == "lenet":
+            return load(recipe, *options)
+        return backbone.Backbone(Corners(), *options)
 
     monkeypatch.setattr(backbone, "load_backbone", light)
     tables = extract_nets(sheets, ["lenet", "resnet", "resnet50"])
@@ -83,7 +85,7 @@ def test_decoding_stays_a_bounded_way_ahead(decodes):
     leads = []
 
     def watch(task, done, total):
-        if task == "Extracting":
+        if task.startswith("Extracting"):
             leads.append(len(decodes) - done)
 
     extract(write_sheets("many", {"a": 40}), "lenet", batch_size=2, progress=watch)

@@ -85,7 +85,14 @@ def test_other_pictures_have_no_grid_and_are_shown_whole():
         ImageDraw.Draw(text).text((60, 60 + 26 * line), words, 0, font_size=16)
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (400, 600), np.uint8))
     blanks = [Image.new("L", size, 255) for size in ((1, 1), (3000, 2), (700, 500))]
-    for image in (text, noise, picture(size=(900, 600)), *blanks):
+    for image in (
+        text,
+        noise,
+        picture(),
+        picture(size=(300, 200)),
+        picture(size=(900, 600)),
+        *blanks,
+    ):
         sheet = read(image, "JPEG", quality=50)
         assert sheet.area.is_whole_picture
         assert (sheet.view("trace"), sheet.facts().inkprint) == (sheet.page, b"")

@@ -19,11 +19,8 @@ METHODS = ("score-cam", "grad-cam")
 def stamped(sheet, x, y):
     """Hatch a square whose middle is at these shares of the page."""
     sheet = sheet.copy()
-    left, top, right, bottom = (
-        ((np.array([x, y, x, y]) + [-0.06, -0.06, 0.06, 0.06]) * (sheet.size * 2))
-        .astype(int)
-        .tolist()
-    )
+    box = np.add((x, y, x, y), (-0.06, -0.06, 0.06, 0.06)) * (sheet.size * 2)
+    left, top, right, bottom = box.astype(int).tolist()
     for line in range(left, right, 12):
         sheet.paste("black", (line, max(top, 0), line + 9, bottom))
     return sheet
@@ -59,8 +56,10 @@ def test_the_heat_lands_on_a_planted_mark_and_is_measured_against_the_grid(drawn
             assert (explanation.label, explanation.heat.shape) == ("stamped", (800, 1160))
             np.testing.assert_allclose(hottest(explanation), place, atol=0.11)
             assert explanation.outside_area == pytest.approx(1 - 270 * 165 / (290 * 200), abs=0.02)
+            inside = explanation.heat[100:760, 40:1120].sum() / explanation.heat.sum()
+            assert explanation.outside == pytest.approx(1 - inside, abs=0.02)
             shares.append(explanation.outside)
-        assert shares[0] > explanation.outside_area > shares[1]
+        assert shares[0] > shares[1]
 
 
 def test_under_the_trace_view_the_heat_follows_the_photos_tilt(drawn):
@@ -100,7 +99,10 @@ def test_the_command(model, run, refused):
     assert not report["seen_in_training"]
     red, _, blue = np.asarray(Image.open(report["path"])).astype(int).transpose(2, 0, 1)
     assert red.shape == (112, 112)
-    assert (red - blue)[56:, :56].mean() > 3 * (red - blue)[:56, 56:].mean()
+    grey, heat = np.asarray(Image.open("sheet.png")), explain(model, "sheet.png").heat
+    assert (
+        (red - blue)[heat < 0.01].max() < 5 < 100 < (red - blue)[(heat > 0.8) & (grey > 170)].min()
+    )
 
     text = run("explain", model, "sheet.png", "--class", "plain", "--method", "grad-cam").stdout
     assert "Grad-CAM is for plain" in text

@@ -11,13 +11,14 @@ from .strokes import find_strokes, is_only_text
 __all__ = ["Area", "cut_out", "find_area", "lift_ink"]
 
 _SEARCH_SIZE = 1100
-_MIN_SIDE = 64
+# Smaller pictures cannot resolve a trace.
+_MIN_LONG_SIDE, _MIN_SHORT_SIDE = 160, 64
 
 
 def find_area(grey: np.ndarray) -> Area:
     """Return the grid; failing that the traces' surroundings; failing that the whole picture."""
     small = resized(grey, min(_SEARCH_SIZE / max(grey.shape), 1.5))
-    if min(small.shape) < _MIN_SIDE:
+    if max(grey.shape) < _MIN_LONG_SIDE or min(small.shape) < _MIN_SHORT_SIDE:
         return Area.whole(*grey.shape)
     dark = darkness(small)
     if is_only_text(dark):  # whose rows and columns can pass for a grid

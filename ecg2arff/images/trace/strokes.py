@@ -34,7 +34,8 @@ def find_strokes(dark: np.ndarray) -> Area | None:
     height, width = dark.shape
     side = max(height, width)
     is_ink = _ink(dark)
-    if not 0 < is_ink.mean() < 0.25:
+    blots = cv2.morphologyEx(is_ink, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
+    if not 0 < is_ink.mean() < 0.25 or blots.sum() > 0.5 * is_ink.sum():
         return None
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), _tilt(is_ink), 1)
     is_ink = cv2.dilate(cv2.warpAffine(is_ink, turn, (width, height)), np.ones((2, 2), np.uint8))
