@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ecg2arff.errors import OptionError, count
-from ecg2arff.files import OUTPUT_FOLDER, check_writable
+from ecg2arff.files import check_writable
 
 from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off
@@ -61,6 +61,11 @@ _DEFAULT_IMAGES = Path("data")
     help="Make a test set with this file's recipe, attributes and classes.",
 )
 @options.class_plan
+@click.option(
+    "--groups",
+    metavar="CSV|none",
+    help="For a model that was tuned with --groups: sheets of a group that it saw count as seen.",
+)
 @image_options.per_class
 @options.seed
 @image_options.skip_bad
@@ -144,11 +149,10 @@ def _destination(output: str | None, nets: int, *inputs: Path | None) -> tuple[P
     """Return the output folder, and the file if -o names one."""
     from ecg2arff.tables.storage import check_output
 
-    if output is None or output.endswith(("/", "\\")) or Path(output).is_dir():
-        folder = Path(output or OUTPUT_FOLDER)
-        check_writable(folder)
-        return folder, None
-    if nets > 1:
+    folder, file = options.folder_or_file(output)
+    if file and nets > 1:
         raise OptionError("each net gets a file of its own, so give -o a folder, ending in /")
-    check_output(Path(output), *inputs)
-    return Path(output).parent, Path(output)
+    check_writable(folder)
+    if file:
+        check_output(file, *inputs)
+    return folder, file

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ecg2arff.files import OUTPUT_FOLDER, check_writable
+from ecg2arff.files import check_writable
 
 from . import image_options, options
 from .console import command_line, say, show_progress, sign_off, typed_command
@@ -15,7 +15,11 @@ from .console import command_line, say, show_progress, sign_off, typed_command
 @click.command()
 @click.argument("images", type=options.ANY_PATH)
 @click.option(
-    "--net", default="resnet18", show_default=True, metavar="NAME", help="Any net of extract."
+    "--net",
+    default="resnet18",
+    show_default=True,
+    metavar="NAME",
+    help="Any single net of extract; leads only as a head.",
 )
 @image_options.tune("all layers, or only the last, on cached features.  [default: full]")
 @click.option(
@@ -67,29 +71,29 @@ from .console import command_line, say, show_progress, sign_off, typed_command
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=click.Path(),
     metavar="MODEL",
-    help="[default: arff_out/<source>-<net>-<view>.safetensors]",
+    help="A file, or a folder.  [default: arff_out/<source>-<net>-<view>.safetensors]",
 )
-def finetune(images: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
+def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -> None:
     """Train a net on labelled sheets, and score it on others.
 
     IMAGES is as for extract. An interrupted run resumes when typed again.
     """
     from ecg2arff.reports import tuning_tables
     from ecg2arff.reports.shortcuts import no_trace_sentence
-    from ecg2arff.reports.tuning import check_model_output, write_tuning
+    from ecg2arff.reports.tuning import check_model_output, default_model_path, write_tuning
     from ecg2arff.training.finetune import finetune as train
 
     from .results import show_table
 
-    if output:
-        check_model_output(output)
-    else:
-        check_writable(OUTPUT_FOLDER)
+    folder, file = options.folder_or_file(output)
+    check_writable(folder)
+    if file:
+        check_model_output(file)
     with show_progress() as progress:
         tuning = train(images, progress=progress, **settings)
-    written = write_tuning(tuning, output, typed_command())
+    written = write_tuning(tuning, file or default_model_path(tuning, folder), typed_command())
     if as_json:
         summary = tuning_tables.summary(tuning, typed_command())
         say(json.dumps(summary | {"model": str(written[0]), "files": list(map(str, written))}))
@@ -105,6 +109,18 @@ def finetune(images: Path, as_json: bool, output: Path | None, **settings: Any) 
             say(sentence)
     next_commands = [
         command_line("explain", written[0], "YOUR_SHEET"),
-        command_line("extract", images, "--net", written[0]),
+        command_line("extract", images, "--net", written[0], *_same_rows(settings)),
     ]
     sign_off(written, next_commands, as_json)
+
+
+def _same_rows(settings: dict[str, Any]) -> list[object]:
+    """Return the options with which extract reads the sheets as finetune did."""
+    words: list[object] = ["--skip-bad"] * settings["skip_bad"]
+    words += [
+        word
+        for name in ("labels", "groups")
+        if settings[name]
+        for word in (f"--{name}", settings[name])
+    ]
+    return words + (["--classes", settings["classes"].task] if settings["classes"].task else [])

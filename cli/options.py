@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ecg2arff.classes import ClassPlan
+from ecg2arff.files import OUTPUT_FOLDER
 
 Command = Callable[..., Any]
 
@@ -83,6 +84,13 @@ def holdout(description: str) -> Callable[[Command], Command]:
         metavar="[FRACTION]",
         help=description,
     )
+
+
+def folder_or_file(output: str | None) -> tuple[Path, Path | None]:
+    """Return the folder that -o means, and the file if it names one."""
+    if output is None or output.endswith(("/", "\\")) or Path(output).is_dir():
+        return Path(output or OUTPUT_FOLDER), None
+    return Path(output).parent, Path(output)
 
 
 def listed(texts: Iterable[str]) -> tuple[str, ...]:

@@ -45,9 +45,10 @@ class Recipe:
         """Spell out what tells this recipe from others, for messages."""
         words = [f"--net {self.net} --view {self.view}"]
         words += [f"--preprocess {','.join(self.preprocess)}"] * bool(self.preprocess)
+        words += [f"--layer {self.layer}"] * bool(self.members or "@" in self.weights)
         if self.members:
             words += [f"--member {member.net}" for member in self.members]
-            words.append(f"--layer {self.layer} --wavelet {self.wavelet} --level {self.level}")
+            words.append(f"--wavelet {self.wavelet} --level {self.level}")
         local = [one.weights for one in (self, *self.members) if "@" in one.weights]
         return " ".join(words) + (f" (weights {', '.join(local)})" if local else "")
 

@@ -11,7 +11,7 @@ from ..images.facts import Facts
 _MAX_FORMATS = 8
 _MIN_SHEETS = 3
 # Sheets within one step of each other, in every respect, chain into one format.
-_ASPECT_STEP, _POSITION_STEP, _COLOUR_STEP = 0.1, 4, 16
+_ASPECT_STEP, _POSITION_STEP, _COLOUR_STEP = 0.05, 3, 12
 
 
 @dataclass(frozen=True, eq=False)

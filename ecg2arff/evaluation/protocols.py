@@ -8,12 +8,13 @@ from ..engines.classifiers import VOTERS, classifier_title, run_by
 from ..errors import count
 from ..progress import Progress
 from ..tables import history
+from ..tables.named_groups import NO_GROUPS
 from ..tables.table import Table
 from .folds import Split, cross_validation_splits
 from .groups import rows_in_company
 from .heads import pooled_blocks
 from .results import Standing, Step
-from .settings import NO_GROUPS, SweepSettings
+from .settings import SweepSettings
 from .steps import balanced, headed, selected
 from .study import Study
 

@@ -10,11 +10,11 @@ from ..errors import OptionError
 from ..files import StrPath
 from ..selection.pso import PsoSettings
 from ..selection.uncertainty import SuSettings
+from ..tables.named_groups import NO_GROUPS
 
 MAX_TREES = 10_000
 MAX_SIZES = 100
 MAX_REPEATS = 1_000
-NO_GROUPS = "none"
 PAPER_HOLDOUT = 0.25
 
 Candidate = int | str

@@ -70,6 +70,14 @@ class Shortcuts:
         is_confounded = np.any([one.gives_away for one in self.baselines.values()], axis=0)
         return tuple(self.classes[index] for index in np.flatnonzero(is_confounded))
 
+    @property
+    def suspected(self) -> tuple[str, ...]:
+        """The classes that reach the AUC, but on too few sheets to rule out chance."""
+        is_high = np.any([one.auc >= CONFOUNDED_AUC for one in self.baselines.values()], axis=0)
+        return tuple(
+            c for c in np.array(self.classes)[is_high].tolist() if c not in self.confounded
+        )
+
     def strongest(self, label: str) -> tuple[str, float]:
         """Return the source that tells a class from the rest best, and its AUC."""
         aucs = {
@@ -81,18 +89,24 @@ class Shortcuts:
 def find_shortcuts(study: Study, seed: int) -> Shortcuts | None:
     """Return None if some row has no facts, or there are too few sheets for the folds."""
     tables = [table for table in (study.table, study.table.held_out) if table is not None]
-    facts = [origin.facts for table in tables for origin in table.origins or () if origin.facts]
-    y, classes = np.concatenate([table.y for table in tables]), study.table.classes
-    _, distinct = np.unique(study.groups, return_index=True)
+    origins = [origin for table in tables for origin in table.origins or ()]
+    # In the order of the images' digests, so that a hold-out or a renaming changes nothing.
+    order = np.argsort([origin.sha256 for origin in origins], kind="stable")
+    facts = [known for row in order if (known := origins[row].facts)]
+    y, classes = np.concatenate([table.y for table in tables])[order], study.table.classes
+    _, distinct, group_of_row = np.unique(
+        study.groups[order], return_index=True, return_inverse=True
+    )
     if len(facts) < len(y) or len(distinct) < FOLDS:
         return None
-    splits = list(cross_validation_splits(y, study.groups, FOLDS, range(seed, seed + 1)))
+    splits = list(cross_validation_splits(y, distinct[group_of_row], FOLDS, range(seed, seed + 1)))
     baselines = {}
     for source, X in _inputs(facts).items():
         probabilities = _out_of_fold(X, y, len(classes), splits, seed)
         p_values = _against_chance(y[distinct], probabilities[distinct])
         tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
-        baselines[source] = Baseline(Scores([y], [probabilities]), np.minimum(p_values * tests, 1))
+        scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
+        baselines[source] = Baseline(scores, np.minimum(p_values * tests, 1))
     return Shortcuts(classes, baselines)
 
 

@@ -14,10 +14,11 @@ from ..progress import Progress, duration, no_progress
 from ..selection.pso import Pso, PsoSettings, Search
 from ..selection.uncertainty import Ranking, SuSettings
 from ..tables import history
+from ..tables.named_groups import NO_GROUPS
 from ..tables.table import Origin, Table
 from .balancing import Balancer, nominal_columns
 from .heads import with_heads
-from .settings import NO_GROUPS, PAPER_HOLDOUT, check_choice, check_step_options
+from .settings import PAPER_HOLDOUT, check_choice, check_step_options
 from .study import Source, blaming, load_study, source_name
 
 logger = logging.getLogger(__name__)

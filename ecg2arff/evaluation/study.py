@@ -1,7 +1,7 @@
 """From any table, whatever was done to it before, to the real rows that can be studied."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,11 +13,11 @@ from ..classes import ClassPlan
 from ..errors import DataError, OptionError, count, some
 from ..files import StrPath
 from ..tables import history
+from ..tables.named_groups import NO_GROUPS, has_recorded_groups, named_groups
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Origin, Table
 from .folds import hold_out
-from .groups import copy_keys, has_recorded_groups, join_groups, named_groups, near_copy_keys
-from .settings import NO_GROUPS
+from .groups import copy_keys, join_groups, near_copy_keys
 from .supplied import TestFile, with_test_rows
 
 logger = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ class Study:
     table: Table
     groups: np.ndarray
     test_file: TestFile | None = None
+    group_names: Sequence[str | None] = ()  # from --groups, if no rows are held out
 
     @property
     def training_groups(self) -> np.ndarray:
@@ -104,11 +105,12 @@ def _study(
     _check_learnable(table, ~is_held)
     if unlabelled := int((y == UNLABELLED).sum()):
         logger.warning("Leaving out %s whose class is ?", count(unlabelled, "row"))
-    joined = join_groups(copy_keys(table), near_copy_keys(table), [named[row] for row in kept])
+    names = [named[row] for row in kept]
+    joined = join_groups(copy_keys(table), near_copy_keys(table), names)
     origins = zip(table.origins or (), joined, strict=True)
     table = replace(table, origins=tuple(replace(o, group=f"g{group}") for o, group in origins))
     if table.held_out is None:
-        return Study(table, joined)
+        return Study(table, joined, group_names=names)
 
     is_seen = is_held & np.isin(joined, joined[~is_held])
     if is_seen.sum() == is_held.sum():

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..errors import DataError, count, some
 from ..tables import history
-from ..tables.overlap import occurs_in
+from ..tables.named_groups import has_recorded_groups
+from ..tables.overlap import occurs_in, row_keys, shares_image_with
 from ..tables.table import Origin, Table, encode_labels
-from .groups import has_recorded_groups
 
 logger = logging.getLogger(__name__)
 
@@ -24,13 +24,21 @@ class TestFile:
 
 def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     """Hold out the rows of `test` that are new, in place of any that `train` held out."""
+    mark = history.held_out_mark(train.relation)
+    if train.held_out is not None and mark and test.relation.endswith(mark):  # its own .test.arff
+        leaks = tuple(history.leaks(history.before_split(train.relation)))
+        return replace(train, held_out=test), TestFile(0, leaks)
+    columns = [sum(a.kind != "string" for a in table.attributes) for table in (train, test)]
     test = _with_classes_of(train, _with_columns_of(train, test))
-    is_seen, relation = occurs_in(test, train), test.relation
+    is_seen, relation = _was_trained_on(test, train), test.relation
     if test.origins and any(origin.seen_by_net for origin in test.origins):
         is_seen |= [origin.seen_by_net for origin in test.origins]
         relation = relation.replace(history.TUNED_ON_THESE_ROWS, "")
     if is_seen.all():
-        raise DataError("every row of the test file also occurs in training; test on other rows")
+        raise DataError(
+            "every row of the test file was seen in training, "
+            "by the classifier or the net; test on other rows"
+        )
     if seen := int(is_seen.sum()):
         logger.warning("Leaving out %s found in training too", count(seen, "test row"))
     # A recorded group is a number that means nothing outside its own file.
@@ -38,8 +46,23 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     origins = test.origins or [Origin(f"test row {row + 1}") for row in range(len(test))]
     regrouped = (replace(o, group=f"test{row}" * keeps_groups) for row, o in enumerate(origins))
     test = replace(test, origins=tuple(regrouped), held_out=None)
-    leaks = tuple(history.leaks_on_test_file(train.relation, relation))
+    leaks = tuple(history.leaks_on_test_file(train.relation, relation, columns[1] > columns[0]))
     return replace(train, held_out=test.take(np.flatnonzero(~is_seen))), TestFile(seen, leaks)
+
+
+def _was_trained_on(test: Table, train: Table) -> np.ndarray:
+    """After selection, different rows may have equal features. Then only images can be compared."""
+    if has_recorded_groups(train):
+        groups = (origin.group for origin in train.origins or ())
+        pairs = set(zip(row_keys(train.X), groups, strict=True))
+        if len({key for key, _ in pairs}) < len(pairs):
+            if not all(t.origins and t.origins[0].sha256 for t in (train, test)):
+                raise DataError(
+                    "the selected features do not tell rows apart, so the test rows that occur in "
+                    "training cannot be found; give the unselected file, with --select"
+                )
+            return shares_image_with(test, train)
+    return occurs_in(test, train)
 
 
 def _with_columns_of(train: Table, test: Table) -> Table:

@@ -12,11 +12,12 @@ from ..engines.classifiers import CLASSIFIERS
 from ..errors import OptionError
 from ..files import fingerprint
 from ..progress import Progress, no_progress
+from ..tables.named_groups import NO_GROUPS
 from . import protocols
 from .folds import Split
 from .metrics import Scores
 from .results import Evaluation, Standing, Sweep
-from .settings import NO_GROUPS, Candidate, SweepSettings
+from .settings import Candidate, SweepSettings
 from .shortcuts import find_shortcuts
 from .study import Source, Study, blaming, load_study, source_name
 from .trial import Trial

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from ..classes import ClassPlan
 from ..errors import FormatError
-from ..files import atomic_path
+from ..files import atomic_path, fingerprint
 from ..images.inkprint import PRINT_BYTES, matching_pairs
 from ..recipe import Recipe
 from ..tables.table import Origin
@@ -26,7 +26,8 @@ _KEY = "ecg2arff"
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """`recipe` is that of the net before tuning. The seen sheets include the validation part.
+    """`recipe` is that of the net before tuning. What it has seen includes the validation part.
+    Of a group, only a digest of the name is kept.
 
     `weights` has the head, and for a fully tuned net the backbone, which `read` leaves on disk.
     """
@@ -38,6 +39,7 @@ class Checkpoint:
     weights: Mapping[str, np.ndarray]
     seen_images: Sequence[str]
     seen_prints: Sequence[bytes]
+    seen_groups: Sequence[str]
     confounded_classes: tuple[str, ...] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
 
@@ -46,11 +48,15 @@ class Checkpoint:
         logits = pooled @ self.weights[HEAD_WEIGHT].T.astype(float) + self.weights[HEAD_BIAS]
         return logits.astype(np.float32)
 
-    def has_seen(self, origins: Sequence[Origin]) -> np.ndarray:
-        """Mark the sheets that it trained on, and other pictures of them."""
+    def has_seen(self, origins: Sequence[Origin], groups: Sequence[str | None] = ()) -> np.ndarray:
+        """Mark the sheets that it trained on, other pictures of them, and their group-mates."""
         images = set(self.seen_images)
         is_seen = np.array([origin.sha256 in images for origin in origins], bool)
         is_seen[matching_pairs([o.inkprint for o in origins], self.seen_prints)[:, 0]] = True
+        known = set(self.seen_groups)
+        is_seen[[row for row, name in enumerate(groups) if name and fingerprint(name) in known]] = (
+            True
+        )
         return is_seen
 
     def write(self, path: Path) -> None:
@@ -62,6 +68,7 @@ class Checkpoint:
             "classes": self.classes,
             "class_plans": list(map(asdict, self.plans)),
             "confounded_classes": self.confounded_classes,
+            "seen_groups": self.seen_groups,
             "notes": self.notes,
         }
         tensors = {
@@ -90,6 +97,7 @@ class Checkpoint:
                     {name: file.get_tensor(name) for name in (HEAD_WEIGHT, HEAD_BIAS)},
                     [row.tobytes().hex() for row in file.get_tensor("seen.sha256")],
                     [row.tobytes() for row in file.get_tensor("seen.inkprint")],
+                    tuple(record["seen_groups"]),
                     tuple(record["confounded_classes"]),
                     record["notes"],
                 )

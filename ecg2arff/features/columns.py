@@ -10,6 +10,7 @@ from ..errors import DataError
 from ..files import cache_folder
 from ..recipe import Recipe
 from ..tables.table import Origin
+from .checkpoint import Checkpoint
 from .choice import CLASSES, DWT, POOL, TUNED, NetOptions, is_tuned, model_of
 from .fusion import approximation
 from .nets import LEADS
@@ -19,22 +20,24 @@ from .store import feature_cache
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """`seen` marks the rows whose labels these features have been trained on."""
-
     names: list[str]
     X: np.ndarray
-    seen: np.ndarray
 
 
 def backbones(recipe: Recipe, options: NetOptions) -> list[Recipe]:
     return [options.backbone(part) for part in recipe.members or [recipe]]
 
 
+def models_behind(recipe: Recipe) -> list[Checkpoint]:
+    """Return the fine-tuned nets whose knowledge of labels is in the recipe's features."""
+    models = [model_of(part) for part in recipe.members or [recipe] if is_tuned(part)]
+    return [model for model in models if model.is_full or CLASSES in recipe.layers]
+
+
 def columns(recipe: Recipe, options: NetOptions, origins: Sequence[Origin]) -> Columns:
     parts = recipe.members or (recipe,)
     layers = recipe.layers if recipe.members or is_tuned(recipe) else [POOL]
     blocks: dict[str, list[tuple[list[str], np.ndarray]]] = {layer: [] for layer in layers}
-    seen = np.zeros(len(origins), bool)
     for part, backbone in zip(parts, backbones(recipe, options), strict=True):
         pooled, prefix = cached_rows(backbone, origins), f"{backbone.net}_{backbone.layer}"
         if POOL in layers:
@@ -49,11 +52,9 @@ def columns(recipe: Recipe, options: NetOptions, origins: Sequence[Origin]) -> C
             model = model_of(part)
             names = [f"{part.net.removesuffix(TUNED)}_class_{label}" for label in model.classes]
             blocks[CLASSES].append((names, model.class_outputs(pooled)))
-        if CLASSES in layers or is_tuned(backbone):
-            seen |= model_of(part).has_seen(origins)
     ordered = [block for layer in layers for block in blocks[layer]]
     X = ordered[0][1] if len(ordered) == 1 else np.hstack([values for _, values in ordered])
-    return Columns([name for names, _ in ordered for name in names], X, seen)
+    return Columns([name for names, _ in ordered for name in names], X)
 
 
 def _numbered(prefix: str, values: np.ndarray) -> list[str]:

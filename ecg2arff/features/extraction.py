@@ -2,25 +2,21 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..cache import digest
 from ..classes import ClassPlan
 from ..errors import OptionError, WeightsError, count, some
 from ..files import StrPath, check_writable
 from ..images.views import TRACE
 from ..progress import Progress, no_progress
-from ..tables import history
 from ..tables.table import Origin, Table
 from .choice import NetOptions
-from .columns import backbones, columns
+from .columns import backbones, columns, models_behind
 from .nets import DEFAULT_NET
 from .pipeline import check_hardware_options, compute_features
 from .reading import Reader
+from .seen import check_groups, with_seen_rows_apart
 from .source import open_sheets
 from .template import Template
 
@@ -39,6 +35,7 @@ def extract_nets(
     labels: StrPath | None = None,
     like: StrPath | None = None,
     classes: ClassPlan | None = None,
+    groups: StrPath | None = None,
     per_class: int | None = None,
     seed: int = 1,
     preview: StrPath | None = None,
@@ -63,6 +60,8 @@ def extract_nets(
         recipes = options.recipes(nets or [DEFAULT_NET])
         plans = (classes,) if classes else ()
     running = list(dict.fromkeys(net for recipe in recipes for net in backbones(recipe, options)))
+    models = {recipe: models_behind(recipe) for recipe in recipes}
+    check_groups([model for own in models.values() for model in own], groups)
     if preview:
         _check_preview_folder(Path(preview), Path(images))
 
@@ -73,9 +72,9 @@ def extract_nets(
         except WeightsError as error:
             raise WeightsError(error.missing, any(r.members for r in recipes)) from None
         origins, row_labels = sheets.readable(reader.finish())
-        for net in running if preview else ():
-            folder = Path(preview or "", net.net if len(running) > 1 else "")
-            reader.save_previews(net, origins, folder)
+        for position, net in enumerate(running if preview else (), start=1):
+            subfolder = f"{position}-{net.net}" if len(running) > 1 else ""
+            reader.save_previews(net, origins, Path(preview or "", subfolder))
     if any(recipe.view == TRACE for recipe in recipes):
         remark_on_grids(origins)
 
@@ -87,29 +86,8 @@ def extract_nets(
         )
         if template:
             table = template.conform(table)
-        tables.append(_with_seen_rows_apart(table, features.seen, may_split=not template))
+        tables.append(with_seen_rows_apart(table, models[recipe], groups, may_split=not template))
     return tables
-
-
-def _with_seen_rows_apart(table: Table, seen: np.ndarray, may_split: bool) -> Table:
-    """Hold out the labelled rows that a fine-tuned net never saw: only they can be scored."""
-    if not seen.any():
-        return table
-    pairs = zip(table.origins or (), seen.tolist(), strict=True)
-    table = replace(table, origins=tuple(replace(o, seen_by_net=is_seen) for o, is_seen in pairs))
-    is_held = ~seen & (table.y >= 0)
-    if not may_split or not is_held.any():
-        logger.warning(
-            "The net was fine-tuned on %d of these %s, so cross-validating them is not strict",
-            seen.sum(),
-            count(len(table), "sheet"),
-        )
-        return replace(table, relation=table.relation + history.TUNED_ON_THESE_ROWS)
-    train, test = history.split_in_two(table.relation, digest(table.X, is_held))
-    made = table.provenance and replace(table.provenance, role="test")
-    held_out = replace(table.take(np.flatnonzero(is_held)), relation=test, provenance=made)
-    relation = train + history.TUNED_ON_THESE_ROWS
-    return replace(table.take(np.flatnonzero(~is_held)), relation=relation, held_out=held_out)
 
 
 def _check_preview_folder(folder: Path, images: Path) -> None:

@@ -41,7 +41,10 @@ def compute_features(
         check_weights(list(pending))
     for recipe, missing in pending.items():
         if not reader.is_doomed:
-            _run(reader, recipe, missing, device, batch_size)
+            from .backbone import using_cores
+
+            with using_cores(reader.jobs):
+                _run(reader, recipe, missing, device, batch_size)
 
 
 def _run(

@@ -43,7 +43,7 @@ class Reader:
     ) -> None:
         self._files, self._skip_bad, self._progress = files, skip_bad, progress
         self._inputs = {recipe: InputCache(recipe) for recipe in recipes}
-        self._facts = FactsCache()
+        self._facts, self.jobs = FactsCache(), jobs
         self._threads = min(worker_count(jobs), _MAX_DECODERS)
         self._surveyed: list[str | ImageError] = []
         for outcome in self._ahead(self._survey, files, 4 * self._threads):

@@ -37,6 +37,7 @@ class Sheets:
     labels: list[str | None]
     classes: list[str]
     plans: tuple[ClassPlan, ...]
+    dropped: int
 
     @property
     def is_synthetic(self) -> bool:
@@ -75,6 +76,8 @@ class Sheets:
         rows = [(o, label) for o, label in zip(origins, self.labels, strict=True) if o]
         if not rows:
             raise DataError(f"no image in {self.path} is both readable and of a class that is kept")
+        if self.dropped:
+            logger.info("Leaving out %s of dropped classes", count(self.dropped, "image"))
         _remark_on_labels(rows)
         return [origin for origin, _ in rows], [label for _, label in rows]
 
@@ -104,6 +107,7 @@ def open_sheets(
             else labels_from_folders(paths, source, template.classes if template else ())
         )
         classes, kept = _apply_plans(found, plans, template)
+        dropped = len(paths) - len(kept)
         identity: list[object] = [str(source.resolve()), labels and str(Path(labels).resolve())]
         if per_class is not None:
             chosen = sample([paths[i] for i in kept], list(kept.values()), per_class, seed)
@@ -116,6 +120,7 @@ def open_sheets(
             list(kept.values()),
             classes,
             tuple(plans),
+            dropped,
         )
 
 
@@ -134,8 +139,6 @@ def _apply_plans(
         classes = class_order(filter(None, labels))
         for plan in plans:
             classes = plan.classes(classes)
-    if len(kept) < len(labels):
-        logger.info("Leaving out %s of dropped classes", count(len(labels) - len(kept), "image"))
     return classes or [_PLACEHOLDER_CLASS], kept
 
 

@@ -72,8 +72,10 @@ class Template:
         is_subset = len(attributes) < len(table.attributes)
         if tuple(attributes) != table.attributes:
             table = table.take_columns(np.array([columns[a.name] for a in attributes], int))
-        if is_subset and self._may_have_chosen_features(table):
-            table = replace(table, relation=table.relation + history.SELECTED_ON_THESE_ROWS)
+        if is_subset:
+            is_own = self._may_have_chosen_features(table)
+            mark = history.SELECTED_ON_THESE_ROWS if is_own else history.SELECTED_ELSEWHERE
+            table = replace(table, relation=table.relation + mark)
         return replace(table, class_attribute=class_attribute)
 
     def _may_have_chosen_features(self, table: Table) -> bool:

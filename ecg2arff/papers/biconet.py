@@ -16,7 +16,7 @@ from ..evaluation.results import Sweep
 from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
 from ..evaluation.steps import headed
 from ..evaluation.sweep import evaluate
-from ..features.choice import NetOptions
+from ..features.choice import NetOptions, is_model_file
 from ..features.extraction import extract
 from ..features.fusion import DEFAULT_WAVELET, MEMBERS
 from ..features.nets import FUSION, net_name
@@ -38,6 +38,7 @@ logger = logging.getLogger(__name__)
 
 TASKS = (2, 3)
 PER_CLASS = 250
+_MIN_PER_CLASS = 10
 _CLASSIFIERS = ("lda", "svm", "rf")
 # Whether each has the class outputs, the wavelet coefficients and selection. V is IV's vote.
 _SCENARIOS = {
@@ -73,6 +74,10 @@ class Biconet(Reproduction):
         super().__post_init__()
         if not set(self.tasks) <= set(TASKS):
             raise OptionError("ECG-BiCoNet has 2 or 3 classes")
+        if any(map(is_model_file, self.nets)):
+            raise OptionError("reproduce tunes its own nets; give --net a name, not a model file")
+        if self.per_class < _MIN_PER_CLASS:
+            raise OptionError(f"--per-class must be at least {_MIN_PER_CLASS}, to fill ten folds")
         if self.tune is None:
             is_cpu = pick_device(self.device).type == "cpu"
             object.__setattr__(self, "tune", "head" if is_cpu else "full")

@@ -16,6 +16,7 @@ from . import audit_tables
 from .export import write_table
 from .pages import write_page
 from .plots import Plot, render, short
+from .shortcuts import confounded_sentences
 
 _SUMMARY = "audit.json"
 _MAX_PLOTTED_CLASSES = 20
@@ -48,6 +49,7 @@ def write_audit(
         "audit.html",
         audit=audit,
         dataset=audit_tables.title(audit),
+        warnings=len(confounded_sentences(audit.shortcuts)),
         verdict=audit_tables.verdict(audit),
         tables={table.name: table for table in tables},
         plots={plot.name: plot for plot in plots},
@@ -116,5 +118,5 @@ def _margin_plot(audit: Audit) -> Plot:
             axes.set(xticks=[], yticks=[])
             axes.set_title(short(label), fontsize=9)
 
-    title = ["Each class's margins against all sheets': red is darker, blue is lighter"]
+    title = ["Each class's margins against the average: red is darker, blue is lighter"]
     return render("margins", title, (9, 0.5 + rows * (0.4 + 6.5 / max(columns, 3))), draw)

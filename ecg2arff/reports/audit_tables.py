@@ -26,7 +26,7 @@ def _on_shortcuts(shortcuts: Shortcuts | None) -> list[str]:
     if shortcuts is None:
         return ["Shortcuts were not tested: that takes two classes and five distinct sheets."]
     lines = confounded_sentences(shortcuts) or [
-        f"No class is confounded: without the trace, none clearly reaches AUC {CONFOUNDED_AUC}."
+        f"No class is confounded: without the trace, none reaches an AUC of {CONFOUNDED_AUC}."
     ]
     partly = [
         f"{label} {shortcuts.strongest(label)[1]:.2f}"

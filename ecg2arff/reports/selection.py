@@ -16,12 +16,16 @@ from ..tables.storage import arff_stem, write_arff
 from .plots import BLUE, ORANGE, Plot, render
 
 FORMAT_VERSION = 1
+_COMPANIONS = ("ranking.csv", "ranking.png", "ranking.pdf", "convergence.png", "convergence.pdf")
 
 
 def write_selection(selection: Selection, path: StrPath) -> list[Path]:
     """Write the selected ARFF files, and PSO's course or SU's ranking. Return the paths."""
     path, table, search = Path(path), selection.table, selection.search
+    is_replacement = path.exists()
     written, stem = write_arff(table, path), arff_stem(path)
+    for ending in _COMPANIONS if is_replacement else ():  # they describe the file just replaced
+        path.with_name(f"{stem}.{ending}").unlink(missing_ok=True)
     name = dataset_title(table.name, table.from_synthetic_sheets)
     if isinstance(search, Ranking):
         written.append(path.with_name(f"{stem}.ranking.csv"))

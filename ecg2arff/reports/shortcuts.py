@@ -4,10 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..evaluation.shortcuts import SOURCES, Shortcuts
+from ..evaluation.shortcuts import ALL, Shortcuts
 from .tables import MAIN_METRICS, Cell, main_scores
 
 NO_TRACE = "Without the trace"
+_TELLERS = {
+    "file": "the file's properties",
+    "margins": "the margins",
+    "paper": "paper and grid",
+    ALL: "file, margins and paper",
+}
 
 
 def no_trace_sentence(shortcuts: Shortcuts) -> str:
@@ -23,9 +29,13 @@ def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
         return []
     strongest = {label: shortcuts.strongest(label) for label in shortcuts.confounded}
     return [
-        f"The class {label} is confounded: it can be told from the rest without the trace "
-        f"({SOURCES[source].lower()}: AUC {auc:.3f}). Its score is no evidence about the heart."
+        f"The class {label} is confounded: without the trace, {_TELLERS[source]} tell it from the "
+        f"rest with an AUC of {auc:.3f}. Its score is no evidence about the heart."
         for label, (source, auc) in strongest.items()
+    ] + [
+        f"The class {label} may be confounded: without the trace its AUC is "
+        f"{shortcuts.strongest(label)[1]:.3f}, but there are too few sheets to rule out chance."
+        for label in shortcuts.suspected
     ]
 
 

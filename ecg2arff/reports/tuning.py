@@ -25,7 +25,7 @@ def write_tuning(
     tuning: Tuning, path: StrPath | None = None, command: str | None = None
 ) -> list[Path]:
     """Write the model, and its report into NAME-report beside it. Return the paths."""
-    path = Path(path) if path else _default_path(tuning)
+    path = Path(path) if path else default_model_path(tuning, OUTPUT_FOLDER)
     check_model_output(path)
     tuning.model.write(path)
     folder = _report_folder(path)
@@ -79,12 +79,14 @@ def _key_of(path: Path) -> str | None:
         return None
 
 
-def _default_path(tuning: Tuning) -> Path:
+def default_model_path(tuning: Tuning, folder: Path) -> Path:
+    """Return <source>-<net>-<view>.safetensors, numbered if that is another model."""
+
     def is_free_or_same(path: Path) -> bool:
         return _key_of(path) == tuning.key if path.exists() else not _report_folder(path).exists()
 
     head = "" if tuning.settings.is_full else "-head"
-    return free_path(OUTPUT_FOLDER, tuning.sheets.name + head, SUFFIX, is_free_or_same)
+    return free_path(folder, tuning.sheets.name + head, SUFFIX, is_free_or_same)
 
 
 def _write_predictions(tuning: Tuning, path: Path) -> None:

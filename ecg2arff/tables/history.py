@@ -8,6 +8,7 @@ import re
 
 SYNTHETIC_SHEETS = "-ecg2arff.synthetic-sheets"
 SELECTED_ON_THESE_ROWS = "-ecg2arff.select.like"
+SELECTED_ELSEWHERE = "-ecg2arff.narrowed"
 TUNED_ON_THESE_ROWS = "-ecg2arff.tuned"
 HEADS = "-ecg2arff.heads"
 GROUPED = "-ecg2arff.grouped"
@@ -93,7 +94,9 @@ def features_saw_labels(relation: str) -> bool:
 def selected_on_own_rows(relation: str) -> bool:
     """Tell whether `select` chose the features, and on no rows but those of this table."""
     earlier = before_split(relation)
-    if SELECTED_ON_THESE_ROWS in relation or "-ecg2arff.test-" in relation:
+    if any(
+        mark in relation for mark in (SELECTED_ON_THESE_ROWS, SELECTED_ELSEWHERE, "-ecg2arff.test-")
+    ):
         return False
     _, selection, later = relation.partition("-ecg2arff.select.")
     if not selection or re.search(r"weka\.filters\.\w+\.instance\.", later):
@@ -101,13 +104,13 @@ def selected_on_own_rows(relation: str) -> bool:
     return earlier == relation or not features_saw_labels(earlier)
 
 
-def leaks_on_test_file(train: str, test: str) -> list[str]:
+def leaks_on_test_file(train: str, test: str, has_more_columns: bool) -> list[str]:
     """Return the leaks of a test file, once the rows that occur in training are left out."""
     train = train.replace(TUNED_ON_THESE_ROWS, "")  # the test file has its own mark for that
     if selected_on_own_rows(train):
         return leaks(test.replace(SELECTED_ON_THESE_ROWS, ""))
-    doubt = "the training file's features may have been fitted on rows of the test file"
-    return leaks(test) or [doubt] * features_saw_labels(train)
+    doubt = "the training file's features may have been chosen on rows of the test file"
+    return leaks(test) or [doubt] * (has_more_columns or features_saw_labels(train))
 
 
 def earlier_steps(relation: str) -> list[tuple[str, bool]]:

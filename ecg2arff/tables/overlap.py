@@ -30,9 +30,15 @@ def occurs_in(rows: Table, other: Table) -> np.ndarray:
 
         _, distances = pairwise_distances_argmin_min(np.nan_to_num(mine), np.nan_to_num(theirs))
         found |= distances <= _ROUNDING * np.linalg.norm(mine, axis=1)
-    if rows.origins and other.origins:
-        images = {origin.sha256 for origin in other.origins} - {""}
-        found |= [origin.sha256 in images for origin in rows.origins]
-        prints = ([origin.inkprint for origin in table.origins or ()] for table in (rows, other))
-        found[matching_pairs(*prints)[:, 0]] = True
+    return found | shares_image_with(rows, other)
+
+
+def shares_image_with(rows: Table, other: Table) -> np.ndarray:
+    """Mark the rows whose image or ink the other table has. That takes both side files."""
+    if not rows.origins or not other.origins:
+        return np.zeros(len(rows), bool)
+    images = {origin.sha256 for origin in other.origins} - {""}
+    found = np.array([origin.sha256 in images for origin in rows.origins])
+    prints = ([origin.inkprint for origin in origins] for origins in (rows.origins, other.origins))
+    found[matching_pairs(*prints)[:, 0]] = True
     return found

@@ -13,7 +13,7 @@ from ..errors import OptionError, count
 from ..evaluation.folds import Split, cross_validation_splits, hold_out
 from ..evaluation.groups import rows_in_company
 from ..evaluation.results import Standing
-from ..evaluation.settings import NO_GROUPS, PAPER_HOLDOUT, check_step_options
+from ..evaluation.settings import PAPER_HOLDOUT, check_step_options
 from ..evaluation.shortcuts import find_shortcuts
 from ..evaluation.study import blaming
 from ..features.checkpoint import Checkpoint
@@ -24,6 +24,7 @@ from ..features.source import open_sheets
 from ..files import StrPath, fingerprint
 from ..progress import Progress, duration, no_progress
 from ..recipe import Recipe
+from ..tables.named_groups import NO_GROUPS
 from .cost import seconds_to_learn
 from .lessons import Lessons, load_lessons
 from .results import Tuning
@@ -162,6 +163,7 @@ def _tuned(
         weights,
         sorted({origin.sha256 for origin in seen}),
         sorted({origin.inkprint for origin in seen} - {b""}),
+        sorted({fingerprint(name) for row in trained[0].train if (name := study.group_names[row])}),
         shortcuts.confounded if shortcuts else (),
         {"key": key, "settings": asdict(settings), "synthetic_sheets": table.from_synthetic_sheets},
     )

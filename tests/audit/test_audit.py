@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from ecg2arff import audit_sheets, extract, finetune, sweep_rf
 from ecg2arff.images import inkprint
+from ecg2arff.reports.audit_tables import verdict
 from tests.builders import saved, write_sheets
 from tests.reports.test_reports import Page
 
@@ -76,6 +77,7 @@ def test_a_few_sheets_are_no_evidence(drawn):
         path.unlink()
     found = audit_sheets(sheets, net="none")
     assert (found.shortcuts.strongest("tachycardia")[1], found.confounded_classes) == (1, [])
+    assert "may be confounded" in verdict(found)[0]
 
 
 def test_copies_are_reported_and_share_a_fold(drawn, run):

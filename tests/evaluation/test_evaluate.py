@@ -127,10 +127,27 @@ def test_chains_into_a_test_file_are_strict_or_say_why_not():
     assert evaluate(table, test=replace(other, origins=None), **options).protocol == "leaky"
 
 
+def test_the_rows_that_chose_the_features_are_no_strict_test_file():
+    table = blobs((80, 60), signal=2)
+    held_out = select(table, method="su", top=3).table.held_out
+    assert evaluate(held_out, test=table, classifier="lda", **QUICK).protocol == "leaky"
+
+
+def test_rows_are_not_taken_for_copies_because_a_selected_feature_is_equal():
+    table = blobs((80, 60), signal=3, dtype=np.float64)
+    table = replace(table, X=np.column_stack([table.X[:, 2:], table.X[:, 0] > 1.5]))
+    path, options = saved(select(table, method="su", top=1).table), {"classifier": "lda", **QUICK}
+    own = evaluate(path, test="table.test.arff", **options)
+    assert (own.protocol, own.test_file.left_out) == ("strict", 0)
+    assert own.results[0]["accuracy"] == evaluate(path, **options).results[0]["accuracy"]
+    with pytest.raises(DataError, match="do not tell rows apart"):
+        evaluate(path, test=table, **options)
+
+
 def test_unfit_test_files_are_refused(refused):
     table = blobs()
     unfit = {
-        "every row of the test file also occurs": table,
+        "every row of the test file was seen": table,
         "lacks the attributes x5": blobs(features=5, seed=1),
         "the class has the value z": blobs(seed=1, classes=["c0", "c1", "z"]),
         "no labelled rows": replace(blobs(seed=1), class_values=np.full(80, np.nan)),

@@ -82,6 +82,8 @@ def test_the_command_holds_out_rows_and_writes_the_ranking(run, refused):
     with Path("su.ranking.csv").open() as file:
         assert [row["kept"] for row in csv.DictReader(file)] == list("1110000000")
     assert sweep_rf("su.arff", trees=5, repeats=1, jobs=1).results[0]["scored_on"] == "holdout"
+    run("select", path, "--fitness", "cfs", "-o", "su.arff")
+    assert not list(Path().glob("su.ranking.*"))
     assert "need --method su" in refused("select", path, "--top", "2")
     assert "need --select su" in refused("sweep-rf", path, "--threshold", "0.1")
     assert "--top must be" in refused("select", path, "--method", "su", "--top", "0")

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
-from ecg2arff import ClassPlan, extract, read_arff, sweep_rf
+import numpy as np
+
+from ecg2arff import ClassPlan, draw_synthetic_sheets, extract, read_arff, sweep_rf
 from tests.builders import write_sheets
 
 VERSION_1 = Path(__file__).parents[1] / "stored/v1/chained.arff"
+VERSION_2 = Path(__file__).parents[1] / "stored/v2"
 
 
 def test_version_1_keeps_its_recipe_history_and_held_out_rows():
@@ -24,3 +27,26 @@ def test_version_1_keeps_its_recipe_history_and_held_out_rows():
 def test_version_1_still_serves_as_a_template():
     test = extract(write_sheets("new", {"tachycardia": 1}), like=VERSION_1)
     assert (test.attributes, test.labels) == (read_arff(VERSION_1).attributes, ["abnormal"])
+
+
+def test_version_2_keeps_its_fusion_facts_and_seen_rows():
+    table = read_arff(VERSION_2 / "fused.arff")
+    (member,) = table.provenance.recipe.members
+    assert (member.net, member.preprocess, table.provenance.recipe.level) == (
+        "lenet_tuned",
+        ("gamma",),
+        7,
+    )
+    assert all(origin.seen_by_net and origin.facts.has_grid for origin in table.origins)
+    sweep = sweep_rf(table, trees=[3], folds=2, repeats=1, jobs=1)
+    assert (sweep.protocol, sweep.cv.standing.protocol) == ("strict", "leaky")
+    assert sweep.shortcuts.confounded == ()
+
+
+def test_a_stored_model_still_gives_its_outputs_and_knows_its_sheets():
+    stored = read_arff(VERSION_2 / "fused.arff")
+    sheets = draw_synthetic_sheets("sheets", counts={"bradycardia": 4, "tachycardia": 4})
+    again = extract(sheets, like=VERSION_2 / "fused.arff", members=[VERSION_2 / "head.safetensors"])
+    seen = again.take(np.flatnonzero([origin.seen_by_net for origin in again.origins]))
+    assert [origin.path for origin in seen.origins] == [origin.path for origin in stored.origins]
+    np.testing.assert_allclose(seen.X, stored.X, atol=0.05, rtol=0.05)

@@ -15,7 +15,7 @@ from ecg2arff.features.checkpoint import Checkpoint
 from ecg2arff.training import loop
 from ecg2arff.training.augmentation import augmented, epoch_plan
 from ecg2arff.training.settings import PRESETS, Augmentation
-from tests.builders import marked_picture, saved, write_marked, write_sheets
+from tests.builders import marked_picture, saved, text_file, write_marked, write_sheets
 
 QUICK = {"net": "lenet", "view": "page", "device": "cpu", "batch_size": 4}
 FOLDS = {"classifier": "logistic", "folds": 3, "repeats": 1, "jobs": 1}
@@ -75,6 +75,38 @@ def test_tuned_features_of_noise_are_scored_only_where_the_net_never_looked(weka
     )
     with pytest.raises(OptionError, match="add --net with its model file"):
         extract(noise, like=path)
+
+
+def test_a_model_knows_the_groups_that_it_saw(run, refused):
+    write_sheets("first", {"a": 4, "b": 4})
+    later = write_sheets("later", {"a": 6, "b": 6})
+    lines = "".join(f"{label}/{n}.png,P{label}{n}\n" for label in "ab" for n in range(6))
+    groups = text_file("path,patient\n" + lines, "groups.csv")
+    options = (
+        "--net",
+        "lenet",
+        "--tune",
+        "head",
+        "--holdout",
+        0,
+        "--groups",
+        groups,
+        "-o",
+        "models/",
+    )
+    assert "--groups groups.csv" in run("finetune", "first", *options).stdout
+    model = "models/first-lenet-trace-head.safetensors"
+    assert "give --groups here too" in refused("extract", later, "--net", model)
+    unseen = extract(later, model, groups=groups).held_out
+    assert [origin.path for origin in unseen.origins] == [
+        "a/4.png",
+        "a/5.png",
+        "b/4.png",
+        "b/5.png",
+    ]
+    assert "give them to the sweep" in refused(
+        "extract", later, "--net", "lenet", "--groups", groups
+    )
 
 
 def test_a_model_knows_its_sheets_in_other_bytes(drawn):
