@@ -20,5 +20,5 @@ def test_every_public_name_exists_and_is_documented():
 
 def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([\w/.-]+)", page.read_text(encoding="utf-8")):
+        for target in re.findall(r"\]\((?!https:)([\w/.-]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -81,6 +81,8 @@ def _margins(page: np.ndarray, area: Area) -> tuple[np.ndarray, int]:
 
     The thumbnail is relative to that grey, or a tint would drown every printed word.
     """
+    if area.is_whole_picture:
+        return np.full(MARGINS_SHAPE, _BLANK, np.uint8), 255
     small = resized(page, min(1, _MARGINS_SEARCH_SIZE / max(page.shape)))
     inside = cv2.dilate(area.mask(*small.shape).view(np.uint8), np.ones((5, 5), np.uint8))
     _, parts = cv2.connectedComponents(inside | (darkness(small) > 40))

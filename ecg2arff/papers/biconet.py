@@ -48,7 +48,7 @@ _SCENARIOS = {
     "IV": (True, True, True),
 }
 _WAVELET = re.compile(rf"\w+_{DEFAULT_WAVELET}\d+_\d+")
-_FOLD_COST = 0.001  # core-seconds a sheet
+_FOLD_COST = 0.0013  # core-seconds a sheet
 
 
 @dataclass(frozen=True, kw_only=True)

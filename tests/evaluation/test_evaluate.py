@@ -135,7 +135,7 @@ def test_the_rows_that_chose_the_features_are_no_strict_test_file():
 
 def test_rows_are_not_taken_for_copies_because_a_selected_feature_is_equal():
     table = blobs((80, 60), signal=3, dtype=np.float64)
-    table = replace(table, X=np.column_stack([table.X[:, 2:], table.X[:, 0] > 1.5]))
+    table = replace(table, X=np.column_stack([table.X[:, 2:], np.zeros(140), table.X[:, 0] > 1.5]))
     path, options = saved(select(table, method="su", top=1).table), {"classifier": "lda", **QUICK}
     own = evaluate(path, test="table.test.arff", **options)
     assert (own.protocol, own.test_file.left_out) == ("strict", 0)

@@ -6,8 +6,8 @@ import pytest
 from ecg2arff import ClassPlan, sweep_files, sweep_rf
 from ecg2arff.engines.sklearn_engine import SklearnEngine
 from ecg2arff.errors import DataError, OptionError
-from ecg2arff.evaluation.groups import named_groups
 from ecg2arff.evaluation.settings import forest_sizes
+from ecg2arff.tables.named_groups import named_groups
 from ecg2arff.tables.table import Attribute, Origin
 from tests.builders import blobs, table_of, text_file
 
