@@ -10,6 +10,7 @@ from ecg2arff.files import check_writable
 
 from . import image_options, options
 from .console import command_line, say, show_progress, sign_off, typed_command
+from .memory import reuse_freed_memory
 
 
 @click.command()
@@ -80,6 +81,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
 
     IMAGES is as for extract. An interrupted run resumes when typed again.
     """
+    from ecg2arff.features.nets import LEADS
     from ecg2arff.reports import tuning_tables
     from ecg2arff.reports.shortcuts import no_trace_sentence
     from ecg2arff.reports.tuning import check_model_output, default_model_path, write_tuning
@@ -91,6 +93,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
     check_writable(folder)
     if file:
         check_model_output(file)
+    reuse_freed_memory()
     with show_progress() as progress:
         tuning = train(images, progress=progress, **settings)
     written = write_tuning(tuning, file or default_model_path(tuning, folder), typed_command())
@@ -107,10 +110,9 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
             show_table(tuning_tables.class_table(tuning, narrow=True))
         for sentence in tuning_tables.warnings(tuning):
             say(sentence)
-    next_commands = [
-        command_line("explain", written[0], "YOUR_SHEET"),
-        command_line("extract", images, "--net", written[0], *_same_rows(settings)),
-    ]
+    next_commands = [command_line("extract", images, "--net", written[0], *_same_rows(settings))]
+    if tuning.recipe.net != LEADS:
+        next_commands.append(command_line("explain", written[0], "YOUR_SHEET"))
     sign_off(written, next_commands, as_json)
 
 

@@ -1,10 +1,8 @@
 """The ecg2arff command, and the one place where errors become messages."""
 
-import ctypes
 import io
 import logging
 import os
-import platform
 import signal
 import sys
 import warnings
@@ -88,18 +86,6 @@ for command in (
     cli.add_command(command)
 
 
-def _reuse_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the system, only to ask for it again.
-
-    On a CPU, the page faults that follow cost a net up to a third of its time.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        most_mappings, trim_threshold = -4, -1
-        libc = ctypes.CDLL(None)
-        libc.mallopt(most_mappings, 0)
-        libc.mallopt(trim_threshold, 2**30)
-
-
 def main() -> None:
     # Pillow warns of huge images and odd metadata; the library gives its own verdict.
     warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -107,5 +93,4 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _reuse_freed_memory()
     cli()

@@ -11,6 +11,7 @@ from ecg2arff.progress import duration
 
 from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_command
+from .memory import reuse_freed_memory
 from .options import Command
 
 if TYPE_CHECKING:
@@ -107,6 +108,7 @@ def cov_ecgnet(**settings: Any) -> None:
     """Six nets, fine-tuned end to end."""
     from ecg2arff.papers.cov_ecgnet import CovEcgnet
 
+    reuse_freed_memory()
     _run(CovEcgnet, **settings)
 
 

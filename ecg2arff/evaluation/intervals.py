@@ -32,16 +32,23 @@ def intervals(confusion: np.ndarray) -> Intervals:
     """
     sizes, classes = confusion.sum(axis=1), len(confusion)
     prior = np.where(np.eye(classes), 0.5, 0.5 / (classes - 1)) * (sizes > 0)[:, None]
-    drawn = np.random.default_rng(0).gamma(confusion + prior, size=(_DRAWS, classes, classes))
+    random = np.random.default_rng(0)
+    drawn = random.gamma(confusion + prior, size=(_DRAWS, classes, classes))
     matrices = np.concatenate([confusion[None], drawn])
     tested = np.flatnonzero(sizes)
     rates = {name: values[:, tested] for name, values in class_figures(matrices).items()}
     shares = matrices.sum(axis=2)[:, tested] / matrices.sum(axis=(1, 2))[:, None]
+    # Directly, since the priors of many classes together would pull it towards a half.
+    hits, misses = confusion.trace(), confusion.sum() - confusion.trace()
+    accuracy = _interval(
+        np.r_[hits / (hits + misses), random.beta(hits + 0.5, misses + 0.5, _DRAWS)]
+    )
     return Intervals(
-        _interval(matrices.trace(axis1=1, axis2=2) / matrices.sum(axis=(1, 2))),
+        accuracy,
         {int(c): {r: _interval(rates[r][:, i]) for r in RATES} for i, c in enumerate(tested)},
         {rate: _interval(rates[rate].mean(axis=1)) for rate in RATES},
-        {rate: _interval((rates[rate] * shares).sum(axis=1)) for rate in RATES},
+        {rate: _interval((rates[rate] * shares).sum(axis=1)) for rate in RATES}
+        | {"sensitivity": accuracy},
     )
 
 

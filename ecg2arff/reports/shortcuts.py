@@ -29,8 +29,8 @@ def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
         return []
     strongest = {label: shortcuts.strongest(label) for label in shortcuts.confounded}
     return [
-        f"The class {label} is confounded: without the trace, {_TELLERS[source]} tell it from the "
-        f"rest with an AUC of {auc:.3f}. Its score is no evidence about the heart."
+        f"The class {label} is confounded: without the trace it is told from the rest by "
+        f"{_TELLERS[source]} (AUC {auc:.3f}). Its score is no evidence about the heart."
         for label, (source, auc) in strongest.items()
     ] + [
         f"The class {label} may be confounded: without the trace its AUC is "

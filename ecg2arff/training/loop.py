@@ -71,6 +71,8 @@ class Trainer:
                     state.save(saved, model, optimizer)
                     last_save = time.monotonic()
             self._end_epoch(state, len(shown), validation, task)
+            state.save(saved, model, optimizer)
+            last_save = time.monotonic()
             if self._is_finished(curves):
                 progress(task, settings.epochs * steps, settings.epochs * steps)
         if state.best:

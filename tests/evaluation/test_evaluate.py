@@ -163,7 +163,9 @@ def test_intervals_are_jeffreys_and_never_a_point():
     expected = (0.8, *beta.ppf([0.025, 0.975], 40.5, 10.5))
     assert found.by_class[0]["sensitivity"] == pytest.approx(expected, abs=0.01)
     assert found.by_class[1]["sensitivity"] == pytest.approx((1, 0.81, 1), abs=0.02)
-    assert found.weighted["sensitivity"] == pytest.approx(found.accuracy)
+    assert found.accuracy == pytest.approx(
+        (52 / 62, *beta.ppf([0.025, 0.975], 52.5, 10.5)), abs=0.01
+    )
 
 
 def test_intervals_cover_the_truth():
