@@ -1,5 +1,6 @@
 """How far the classes can be told apart without the trace."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,8 @@ from .folds import Split, cross_validation_splits
 from .metrics import Scores
 from .study import Study
 
+logger = logging.getLogger(__name__)
+
 CONFOUNDED_AUC = 0.95
 # For all of a dataset's tests together.
 SIGNIFICANCE = 0.01
@@ -30,6 +33,7 @@ SOURCES = {
 }
 
 _TREES = 100
+_SLOW_CELLS = 500_000
 # Features a split: more than is usual, so that one printed word among many pixels is found.
 _MOST_TRIED = 64
 
@@ -133,6 +137,8 @@ def _out_of_fold(
     name = fingerprint(digest(X, y, *(split.test for split in splits)), classes, seed)
     probabilities = cache.get(name)
     if probabilities is None:
+        if X.size > _SLOW_CELLS:
+            logger.info("Cross-validating a forest that never sees the trace")
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
         for split in splits:
