@@ -133,7 +133,7 @@ class Sweep:
         return [
             {
                 self.compares: candidate,
-                **flattened({m: scores.estimate(m) for m in METRICS + self.extra_metrics}),
+                **_flattened({m: scores.estimate(m) for m in METRICS + self.extra_metrics}),
                 "per_class": self._per_class(scores),
                 "p_against_best": evaluation.p_values[candidate] if is_contest else None,
                 "dataset": self.dataset,
@@ -150,7 +150,7 @@ class Sweep:
 
     def _per_class(self, scores: Scores) -> dict[str, Any]:
         return {
-            self.classes[index]: flattened(
+            self.classes[index]: _flattened(
                 {m: scores.class_estimate(m, index) for m in CLASS_METRICS + self.extra_metrics}
             )
             for index in scores.tested_classes
@@ -161,7 +161,7 @@ def dataset_title(name: str, synthetic_sheets: bool) -> str:
     return f"{name} (SYNTHETIC sheets)" if synthetic_sheets else name
 
 
-def flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:
+def _flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:
     return {
         key: None if math.isnan(value) else value
         for name, (mean, std) in estimates.items()

@@ -13,8 +13,9 @@ from safetensors import SafetensorError, safe_open
 from ..classes import ClassPlan
 from ..errors import FormatError
 from ..files import atomic_path, fingerprint
-from ..images.inkprint import PRINT_BYTES, matching_pairs
+from ..images.inkprint import PRINT_BYTES
 from ..recipe import Recipe
+from ..tables.overlap import is_among
 from ..tables.table import Origin
 
 FORMAT_VERSION = 1
@@ -50,9 +51,7 @@ class Checkpoint:
 
     def has_seen(self, origins: Sequence[Origin], groups: Sequence[str | None] = ()) -> np.ndarray:
         """Mark the sheets that it trained on, other pictures of them, and their group-mates."""
-        images = set(self.seen_images)
-        is_seen = np.array([origin.sha256 in images for origin in origins], bool)
-        is_seen[matching_pairs([o.inkprint for o in origins], self.seen_prints)[:, 0]] = True
+        is_seen = is_among(origins, self.seen_images, self.seen_prints)
         known = set(self.seen_groups)
         is_seen[[row for row, name in enumerate(groups) if name and fingerprint(name) in known]] = (
             True
@@ -76,9 +75,7 @@ class Checkpoint:
             "seen.sha256": _packed(list(map(bytes.fromhex, self.seen_images)), 32),
             "seen.inkprint": _packed(self.seen_prints, PRINT_BYTES),
         }
-        with atomic_path(path) as scratch:
-            in_order = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
-            scratch.write_bytes(safetensors.numpy.save(in_order, {_KEY: json.dumps(record)}))
+        write_tensors(path, tensors, {_KEY: json.dumps(record)})
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
@@ -103,6 +100,13 @@ class Checkpoint:
                 )
         except (SafetensorError, KeyError, TypeError, ValueError, AttributeError):
             raise FormatError(f"{path} is not a whole model from ecg2arff finetune") from None
+
+
+def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], metadata: dict[str, str]) -> None:
+    # safetensors stores an array's memory as it lies, whatever its strides.
+    in_order = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(in_order, metadata))
 
 
 def _packed(items: Sequence[bytes], size: int) -> np.ndarray:

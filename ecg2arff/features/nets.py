@@ -44,6 +44,11 @@ def is_named_net(net: str) -> bool:
     return net_name(net) in (*_PINNED, FUSION)
 
 
+def weights_of(net: str, weights: Mapping[str, StrPath]) -> dict[str, StrPath]:
+    """Keep the entries that name this net, by any of its names."""
+    return {name: path for name, path in weights.items() if net_name(name) == net}
+
+
 def recipe_for(net: str, view: str, weights: Mapping[str, StrPath] | None = None) -> Recipe:
     """Resolve a net's name, ours or timm's, to pinned weights or to its file in `weights`."""
     if view not in VIEWS:

@@ -14,7 +14,6 @@ from ..errors import ImageError, UnreadableImagesError
 from ..files import atomic_path
 from ..images.finding import ImageFile
 from ..images.loading import check_image
-from ..images.views import GAMMA, net_input
 from ..progress import Progress
 from ..recipe import Recipe
 from ..tables.table import Origin
@@ -125,9 +124,7 @@ class Reader:
             raise ImageError("changed during the run")
         sheet, inputs = Sheet(data), {}
         for recipe, cache in self._inputs.items():
-            gamma = GAMMA in recipe.preprocess
-            picture = net_input(sheet.view(recipe.view), recipe.height, recipe.width, gamma)
-            inputs[recipe] = np.asarray(picture)
+            inputs[recipe] = np.asarray(sheet.input_for(recipe))
             cache.put(sha256, inputs[recipe])
         if self._facts.get(sha256) is None:
             self._facts.put(sha256, sheet.facts())

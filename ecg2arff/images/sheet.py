@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ..recipe import Recipe
 from .facts import MARGINS_SHAPE, PAPER_FACTS, Facts
 from .inkprint import inkprint
 from .loading import file_facts, load_image
 from .trace import Area, cut_out, find_area, lift_ink
 from .trace.shading import darkness, resized
-from .views import TRACE
+from .views import GAMMA, TRACE, net_input
 
 _MARGINS_SEARCH_SIZE = 768
 _BLANK = 192
@@ -36,6 +37,10 @@ class Sheet:
         if name == TRACE and not self.area.is_whole_picture:
             return Image.fromarray(self._upright_and_ink()[1])
         return self.page
+
+    def input_for(self, recipe: Recipe) -> Image.Image:
+        gamma = GAMMA in recipe.preprocess
+        return net_input(self.view(recipe.view), recipe.height, recipe.width, gamma)
 
     def facts(self) -> Facts:
         area = self.area

@@ -14,7 +14,7 @@ from ..features.pipeline import check_hardware_options
 from ..features.source import open_sheets, source_name
 from ..files import OUTPUT_FOLDER, fingerprint, run_folder, write_json, write_text
 from ..progress import Progress
-from ..reports.export import write_table
+from ..reports.export import TABLES, write_exhibits
 from ..reports.pages import write_page
 from ..reports.plots import Plot
 from ..reports.shortcuts import confounded_sentences, no_trace_sentence
@@ -58,12 +58,9 @@ class Report:
         return record | {"experiments": self.experiments}
 
     def write(self, folder: Path, command: str | None) -> list[Path]:
-        page, summary, tables = (folder / n for n in ("report.html", "reproduction.json", "tables"))
+        page, summary, tables = (folder / n for n in ("report.html", "reproduction.json", TABLES))
         write_json(summary, self.summary(command))
-        for table in self.tables:
-            write_table(table, tables)
-        for plot in self.plots:
-            plot.save(folder / "plots")
+        write_exhibits(self.tables, self.plots, folder)
         write_page(page, "reproduction.html", report=self, command=command, versions=self.versions)
         return [page, summary, tables]
 

@@ -19,7 +19,7 @@ from ..evaluation.sweep import evaluate
 from ..features.choice import NetOptions, is_model_file
 from ..features.extraction import extract
 from ..features.fusion import DEFAULT_WAVELET, MEMBERS
-from ..features.nets import FUSION, net_name
+from ..features.nets import FUSION, weights_of
 from ..files import StrPath
 from ..progress import Progress
 from ..recipe import Recipe
@@ -157,14 +157,13 @@ class Biconet(Reproduction):
         for protocol, holdout in (("paper", 0), ("strict", PAPER_HOLDOUT)):
             models = [folder / f"{protocol}-{net}.safetensors" for net in nets]
             for net, path in zip(nets, models, strict=True):
-                own = {name: file for name, file in self.weights.items() if net_name(name) == net}
                 tuning = finetune(
                     self.images,
                     net,
                     recipe=self.NAME,
                     epochs=self.epochs,
                     holdout=holdout,
-                    weights=own,
+                    weights=weights_of(net, self.weights),
                     **options,
                 )
                 write_tuning(tuning, path, command)

@@ -10,7 +10,7 @@ from ..classes import ClassPlan
 from ..errors import OptionError
 from ..evaluation.intervals import RATES
 from ..features.choice import NetOptions
-from ..features.nets import net_name
+from ..features.nets import net_name, weights_of
 from ..files import StrPath
 from ..progress import Progress
 from ..recipe import Recipe
@@ -83,9 +83,7 @@ class CovEcgnet(Reproduction):
                 net,
                 recipe=self.NAME,
                 classes=ClassPlan(task),
-                weights={
-                    name: file for name, file in self.weights.items() if net_name(name) == net
-                },
+                weights=weights_of(net, self.weights),
                 folds=self.folds,
                 first_folds=self.first_folds or self.folds,
                 epochs=self.epochs,
@@ -131,10 +129,7 @@ def _report(by_name: dict[str, Tuning], example: Path) -> Report:
                 "rates",
                 "Means by class size, as the paper gives them",
                 [*naming, *map(heading, RATES)],
-                [
-                    [*_names(t), *map(percent, tuning_tables.figures(t).weighted.values())]
-                    for t in tunings
-                ],
+                [[*_names(t), *map(percent, t.figures.weighted.values())] for t in tunings],
             ),
         ],
         links={name: {"report": f"{name}-report"} for name in by_name},
@@ -160,7 +155,7 @@ def _names(tuning: Tuning) -> list[Cell]:
 
 
 def _accuracy_row(tuning: Tuning) -> list[Cell]:
-    found = tuning_tables.figures(tuning)
+    found = tuning.figures
     return [
         *_names(tuning),
         Number(PUBLISHED[len(tuning.classes)][1], 2),

@@ -13,7 +13,7 @@ from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
 from ..images.facts import MARGINS_SHAPE
 from ..version import __version__
 from . import audit_tables
-from .export import write_table
+from .export import PLOTS, TABLES, write_exhibits
 from .pages import write_page
 from .plots import Plot, render, short
 from .shortcuts import confounded_sentences
@@ -21,8 +21,8 @@ from .shortcuts import confounded_sentences
 _SUMMARY = "audit.json"
 _MAX_PLOTTED_CLASSES = 20
 _OURS = {
-    "tables": ("baselines", "shortcuts", "formats", "recall", "copies"),
-    "plots": ("shortcuts", "margins"),
+    TABLES: ("baselines", "shortcuts", "formats", "recall", "copies"),
+    PLOTS: ("shortcuts", "margins"),
 }
 
 
@@ -40,10 +40,7 @@ def write_audit(
     _write_sheets(audit, sheets)
     tables = audit_tables.audit_tables(audit)
     plots = [_auc_plot(audit, audit.shortcuts), _margin_plot(audit)] if audit.shortcuts else []
-    for table in tables:
-        write_table(table, folder / "tables")
-    for plot in plots:
-        plot.save(folder / "plots")
+    write_exhibits(tables, plots, folder)
     write_page(
         page,
         "audit.html",

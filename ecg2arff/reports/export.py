@@ -1,11 +1,15 @@
-"""Tables as CSV and LaTeX files."""
+"""The files beside a report: tables as CSV and LaTeX, and plots."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..csvfiles import write_csv
 from ..files import write_text
+from .plots import Plot
 from .tables import Cell, Number, ResultTable
+
+TABLES, PLOTS = "tables", "plots"
 
 _LATEX_SPELLING = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -23,6 +27,15 @@ _LATEX_SPELLING = str.maketrans(
         "*": "{*}",
     }
 )
+
+
+def write_exhibits(
+    tables: Iterable[ResultTable], plots: Iterable[Plot], folder: Path, suffix: str = ""
+) -> None:
+    for table in tables:
+        write_table(table, folder / TABLES, suffix)
+    for plot in plots:
+        plot.save(folder / PLOTS, suffix)
 
 
 def write_table(table: ResultTable, folder: Path, suffix: str = "") -> list[Path]:

@@ -8,7 +8,7 @@ from ..evaluation.results import Sweep
 from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
 from ..tables.storage import write_arff
 from . import records, sentences, sweep_plots, sweep_tables
-from .export import write_table
+from .export import PLOTS, TABLES, write_exhibits
 from .pages import write_page
 from .plots import Plot
 from .tables import ResultTable
@@ -54,7 +54,7 @@ def write_results(
     """Write the report, records, tables and plots of one call's sweeps. Return the paths."""
     sweeps = [sweeps] if isinstance(sweeps, Sweep) else sweeps
     folder = Path(folder) if folder else default_folder(sweeps, OUTPUT_FOLDER)
-    names = ("report.html", _SUMMARY, "folds.csv", "experimenter.arff", "tables", "plots")
+    names = ("report.html", _SUMMARY, "folds.csv", "experimenter.arff", TABLES, PLOTS)
     page, summary_file, folds, experimenter, table_folder, plot_folder = (folder / n for n in names)
 
     # An earlier run's tables and plots would pass for this one's.
@@ -71,18 +71,14 @@ def write_results(
         file.unlink()
     for position, section in enumerate(sections, start=1):
         suffix = f"-{position}" if len(sections) > 1 else ""
-        for table in section.tables.values():
-            write_table(table, table_folder, suffix)
-        for plot in section.plots.values():
-            plot.save(plot_folder, suffix)
+        write_exhibits(section.tables.values(), section.plots.values(), folder, suffix)
     comparison = comparison_plot = None
     if len(sweeps) > 1:
         comparison, comparison_plot = (
             sweep_tables.comparison_table(sweeps),
             sweep_plots.comparison_plot(sweeps),
         )
-        write_table(comparison, table_folder)
-        comparison_plot.save(plot_folder)
+        write_exhibits([comparison], [comparison_plot], folder)
     write_page(
         page,
         "sweep.html",

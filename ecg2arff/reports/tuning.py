@@ -8,7 +8,7 @@ from ..features.checkpoint import SUFFIX, Checkpoint
 from ..files import OUTPUT_FOLDER, StrPath, check_writable, free_path, write_json
 from ..training.results import Tuning
 from . import tuning_tables
-from .export import write_table
+from .export import write_exhibits
 from .pages import write_page
 from .shortcuts import no_trace_sentence
 from .tables import confusion_table
@@ -42,10 +42,7 @@ def write_tuning(
         confusion = confusion_table("Confusion matrix", tuning.classes, counts, 0, context)
         tables = [tuning_tables.class_table(tuning), confusion]
         _write_predictions(tuning, predictions)
-    for table in tables:
-        write_table(table, folder / "tables")
-    for plot in plots:
-        plot.save(folder / "plots")
+    write_exhibits(tables, plots, folder)
     write_page(
         page,
         "tuning.html",

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from ..training.results import Tuning
 from .plots import BLUE, ORANGE, Plot, confusion_plot, render, roc_plot
 from .tables import percent
-from .tuning_tables import figures
 
 
 def tuning_plots(tuning: Tuning) -> list[Plot]:
@@ -56,7 +55,7 @@ def speed_plot(tunings: Sequence[Tuning]) -> Plot:
     def draw(figure: Figure) -> None:
         panels = dict(zip(tasks, figure.subplots(1, len(tasks), squeeze=False)[0], strict=True))
         for tuning in tunings:
-            accuracy, net = percent(figures(tuning).accuracy), tuning.recipe.net
+            accuracy, net = percent(tuning.figures.accuracy), tuning.recipe.net
             spread = [[accuracy.value - accuracy.low], [accuracy.high - accuracy.value]]
             panels[len(tuning.classes)].errorbar(
                 1000 * tuning.seconds_an_image,

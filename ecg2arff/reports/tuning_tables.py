@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from ..evaluation.intervals import RATES, Interval, Intervals, intervals
+from ..evaluation.intervals import RATES, Interval
 from ..training.results import Tuning
 from .shortcuts import confounded_column, confounded_sentences, shortcut_record
 from .tables import Cell, Number, ResultTable, heading, percent
@@ -12,15 +12,10 @@ from .tables import Cell, Number, ResultTable, heading, percent
 FORMAT_VERSION = 1
 
 
-def figures(tuning: Tuning) -> Intervals:
-    assert tuning.scores, "only a net with test rows has figures"
-    return intervals(tuning.scores.confusions[0])
-
-
 def headline(tuning: Tuning) -> str:
     if not tuning.scores:
         return "No sheet was held out, so this net has no score."
-    found = figures(tuning)
+    found = tuning.figures
     accuracy, balanced = (percent(one) for one in (found.accuracy, found.equal["sensitivity"]))
     return (
         f"{accuracy.value:.1f}% accuracy (95% interval {accuracy.low:.1f} to {accuracy.high:.1f}), "
@@ -52,7 +47,7 @@ def class_table(tuning: Tuning, narrow: bool = False) -> ResultTable:
     """For a `narrow` medium, only sensitivity and F1 are given."""
     assert tuning.scores
     shown = ("sensitivity", "f1") if narrow else RATES
-    found, sizes = figures(tuning), tuning.scores.confusions[0].sum(axis=1)
+    found, sizes = tuning.figures, tuning.scores.confusions[0].sum(axis=1)
     named = [(tuning.classes[c], sizes[c], rates) for c, rates in found.by_class.items()]
     extra_header, extra_cells = confounded_column(tuning.shortcuts, [name for name, _, _ in named])
     named += [("Mean of the classes", sizes.sum(), found.equal)]
@@ -69,7 +64,7 @@ def class_table(tuning: Tuning, narrow: bool = False) -> ResultTable:
 def record(tuning: Tuning) -> dict[str, Any]:
     """Return the scores as fractions. The overall rates weigh all classes equally."""
     assert tuning.scores
-    found = figures(tuning)
+    found = tuning.figures
     overall = {"accuracy": found.accuracy, "balanced_accuracy": found.equal["sensitivity"]}
     return {
         "net": tuning.recipe.net,

@@ -1,11 +1,12 @@
 """Which rows of one table also occur in another."""
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..images.inkprint import matching_pairs
-from .table import Table
+from .table import Origin, Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
 _ROUNDING = 1e-5
@@ -37,8 +38,16 @@ def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
     if not rows.origins or not other.origins:
         return np.zeros(len(rows), bool)
-    images = {origin.sha256 for origin in other.origins} - {""}
-    found = np.array([origin.sha256 in images for origin in rows.origins])
-    prints = ([origin.inkprint for origin in origins] for origins in (rows.origins, other.origins))
-    found[matching_pairs(*prints)[:, 0]] = True
+    return is_among(
+        rows.origins, [o.sha256 for o in other.origins], [o.inkprint for o in other.origins]
+    )
+
+
+def is_among(
+    origins: Sequence[Origin], digests: Sequence[str], inkprints: Sequence[bytes]
+) -> np.ndarray:
+    """Mark the sheets that are one of these images, or another picture of the same ink."""
+    images = set(digests) - {""}
+    found = np.array([origin.sha256 in images for origin in origins], bool)
+    found[matching_pairs([origin.inkprint for origin in origins], inkprints)[:, 0]] = True
     return found

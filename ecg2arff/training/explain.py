@@ -18,7 +18,7 @@ from ..features.pipeline import check_hardware_options
 from ..files import StrPath
 from ..images.finding import open_images
 from ..images.sheet import Sheet
-from ..images.views import GAMMA, TRACE, net_input
+from ..images.views import TRACE
 from ..progress import Progress, no_progress
 from ..tables.table import Origin
 
@@ -82,9 +82,7 @@ def explain(
     hardware = pick_device(device)
     network = load_network(Path(model), NetOptions(weights=weights or {}))
     network.to(hardware, memory_format=torch.channels_last)
-    seen = net_input(
-        sheet.view(recipe.view), recipe.height, recipe.width, GAMMA in recipe.preprocess
-    )
+    seen = sheet.input_for(recipe)
     picture = torch.tensor(np.asarray(seen), device=hardware)
     with torch.no_grad():
         probabilities = network(picture[None])[0].softmax(dim=0).tolist()

@@ -17,8 +17,8 @@ from ..cache import digest
 from ..errors import DataError, NetError
 from ..evaluation.folds import Split, hold_out
 from ..features.backbone import frozen_net, is_out_of_memory
-from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
-from ..files import atomic_path, cache_folder, fingerprint
+from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT, write_tensors
+from ..files import cache_folder, fingerprint
 from ..progress import Progress
 from ..version import __version__
 from .lessons import Lessons
@@ -128,10 +128,7 @@ class Fitter:
 
 def _write(fit: Fit, weights: Weights, path: Path) -> None:
     record = {"curves": asdict(fit.curves), "seconds": fit.seconds_an_image, "device": fit.device}
-    tensors = {_PROBABILITIES: fit.probabilities, **weights}
-    with atomic_path(path) as scratch:
-        in_order = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
-        safetensors.numpy.save_file(in_order, scratch, {"fit": json.dumps(record)})
+    write_tensors(path, {_PROBABILITIES: fit.probabilities, **weights}, {"fit": json.dumps(record)})
 
 
 def _read(path: Path) -> tuple[Fit, Weights] | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..evaluation.folds import Split
+from ..evaluation.intervals import Intervals, intervals
 from ..evaluation.metrics import Scores
 from ..evaluation.results import Standing, dataset_title
 from ..evaluation.shortcuts import Shortcuts
@@ -80,6 +81,11 @@ class Tuning:
             return None
         probabilities = np.concatenate([fit.probabilities for fit in self.fits])
         return Scores([self.sheets.y[self.test_rows]], [probabilities])
+
+    @cached_property
+    def figures(self) -> Intervals:
+        assert self.scores, "only a net with test rows has figures"
+        return intervals(self.scores.confusions[0])
 
     @property
     def curves(self) -> dict[str, Curves]:
