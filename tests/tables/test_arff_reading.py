@@ -93,7 +93,7 @@ def test_a_surplus_value_is_refused_though_weka_would_drop_it():
         ("cr.arff", PLAIN.replace("\n", "\r").encode()),
         ("bom.arff", PLAIN.encode("utf-8-sig")),
         ("latin-1-comment.arff", ("% José\n" + PLAIN).encode("latin-1")),
-        ("packed.arff.gz", gzip.compress(PLAIN.encode("utf-8-sig"))),
+        ("packed.arff.gz", gzip.compress(PLAIN.encode("utf-8-sig"), mtime=0)),
         ("no-last-newline.arff", PLAIN.rstrip().encode()),
     ],
 )
@@ -108,7 +108,7 @@ def test_ways_of_saving_give_the_same_table(name, content):
     [
         ("a.arff", PLAIN.encode("utf-16"), "line 1: this is not UTF-8"),
         ("a.arff", PLAIN.replace("{a,b}", "{a,b,é}").encode("latin-1"), "line 4: .* not UTF-8"),
-        ("a.arff.gz", gzip.compress(PLAIN.encode())[:-12], "not a whole gzip file"),
+        ("a.arff.gz", gzip.compress(PLAIN.encode(), mtime=0)[:-12], "not a whole gzip file"),
         ("a.arff", b"@relation r\n@attribute bag relational\n", "line 2: .*'bag' is relational"),
         ("a.arff", b'% ecg2arff: {"format": 99}\n' + PLAIN.encode(), "newer ecg2arff"),
         ("a.arff", b"% ecg2arff: {oops\n" + PLAIN.encode(), "line 1: .* damaged"),
