@@ -12,9 +12,13 @@ def make_engine(name: str, heap: str | None = None) -> Engine:
         from .sklearn_engine import SklearnEngine
 
         return SklearnEngine()
+    if name == "fast":
+        from .fast.engine import FastEngine
+
+        return FastEngine()
     if name == "weka":
         from .java import Java
         from .weka_engine import WekaEngine
 
         return WekaEngine(Java.find(heap))
-    raise OptionError(f"there is no engine '{name}'; choose sklearn or weka")
+    raise OptionError(f"there is no engine '{name}'; choose sklearn, weka or fast")

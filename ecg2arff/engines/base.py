@@ -1,12 +1,19 @@
 """What every engine takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from ..tables.table import Attribute
+
+SingleTree = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Given columns and a mask of test rows, returns their classes by a tree of the other rows."""
+
+# Like J48, our single trees keep two rows a leaf; a least gain in bits stands in for its pruning.
+SINGLE_TREE_LEAF, SINGLE_TREE_GAIN = 2, 0.01
+SINGLE_TREE_BINS = 32  # three times as fast as on the raw values, and as accurate
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +45,16 @@ class Engine(Protocol):
     def tree_name(self) -> str:
         """What reports call its single tree."""
 
-    @property
-    def tree_levels(self) -> int | None:
-        """How many levels numeric features are cut down to for its single tree, if any."""
-
     def classifier_name(self, classifier: str) -> str:
         """What reports call the code behind `probabilities`."""
 
     def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
         """Return (test row, class) probabilities of lda, svm, logistic or a class of its own."""
 
-    def tree_predictions(self, fold: Fold) -> np.ndarray:
-        """Return the classes that one pruned decision tree gives the test rows."""
+    def single_tree(
+        self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray
+    ) -> SingleTree:
+        """Prepare rows for many pruned decision trees, each on some of their columns."""
 
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         """Return (size, test row, class) probabilities of forests with Weka's settings.
@@ -62,3 +67,17 @@ def prefix_averages(tree_probabilities: np.ndarray, sizes: Sequence[int]) -> np.
     """Average the first trees of a (tree, row, class) array, for each size."""
     sums = tree_probabilities.cumsum(axis=0)[np.asarray(sizes) - 1]
     return sums / sums.sum(axis=2, keepdims=True)
+
+
+def tree_on_copies(
+    predict: Callable[[Fold], np.ndarray],
+    attributes: Sequence[Attribute],
+    X: np.ndarray,
+    y: np.ndarray,
+    columns: np.ndarray,
+    is_test: np.ndarray,
+) -> np.ndarray:
+    """With its first four arguments bound, a SingleTree for a tree that takes a Fold."""
+    chosen, X = tuple(attributes[column] for column in columns), X.take(columns, axis=1)
+    classes = tuple(map(str, range(y.max() + 1)))
+    return predict(Fold(chosen, classes, X[~is_test], y[~is_test], X[is_test]))

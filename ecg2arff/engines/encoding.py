@@ -17,3 +17,9 @@ def one_hot(attributes: Sequence[Attribute], X: np.ndarray, dtype: type) -> np.n
             column = np.where(np.isnan(column), np.nan, column == np.arange(len(attribute.labels)))
         blocks.append(column)
     return np.ascontiguousarray(np.hstack(blocks), dtype)
+
+
+def one_hot_owners(attributes: Sequence[Attribute]) -> np.ndarray:
+    """Return the attribute that each of `one_hot`'s columns comes from."""
+    widths = [len(a.labels) if len(a.labels) > 2 else 1 for a in attributes]
+    return np.repeat(np.arange(len(attributes)), widths)

@@ -22,30 +22,31 @@ def fold_instances(fold: Fold) -> tuple[Any, Any]:
     if fold.X_train.size > _LARGE_FOLD:
         # Else earlier folds pile up in the heap, until the worker is replaced as leaking.
         JClass("java.lang.System").gc()
-    header = _header((*fold.attributes, Attribute("class", "nominal", fold.classes)))
+    attributes = (*fold.attributes, Attribute("class", "nominal", fold.classes))
+    header = weka_header(attributes, [f"a{index}" for index in range(len(attributes))])
     unknown = np.full(len(fold.X_test), np.nan)
     return (
-        _instances(header, fold.X_train, fold.y_train, fold.sparse),
-        _instances(header, fold.X_test, unknown, fold.sparse),
+        instances_of(header, fold.X_train, fold.y_train, fold.sparse),
+        instances_of(header, fold.X_test, unknown, fold.sparse),
     )
 
 
-def _header(attributes: Sequence[Attribute]) -> Any:
+def weka_header(attributes: Sequence[Attribute], names: Sequence[str]) -> Any:
     java_list, java_attribute = JClass("java.util.ArrayList"), JClass("weka.core.Attribute")
     columns = java_list()
-    for index, attribute in enumerate(attributes):
+    for name, attribute in zip(names, attributes, strict=True):
         if attribute.labels:
-            columns.add(java_attribute(f"a{index}", java_list(attribute.labels)))
+            columns.add(java_attribute(name, java_list(attribute.labels)))
         elif attribute.kind == "date":
-            columns.add(java_attribute(f"a{index}", attribute.date_format))
+            columns.add(java_attribute(name, attribute.date_format))
         else:
-            columns.add(java_attribute(f"a{index}"))
-    header = JClass("weka.core.Instances")("fold", columns, 0)
+            columns.add(java_attribute(name))
+    header = JClass("weka.core.Instances")("ecg2arff", columns, 0)
     header.setClassIndex(len(attributes) - 1)
     return header
 
 
-def _instances(header: Any, X: np.ndarray, y: np.ndarray, sparse: bool) -> Any:
+def instances_of(header: Any, X: np.ndarray, y: np.ndarray, sparse: bool) -> Any:
     instances = JClass("weka.core.Instances")(header, len(X))
     instance = JClass("weka.core.SparseInstance" if sparse else "weka.core.DenseInstance")
     doubles, values = JArray(JDouble), np.empty(X.shape[1] + 1)

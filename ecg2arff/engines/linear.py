@@ -2,6 +2,8 @@
 
 import itertools
 import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.linalg
@@ -13,8 +15,11 @@ from sklearn.svm import SVC
 from .base import Fold
 from .encoding import one_hot
 
-LDA_NAME = "ecg2arff's LDA with Ledoit-Wolf shrinkage"
-
+NAMES = {
+    "lda": "ecg2arff's LDA with Ledoit-Wolf shrinkage",
+    "svm": "scikit-learn's linear SVC, set up like Weka's SMO",
+    "logistic": "scikit-learn's LogisticRegression",
+}
 _LEAST_SHRINKAGE = 1e-6
 _MAX_KERNEL_ROWS = 8_000
 _FAR_OUT = 1e6  # spreads; keeps a wild test value finite
@@ -22,18 +27,73 @@ _FAR_OUT = 1e6  # spreads; keeps a wild test value finite
 _FREE_FEATURES = 4
 
 
-def lda_probabilities(fold: Fold) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """A fitted classifier: its scores are (row - centre) / unit @ weights + bias.
+
+    A gap counts as the centre. Without `duels`, the scores are the classes' logits. With them,
+    each score votes: if positive for the class that its duel marks 1, else for the one marked -1.
+    """
+
+    centre: np.ndarray
+    unit: np.ndarray
+    weights: np.ndarray
+    bias: np.ndarray
+    duels: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        scaled = np.nan_to_num((X - self.centre) / self.unit).clip(-_FAR_OUT, _FAR_OUT)
+        scores = scaled @ self.weights + self.bias
+        if not len(self.duels):
+            return softmax(scores, axis=1)
+        wins = (scores > 0).astype(float)
+        return (wins @ (self.duels > 0) + (1 - wins) @ (self.duels < 0)) / len(self.duels)
+
+    def fits(self, features: int, classes: int) -> bool:
+        """Tell whether arrays from a file have the right shapes."""
+        scores = len(self.duels) or classes
+        shapes = [array.shape for array in (self.centre, self.unit, self.weights, self.bias)]
+        return (
+            shapes == [(features,), (features,), (features, scores), (scores,)]
+            and self.duels.shape in ((0, 0), (scores, classes))
+            and bool(np.isfinite(self.weights).all() and (self.bias < np.inf).all())
+        )
+
+
+def probabilities(classifier: str, fold: Fold) -> np.ndarray:
+    return fitted(classifier, fold).probabilities(one_hot(fold.attributes, fold.X_test, np.float64))
+
+
+def fitted(classifier: str, fold: Fold) -> Linear:
+    """Fit one of NAMES on the fold's training rows."""
+    train = one_hot(fold.attributes, fold.X_train, np.float64)
+    centre, unit, scaled = _scaled(train, to_range=classifier == "svm")
+    fit = {"lda": _lda, "svm": _svm, "logistic": _logistic}[classifier]
+    classes, y = np.unique(fold.y_train, return_inverse=True)
+    weights, bias = fit(scaled.astype(fold.X_train.dtype), y)
+    if classifier == "svm":
+        return Linear(centre, unit, weights, bias, duels_between(classes, len(fold.classes)))
+    absent = np.full(len(fold.classes), -np.inf)
+    absent[classes] = bias
+    return Linear(centre, unit, weights @ np.eye(len(fold.classes))[classes], absent)
+
+
+def duels_between(present: Iterable[int], classes: int) -> np.ndarray:
+    """Return a row for each pair of classes, with 1 for the first and -1 for the second."""
+    first, second = np.array(list(itertools.combinations(present, 2))).T
+    return np.eye(classes)[first] - np.eye(classes)[second]
+
+
+def _lda(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weka's LDA inverts a covariance that is singular with more features than rows."""
-    train, test = _scaled(fold, to_range=False)
-    classes, y, sizes = np.unique(fold.y_train, return_inverse=True, return_counts=True)
-    means = np.array([train[y == code].mean(axis=0, dtype=float) for code in range(len(classes))])
+    sizes = np.bincount(y)
+    means = np.array([train[y == code].mean(axis=0, dtype=float) for code in range(len(sizes))])
     within = train - means[y]
     # Shrinking towards the diagonal, so that a feature which all but parts the classes counts.
     spread = np.maximum(within.std(axis=0), 1e-3)
     within /= spread
     weights = _solve_shrunk(within, (means / spread).T) / spread[:, None]
-    scores = test @ weights - (means * weights.T).sum(axis=1) / 2 + np.log(sizes)
-    return _in_all_classes(softmax(scores, axis=1), classes, fold)
+    return weights, np.log(sizes) - (means * weights.T).sum(axis=1) / 2
 
 
 def _solve_shrunk(centred: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -55,27 +115,27 @@ def _solve_shrunk(centred: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (targets - (1 - shrinkage) / rows * explained) / ridge
 
 
-def svm_probabilities(fold: Fold) -> np.ndarray:
-    """Follow Weka's SMO: inputs from 0 to 1, a linear kernel, and shares of pairwise votes."""
-    train, test = _scaled(fold, to_range=True)
-    kernel = "linear"
-    if len(train) <= _MAX_KERNEL_ROWS:  # one product is many times faster than libsvm's loops
-        kernel, train, test = "precomputed", train @ train.T, test @ train.T
-    svm = SVC(kernel=kernel, decision_function_shape="ovo").fit(train, fold.y_train)
-    margins = svm.decision_function(test)
-    favours_first = margins > 0 if margins.ndim == 2 else margins[:, None] <= 0
-    votes = np.zeros((len(test), len(svm.classes_)))
-    pairs = itertools.combinations(range(len(svm.classes_)), 2)
-    for (first, second), wins in zip(pairs, favours_first.T, strict=True):
-        votes[:, first] += wins
-        votes[:, second] += ~wins
-    return _in_all_classes(votes / favours_first.shape[1], svm.classes_, fold)
+def _svm(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Follow Weka's SMO: a linear kernel, and one machine for each pair of classes."""
+    is_small = (
+        len(train) <= _MAX_KERNEL_ROWS
+    )  # one product is many times faster than libsvm's loops
+    svm = SVC(kernel="precomputed" if is_small else "linear")
+    svm.fit(train @ train.T if is_small else train, y)
+    owner, pairs = y[svm.support_], itertools.combinations(svm.classes_, 2)
+    # libsvm gives each support vector one coefficient for each other class.
+    duals = [
+        svm.dual_coef_[second - 1] * (owner == first) + svm.dual_coef_[first] * (owner == second)
+        for first, second in pairs
+    ]
+    sign = 1 if len(duals) > 1 else -1  # with two classes, scikit-learn favours the second
+    return sign * (duals @ train[svm.support_]).T, sign * svm.intercept_
 
 
-def logistic_probabilities(fold: Fold) -> np.ndarray:
-    train, test = _scaled(fold, to_range=False)
-    model = fitted_logistic(train, fold.y_train)
-    return _in_all_classes(model.predict_proba(test), model.classes_, fold)
+def _logistic(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    model = fitted_logistic(train, y)
+    first = int(len(model.coef_) == 1)  # of two classes, the first has a logit of 0
+    return np.pad(model.coef_.T, ((0, 0), (first, 0))), np.pad(model.intercept_, (first, 0))
 
 
 def fitted_logistic(
@@ -88,24 +148,17 @@ def fitted_logistic(
         return model.fit(standardised, y)
 
 
-def _scaled(fold: Fold, to_range: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Centre on the training means, which also fill gaps, and divide by the range or deviation."""
-    train, test = (one_hot(fold.attributes, X, np.float64) for X in (fold.X_train, fold.X_test))
+def _scaled(train: np.ndarray, to_range: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the means, the ranges or deviations, and the rows on that scale without gaps."""
     low = np.nan_to_num(np.fmin.reduce(train))
     span = np.nan_to_num(np.fmax.reduce(train)) - low
-    span[span == 0] = np.inf  # a constant says nothing, whatever the test rows hold
-    train, test = (train - low) / span, (test - low) / span
+    unit = np.where(span > 0, span, np.inf)  # a constant says nothing, whatever a test row holds
+    train = (train - low) / unit
     is_missing = np.isnan(train)
     train[is_missing] = 0
     mean = train.sum(axis=0) / np.maximum((~is_missing).sum(axis=0), 1)
     train -= mean
     train[is_missing] = 0
-    spread = 1 if to_range else np.where(np.isfinite(span), train.std(axis=0), 1)
-    test = np.nan_to_num((test - mean) / spread).clip(-_FAR_OUT, _FAR_OUT)
-    return (train / spread).astype(fold.X_train.dtype), test.astype(fold.X_train.dtype)
-
-
-def _in_all_classes(probabilities: np.ndarray, classes: np.ndarray, fold: Fold) -> np.ndarray:
-    result = np.zeros((len(probabilities), len(fold.classes)))
-    result[:, classes] = probabilities
-    return result
+    spread = 1 if to_range else np.where(span > 0, train.std(axis=0), 1)
+    train /= spread
+    return low + mean * span, unit * spread, train

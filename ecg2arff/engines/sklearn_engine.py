@@ -1,6 +1,7 @@
 """scikit-learn's classifiers, set up like Weka's."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -8,14 +9,17 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ..tables.table import Attribute
 from . import linear
-from .base import Fold, prefix_averages
+from .base import (
+    SINGLE_TREE_BINS,
+    SINGLE_TREE_GAIN,
+    SINGLE_TREE_LEAF,
+    Fold,
+    SingleTree,
+    prefix_averages,
+    tree_on_copies,
+)
 from .encoding import one_hot
-
-_LINEAR = {
-    "lda": (linear.lda_probabilities, linear.LDA_NAME),
-    "svm": (linear.svm_probabilities, "scikit-learn's linear SVC, set up like Weka's SMO"),
-    "logistic": (linear.logistic_probabilities, "scikit-learn's LogisticRegression"),
-}
+from .trees import LEAF, Tree, Trees
 
 
 def weka_like_forest(trees: int, features: int, seed: int) -> RandomForestClassifier:
@@ -27,24 +31,50 @@ def weka_like_forest(trees: int, features: int, seed: int) -> RandomForestClassi
 
 class SklearnEngine:
     needs_process = False
-    packages = ("scikit-learn",)
+    packages: tuple[str, ...] = ("scikit-learn",)
     forest_name = "scikit-learn's RandomForestClassifier"
     tree_name = "scikit-learn's DecisionTreeClassifier"
-    tree_levels = 32  # three times as fast as on the raw values, and as accurate
 
     def classifier_name(self, classifier: str) -> str:
-        return _LINEAR[classifier][1]
+        return linear.NAMES[classifier]
 
     def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
-        return _LINEAR[classifier][0](fold)
+        return linear.probabilities(classifier, fold)
+
+    def single_tree(
+        self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray
+    ) -> SingleTree:
+        return partial(
+            tree_on_copies, self.tree_predictions, attributes, _levelled(attributes, X), y
+        )
 
     def tree_predictions(self, fold: Fold) -> np.ndarray:
-        # Like J48 it keeps two rows a leaf; the least gain stands in for J48's pruning.
         tree = DecisionTreeClassifier(
-            criterion="entropy", min_samples_leaf=2, min_impurity_decrease=0.01, random_state=1
+            criterion="entropy",
+            min_samples_leaf=SINGLE_TREE_LEAF,
+            min_impurity_decrease=SINGLE_TREE_GAIN,
+            random_state=1,
         )
         train, test = tree_inputs(fold.attributes, fold.X_train, fold.X_test)
         return tree.fit(train, fold.y_train).predict(test)
+
+    def forest(self, fold: Fold, trees: int, seed: int) -> Trees:
+        """Return the forest of `forest_probabilities`, for float32 features without gaps."""
+        forest = weka_like_forest(trees, len(fold.attributes), seed)
+        forest.fit(_column_major(fold.X_train), fold.y_train)
+        to_all_classes = np.eye(len(fold.classes))[forest.classes_]
+        return Trees.joining(
+            [
+                Tree(
+                    np.where(tree.children_left < 0, LEAF, tree.feature),
+                    tree.threshold,
+                    tree.children_left,
+                    tree.children_right,
+                    tree.value[:, 0] @ to_all_classes,
+                )
+                for tree in (estimator.tree_ for estimator in forest.estimators_)
+            ]
+        )
 
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         train, test = tree_inputs(fold.attributes, fold.X_train, fold.X_test)
@@ -63,6 +93,17 @@ def tree_inputs(
         train, test = _rescaled_for_float32(train, test)
     train, test = (one_hot(attributes, X, np.float32) for X in (train, test))
     return _column_major(train), test
+
+
+def _levelled(attributes: Sequence[Attribute], X: np.ndarray) -> np.ndarray:
+    """Cut each numeric column into runs of equally many distinct values."""
+    result = np.full(X.shape, np.nan, np.float32)
+    for index, (attribute, column) in enumerate(zip(attributes, X.T, strict=True)):
+        known = ~np.isnan(column)
+        distinct, ranks = np.unique(column[known], return_inverse=True)
+        levels = ranks * SINGLE_TREE_BINS // max(len(distinct), 1)
+        result[known, index] = column[known] if attribute.labels else levels
+    return result
 
 
 def _column_major(X: np.ndarray) -> np.ndarray:

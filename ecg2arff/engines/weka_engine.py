@@ -1,24 +1,26 @@
 """Weka's own classifiers, with their default settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from jpype import JClass, JException
 
 from ..errors import OptionError
-from .base import Fold, prefix_averages
+from ..tables.table import Attribute
+from . import linear
+from .base import Fold, SingleTree, prefix_averages, tree_on_copies
 from .instances import fold_instances
 from .java import Java
-from .linear import LDA_NAME, lda_probabilities
 
 _FAMILIES = ("", "bayes.", "functions.", "lazy.", "meta.", "misc.", "rules.", "trees.")
 # Logistic's own solver holds a square matrix of its coefficients.
 _MAX_COEFFICIENTS = 2_000
 _LEAN_LOGISTIC = "-C -M 100"
 _NAMES = {
-    "lda": f"{LDA_NAME}, in Python, since Weka's core has no LDA",
+    "lda": f"{linear.NAMES['lda']}, in Python, since Weka's core has no LDA",
     "svm": "Weka's SMO",
     "logistic": f"Weka's Logistic ({_LEAN_LOGISTIC} above {_MAX_COEFFICIENTS:,} coefficients)",
 }
@@ -32,21 +34,25 @@ class WekaEngine:
     packages = ("python-weka-wrapper3",)
     forest_name = "Weka's RandomForest"
     tree_name = "Weka's J48"
-    tree_levels = None
 
     def classifier_name(self, classifier: str) -> str:
         return _NAMES.get(classifier, f"Weka's {classifier}")
 
     def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
         if classifier == "lda":
-            return lda_probabilities(fold)
+            return linear.probabilities(classifier, fold)
         with self.java.running():
             train, test = fold_instances(fold)
-            model = _classifier(classifier, fold)
+            model = make_classifier(classifier, fold)
             model.buildClassifier(train)
             return np.array([model.distributionForInstance(row) for row in test])
 
-    def tree_predictions(self, fold: Fold) -> np.ndarray:
+    def single_tree(
+        self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray
+    ) -> SingleTree:
+        return partial(tree_on_copies, self._tree_predictions, attributes, X, y)
+
+    def _tree_predictions(self, fold: Fold) -> np.ndarray:
         with self.java.running():
             train, test = fold_instances(fold)
             tree = JClass("weka.classifiers.trees.J48")()
@@ -56,15 +62,20 @@ class WekaEngine:
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         with self.java.running():
             train, test = fold_instances(fold)
-            forest = JClass("weka.classifiers.trees.RandomForest")()
-            forest.setNumIterations(max(sizes))
-            forest.setSeed(seed)
+            forest = make_forest(max(sizes), seed)
             forest.buildClassifier(train)
-            by_tree = [np.array(tree.distributionsForInstances(test)) for tree in _trees(forest)]
+            by_tree = [np.array(tree.distributionsForInstances(test)) for tree in trees_of(forest)]
         return prefix_averages(np.array(by_tree), sizes)
 
 
-def _classifier(classifier: str, fold: Fold) -> Any:
+def make_forest(trees: int, seed: int) -> Any:
+    forest = JClass("weka.classifiers.trees.RandomForest")()
+    forest.setNumIterations(trees)
+    forest.setSeed(seed)
+    return forest
+
+
+def make_classifier(classifier: str, fold: Fold) -> Any:
     """Make a classifier from a line such as Explorer's Copy configuration gives."""
     is_wide = len(fold.attributes) * (len(fold.classes) - 1) > _MAX_COEFFICIENTS
     ours = {"svm": "SMO", "logistic": f"Logistic {_LEAN_LOGISTIC if is_wide else ''}"}
@@ -95,8 +106,14 @@ def _classifier_class(name: str) -> Any:
     )
 
 
-def _trees(forest: Any) -> Any:
-    owner = JClass("weka.classifiers.IteratedSingleClassifierEnhancer")
-    field = owner.class_.getDeclaredField("m_Classifiers")
+def trees_of(forest: Any) -> Any:
+    return field_reader("weka.classifiers.IteratedSingleClassifierEnhancer", "m_Classifiers")(
+        forest
+    )
+
+
+def field_reader(owner: str, name: str) -> Callable[[Any], Any]:
+    """Return what reads one of a class's protected fields."""
+    field = JClass(owner).class_.getDeclaredField(name)
     field.setAccessible(True)
-    return field.get(forest)
+    return field.get

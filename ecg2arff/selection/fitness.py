@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import coo_array
 
-from ..engines import Engine, Fold
+from ..engines import Engine
 from ..errors import DataError
 from ..tables.table import Attribute
 
@@ -72,8 +72,7 @@ class TreeAccuracy:
         engine: Engine,
         seed: int,
     ) -> None:
-        self._attributes, self._y, self._engine = attributes, y, engine
-        self._X = _levelled(attributes, X, engine.tree_levels) if engine.tree_levels else X
+        self._y, self._tree = y, engine.single_tree(attributes, X, y)
         by_class = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
         self._fold_of_row = by_class.argsort() % _TREE_FOLDS
 
@@ -81,22 +80,6 @@ class TreeAccuracy:
         return np.array([self._accuracy(np.flatnonzero(mask)) for mask in masks])
 
     def _accuracy(self, columns: np.ndarray) -> float:
-        attributes = tuple(self._attributes[column] for column in columns)
-        classes = tuple(map(str, range(self._y.max() + 1)))
-        X, y, hits = self._X.take(columns, axis=1), self._y, 0
-        for number in np.unique(self._fold_of_row):
-            test = self._fold_of_row == number
-            fold = Fold(attributes, classes, X[~test], y[~test], X[test])
-            hits += (self._engine.tree_predictions(fold) == y[test]).sum()
-        return hits / len(y)
-
-
-def _levelled(attributes: Sequence[Attribute], X: np.ndarray, levels: int) -> np.ndarray:
-    """Cut each numeric column into `levels` runs of equally many distinct values."""
-    result = np.full(X.shape, np.nan, np.float32)
-    for index, (attribute, column) in enumerate(zip(attributes, X.T, strict=True)):
-        known = ~np.isnan(column)
-        distinct, ranks = np.unique(column[known], return_inverse=True)
-        levelled = column[known] if attribute.labels else ranks * levels // max(len(distinct), 1)
-        result[known, index] = levelled
-    return result
+        tests = (self._fold_of_row == number for number in np.unique(self._fold_of_row))
+        hits = sum((self._tree(columns, test) == self._y[test]).sum() for test in tests)
+        return hits / len(self._y)

@@ -43,7 +43,7 @@ def test_with_many_rows_lda_is_the_textbook_one():
     mixed = table.X @ np.random.default_rng(0).normal(size=(6, 6))
     fold = fold_of(replace(table, X=mixed), 5000)
     textbook = LinearDiscriminantAnalysis().fit(fold.X_train, fold.y_train)
-    agreement = linear.lda_probabilities(fold).argmax(1) == textbook.predict(fold.X_test)
+    agreement = linear.probabilities("lda", fold).argmax(1) == textbook.predict(fold.X_test)
     assert agreement.mean() > 0.97
 
 

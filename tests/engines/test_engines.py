@@ -13,7 +13,7 @@ from ecg2arff.errors import OptionError, WekaError
 from tests.builders import blobs, mixed_table, saved
 
 
-@pytest.fixture(params=["sklearn", "weka"])
+@pytest.fixture(params=["sklearn", "weka", "fast"])
 def engine(request, weka):
     return make_engine(request.param)
 
@@ -34,7 +34,9 @@ def test_a_prefix_is_the_forest_of_that_size(engine, table):
 
 def test_the_single_tree_learns(engine):
     table = blobs(signal=10)
-    assert (engine.tree_predictions(halves(table)) == table.y[1::2]).mean() > 0.9
+    tree, is_test = engine.single_tree(table.attributes, table.X, table.y), np.arange(80) % 2 == 1
+    assert (tree(np.arange(6), is_test) == table.y[is_test]).mean() > 0.9
+    assert (tree(np.arange(3, 6), is_test) == table.y[is_test]).mean() < 0.6
 
 
 def test_a_class_absent_from_training_keeps_its_column(engine):

@@ -1,0 +1,1 @@
+"""A forest with Weka's split rule, compiled by Numba. `engines/trees.py` does its predicting."""
