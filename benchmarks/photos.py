@@ -7,8 +7,10 @@ import numpy as np
 from PIL import Image
 
 
-def photograph(sheet, seed, tilt=8, size=(2000, 1500)):
-    """Return the sheet on a table, tilted, shaded and compressed; and where its corners are."""
+def photograph(
+    sheet: Image.Image, seed: int, tilt: float = 8, size: tuple[int, int] = (2000, 1500)
+) -> tuple[bytes, np.ndarray]:
+    """Return a JPEG of the sheet on a table, tilted and shaded; and where its corners are."""
     random = np.random.default_rng(seed)
     pixels = np.asarray(sheet.convert("RGB"))
     scale = 0.76 * min(np.divide(size, sheet.size))
@@ -18,7 +20,7 @@ def photograph(sheet, seed, tilt=8, size=(2000, 1500)):
     corners = (frame - np.divide(sheet.size, 2)) * scale @ turn + np.divide(size, 2)
     corners += random.uniform(-0.035, 0.035, (4, 2)) * size
 
-    def on_table(picture, fill):
+    def on_table(picture: np.ndarray, fill: list[int]) -> np.ndarray:
         # Twice the size first, as a lens averages where a warp would skip.
         doubled = cv2.getPerspectiveTransform(np.float32(frame), np.float32(2 * corners))
         large = cv2.warpPerspective(picture, doubled, np.multiply(size, 2), borderValue=fill)
@@ -30,4 +32,4 @@ def photograph(sheet, seed, tilt=8, size=(2000, 1500)):
     photo += 2 * random.standard_normal(photo.shape, np.float32)
     file = io.BytesIO()
     Image.fromarray(photo.clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=80)
-    return Image.open(file), corners
+    return file.getvalue(), corners

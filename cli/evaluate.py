@@ -22,7 +22,7 @@ from . import options, sweeps
     metavar="ARFF",
     help="Score this file, less its rows that also occur in training.",
 )
-@click.option("--trees", default="100", show_default=True, metavar="N", help="The forest's size.")
+@sweeps.forest_size
 @sweeps.folds
 @click.option(
     "--repeats", type=int, metavar="N", help="Runs of all folds.  [default: 30; 1 with --test]"

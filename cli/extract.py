@@ -58,7 +58,8 @@ _DEFAULT_IMAGES = Path("data")
     "--like",
     type=options.EXISTING_FILE,
     metavar="TRAIN.arff",
-    help="Make a test set with this file's recipe, attributes and classes.",
+    help="Make a test set with the recipe, attributes and classes of this file, or of a model "
+    "from train.",
 )
 @options.class_plan
 @click.option(
@@ -70,9 +71,7 @@ _DEFAULT_IMAGES = Path("data")
 @options.seed
 @image_options.skip_bad
 @image_options.device
-@click.option(
-    "--batch-size", type=int, metavar="N", help="Images a batch.  [default: 8, or 64 on a GPU]"
-)
+@image_options.batch_size
 @options.jobs
 @options.as_json
 @click.option(

@@ -69,22 +69,18 @@ from .memory import reuse_freed_memory
 @options.seed
 @options.jobs
 @options.as_json
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(),
-    metavar="MODEL",
-    help="A file, or a folder.  [default: arff_out/<source>-<net>-<view>.safetensors]",
-)
+@options.output_model("<source>-<net>-<view>")
 def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -> None:
     """Train a net on labelled sheets, and score it on others.
 
     IMAGES is as for extract. An interrupted run resumes when typed again.
     """
+    from ecg2arff.features.modelfiles import FINE_TUNED
     from ecg2arff.features.nets import LEADS
     from ecg2arff.reports import tuning_tables
+    from ecg2arff.reports.model_paths import check_model_output
     from ecg2arff.reports.shortcuts import no_trace_sentence
-    from ecg2arff.reports.tuning import check_model_output, default_model_path, write_tuning
+    from ecg2arff.reports.tuning import default_model_path, write_tuning
     from ecg2arff.training.finetune import finetune as train
 
     from .results import show_table
@@ -92,7 +88,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
     folder, file = options.folder_or_file(output)
     check_writable(folder)
     if file:
-        check_model_output(file)
+        check_model_output(file, FINE_TUNED)
     reuse_freed_memory()
     with show_progress() as progress:
         tuning = train(images, progress=progress, **settings)
@@ -110,7 +106,10 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
             show_table(tuning_tables.class_table(tuning, narrow=True))
         for sentence in tuning_tables.warnings(tuning):
             say(sentence)
-    next_commands = [command_line("extract", images, "--net", written[0], *_same_rows(settings))]
+    next_commands = [
+        command_line("predict", written[0], "YOUR_SHEETS"),
+        command_line("extract", images, "--net", written[0], *_same_rows(settings)),
+    ]
     if tuning.recipe.net != LEADS:
         next_commands.append(command_line("explain", written[0], "YOUR_SHEET"))
     sign_off(written, next_commands, as_json)

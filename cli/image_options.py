@@ -49,6 +49,20 @@ weights = click.option(
     metavar="NET=FILE",
     help="A net's weights as a local .safetensors file. May be repeated.",
 )
+model_sources = stacked(
+    click.option(
+        "--net",
+        "nets",
+        multiple=True,
+        type=EXISTING_FILE,
+        metavar="FILE",
+        help="The model from finetune whose features a model was trained on. May be repeated.",
+    ),
+    weights,
+)
+batch_size = click.option(
+    "--batch-size", type=int, metavar="N", help="Images a batch.  [default: 8, or 64 on a GPU]"
+)
 without = click.option(
     "--without",
     multiple=True,

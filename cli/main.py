@@ -21,10 +21,13 @@ from .explain import explain
 from .explorer import explorer
 from .extract import extract
 from .finetune import finetune
+from .predict import predict
 from .reproduce import reproduce
 from .select_features import select
+from .serve import serve
 from .smote import smote
 from .sweep_rf import sweep_rf
+from .train import train
 
 _INTERRUPTED = 130
 
@@ -81,6 +84,9 @@ for command in (
     smote,
     finetune,
     explain,
+    train,
+    predict,
+    serve,
     reproduce,
 ):
     cli.add_command(command)

@@ -30,7 +30,7 @@ heap = click.option(
 )
 engine = click.option(
     "--engine",
-    type=click.Choice(["sklearn", "weka"]),
+    type=click.Choice(["sklearn", "weka", "fast"]),
     default="sklearn",
     show_default=True,
     help="Who trains the classifiers.",
@@ -60,6 +60,16 @@ def output_folder(default: str) -> Callable[[Command], Command]:
         type=click.Path(file_okay=False, path_type=Path),
         metavar="DIR",
         help=f"Folder for the files.  [default: {default}]",
+    )
+
+
+def output_model(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Path(),
+        metavar="MODEL",
+        help=f"A file, or a folder.  [default: arff_out/{default}.safetensors]",
     )
 
 

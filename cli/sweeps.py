@@ -19,6 +19,20 @@ arffs = click.argument("arffs", metavar="[ARFF]...", type=options.EXISTING_FILE,
 folds = click.option(
     "--folds", default=10, show_default=True, metavar="N", help="Stratified folds."
 )
+forest_size = click.option(
+    "--trees", default="100", show_default=True, metavar="N", help="The forest's size."
+)
+balancing = options.stacked(
+    click.option(
+        "--smote/--no-smote", default=True, show_default=True, help="Balance the classes."
+    ),
+    options.neighbors,
+)
+selection = options.stacked(
+    click.option("--select", type=click.Choice(["pso", "su"]), help="Select features as well."),
+    options.pso(default_fitness="cfs"),
+    options.su,
+)
 steps = options.stacked(
     options.engine,
     click.option(
@@ -29,18 +43,13 @@ steps = options.stacked(
         help="strict fits every step on training rows only; paper follows the published, "
         "leaky order.",
     ),
-    click.option(
-        "--smote/--no-smote", default=True, show_default=True, help="Balance the classes."
-    ),
-    options.neighbors,
+    balancing,
     click.option(
         "--heads",
         is_flag=True,
         help="Replace each net's pooled features by the class outputs of a layer trained on them.",
     ),
-    click.option("--select", type=click.Choice(["pso", "su"]), help="Select features as well."),
-    options.pso(default_fitness="cfs"),
-    options.su,
+    selection,
     options.holdout("Also score once on untouched rows: 0.25 of them, unless given."),
 )
 running = options.stacked(

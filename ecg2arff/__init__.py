@@ -9,6 +9,7 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from .audit.audit import Audit, audit_sheets
+    from .engines.fast.forest import FastForest
     from .evaluation.balancing import Balancer
     from .evaluation.heads import Heads
     from .evaluation.results import Sweep
@@ -16,9 +17,13 @@ if TYPE_CHECKING:
     from .evaluation.sweep import evaluate, evaluate_files, sweep_files, sweep_rf
     from .features.extraction import extract, extract_nets
     from .images.synthetic import draw_synthetic_sheets
+    from .models.answers import Prediction
+    from .models.predicting import predict
+    from .models.training import Training, train
     from .reports.audit import write_audit
     from .reports.folder import write_results
     from .reports.heatmap import write_heatmap
+    from .reports.model import write_model
     from .reports.selection import write_selection
     from .reports.tuning import write_tuning
     from .selection.selectors import PSOSelector, SUSelector
@@ -33,11 +38,14 @@ _MODULES = {
     "Audit": "audit.audit",
     "Balancer": "evaluation.balancing",
     "Explanation": "training.explain",
+    "FastForest": "engines.fast.forest",
     "Heads": "evaluation.heads",
     "PSOSelector": "selection.selectors",
+    "Prediction": "models.answers",
     "SUSelector": "selection.selectors",
     "Sweep": "evaluation.results",
     "Table": "tables.table",
+    "Training": "models.training",
     "Tuning": "training.results",
     "audit_sheets": "audit.audit",
     "draw_synthetic_sheets": "images.synthetic",
@@ -47,14 +55,17 @@ _MODULES = {
     "extract": "features.extraction",
     "extract_nets": "features.extraction",
     "finetune": "training.finetune",
+    "predict": "models.predicting",
     "read_arff": "tables.storage",
     "select": "evaluation.steps",
     "smote": "evaluation.steps",
     "sweep_files": "evaluation.sweep",
     "sweep_rf": "evaluation.sweep",
+    "train": "models.training",
     "write_arff": "tables.storage",
     "write_audit": "reports.audit",
     "write_heatmap": "reports.heatmap",
+    "write_model": "reports.model",
     "write_results": "reports.folder",
     "write_selection": "reports.selection",
     "write_tuning": "reports.tuning",
@@ -66,11 +77,14 @@ __all__ = [
     "ClassPlan",
     "Ecg2ArffError",
     "Explanation",
+    "FastForest",
     "Heads",
     "PSOSelector",
+    "Prediction",
     "SUSelector",
     "Sweep",
     "Table",
+    "Training",
     "Tuning",
     "__version__",
     "audit_sheets",
@@ -81,14 +95,17 @@ __all__ = [
     "extract",
     "extract_nets",
     "finetune",
+    "predict",
     "read_arff",
     "select",
     "smote",
     "sweep_files",
     "sweep_rf",
+    "train",
     "write_arff",
     "write_audit",
     "write_heatmap",
+    "write_model",
     "write_results",
     "write_selection",
     "write_tuning",

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 from .errors import FormatError
 from .files import atomic_path
@@ -15,18 +16,23 @@ _DELIMITERS = ",;\t|"
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write atomically. Text that a spreadsheet would run as a formula gets an apostrophe."""
     with (
         atomic_path(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        writer = csv.writer(file)
-        writer.writerow(header)
-        for row in rows:
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-                for cell in row
-            )
+        write_rows(file, header, rows)
+
+
+def write_rows(
+    file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], line_end: str = "\r\n"
+) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    writer = csv.writer(file, lineterminator=line_end)
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row
+        )
 
 
 def read_records(path: Path) -> list[dict[str, str]]:

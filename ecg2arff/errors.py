@@ -23,6 +23,10 @@ class ImageError(Ecg2ArffError):
     """One image cannot be decoded."""
 
 
+class TooManyPixelsError(ImageError):
+    """An image is too large to be decoded."""
+
+
 class UnreadableImagesError(Ecg2ArffError):
     """Some images of a source cannot be decoded. `reasons` maps each path to its cause."""
 

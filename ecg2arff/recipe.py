@@ -32,6 +32,11 @@ class Recipe:
         return fingerprint(self.record())
 
     @property
+    def parts(self) -> tuple["Recipe", ...]:
+        """The single nets that it runs."""
+        return self.members or (self,)
+
+    @property
     def layers(self) -> list[str]:
         return self.layer.split(",")
 

@@ -51,6 +51,23 @@ def drawn(tmp_path_factory):
     return draw_synthetic_sheets(folder, counts={"bradycardia": 10, "tachycardia": 10})
 
 
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory):
+    from tests.trained import build
+
+    with pytest.MonkeyPatch.context() as patch:
+        cache = tmp_path_factory.mktemp("trained-cache")
+        patch.setenv("ECG2ARFF_CACHE", str(cache))
+        return build(tmp_path_factory.mktemp("trained")), cache
+
+
+@pytest.fixture
+def trained(_trained, monkeypatch):
+    """A model of three classes, one of them confounded; with the cache that it was made in."""
+    monkeypatch.setenv("ECG2ARFF_CACHE", str(_trained[1]))
+    return _trained[0]
+
+
 @pytest.fixture
 def seeded_weights(monkeypatch):
     """Real architectures with seeded random weights, so that nothing is downloaded."""

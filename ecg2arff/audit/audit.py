@@ -13,7 +13,7 @@ from ..evaluation.sheet_study import study_sheets
 from ..evaluation.shortcuts import FOLDS, Shortcuts, find_shortcuts
 from ..evaluation.sweep import evaluate
 from ..features.choice import NetOptions, is_model_file
-from ..features.columns import backbones, columns
+from ..features.columns import Layout
 from ..features.pipeline import check_hardware_options, compute_features
 from ..features.reading import Reader
 from ..features.source import open_sheets
@@ -96,7 +96,8 @@ def audit_sheets(
     recipes = [] if net == NO_NET else options.recipes([net])
     with open_sheets(images, labels, (classes,) if classes else ()) as sheets:
         recipes = recipes if _can_be_scored(sheets.labels) else []
-        running = [one for recipe in recipes for one in backbones(recipe, options)]
+        layouts = [Layout.of(recipe, options) for recipe in recipes]
+        running = [net for layout in layouts for net in layout.backbones]
         reader = Reader(sheets.files, running, skip_bad, jobs, progress)
         compute_features(reader, running, device)
         origins, row_labels = sheets.readable(reader.finish())
@@ -116,8 +117,8 @@ def audit_sheets(
     if shortcuts:
         guesses = shortcuts.scores.probabilities[0].argmax(axis=1)
         predictions[NO_TRACE] = _by_sheet(guesses, row_labels, sheets.classes)
-        for recipe in recipes:
-            features = columns(recipe, options, origins)
+        for layout in layouts:
+            recipe, features = layout.recipe, layout.cached_columns(origins)
             table = sheets.table(recipe, features.names, features.X, origins, row_labels)
             guesses = _cross_validated(table, groups, seed, jobs, progress)
             predictions[f"{recipe.net} on the trace"] = _by_sheet(

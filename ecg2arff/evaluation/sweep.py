@@ -66,15 +66,14 @@ def sweep_files(
 ) -> list[Sweep]:
     """Sweep each source, once all have been checked. `options` are the fields of SweepSettings."""
     settings = SweepSettings(**options)
-    sweeper = _Sweeper(settings, make_engine(settings.engine, heap), jobs, progress)
+    sweeper = Sweeper(settings, make_engine(settings.engine, heap), jobs, progress)
     names, studies, designs = _names(sources), [], []
     for source, name in zip(sources, names, strict=True):
         with blaming(name):
-            studies.append(
-                load_study(
-                    source, settings.classes, settings.class_attribute, settings.groups, test
-                )
+            study = load_study(
+                source, settings.classes, settings.class_attribute, settings.groups, test
             )
+            studies.append(sweeper.holding_out(study))
     for study, name in zip(studies, names, strict=True):
         with blaming(name):
             designs.append(sweeper.design(name, study))
@@ -89,19 +88,23 @@ def _names(sources: Sequence[Source]) -> list[str]:
     ]
 
 
-class _Sweeper:
+class Sweeper:
     def __init__(
         self, settings: SweepSettings, engine: Engine, jobs: int | None, progress: Progress
     ) -> None:
         self._settings, self._engine, self._jobs, self._progress = settings, engine, jobs, progress
 
+    def holding_out(self, study: Study) -> Study:
+        """The paper protocol holds rows out later, once its steps have seen them."""
+        settings = self._settings
+        if settings.protocol == "paper":
+            return study
+        return study.holding_out(settings.holdout or 0, settings.seed, settings.groups == NO_GROUPS)
+
     def design(self, name: str, study: Study) -> protocols.Design:
         settings = self._settings
         if settings.protocol == "paper":
             return protocols.paper(study, settings, self._engine, self._jobs, self._progress)
-        study = study.holding_out(
-            settings.holdout or 0, settings.seed, settings.groups == NO_GROUPS
-        )
         return protocols.strict(name, study, settings, self._engine)
 
     def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:

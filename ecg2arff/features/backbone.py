@@ -13,6 +13,7 @@ from ..workers import worker_count
 from .building import load_net
 from .leads import LeadsNet
 from .nets import LEADS
+from .regions import region_masks
 
 logger = logging.getLogger(__name__)
 
@@ -73,14 +74,45 @@ class Backbone:
                 )
         return np.concatenate(rows)
 
+    def with_each_region_evened(self, picture: np.ndarray) -> np.ndarray:
+        """Return the picture's row, and if the net has maps one with each region made average."""
+        if not isinstance(self._net, FrozenNet):
+            return self(picture[None])
+        with torch.inference_mode():
+            rows = self._net.with_each_region_evened(torch.tensor(picture, device=self._device))
+        return rows.flatten(1).cpu().numpy()
+
     def _forward(self, batch: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             return self._net(torch.tensor(batch, device=self._device)).flatten(1).cpu().numpy()
 
 
+class FrozenNet(torch.nn.Module):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.prepare, self.net = load_net(recipe)
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        return self.net(self.prepare(pictures))
+
+    def with_each_region_evened(self, picture: torch.Tensor) -> torch.Tensor:
+        """Only the layers after the last feature maps run again for each region."""
+        maps = self.net.forward_features(self.prepare(picture[None]))
+        if not are_feature_maps(maps):
+            return self.net.forward_head(maps)
+        masks = region_masks(*maps.shape[2:])
+        evening = torch.tensor(np.concatenate([0 * masks[:1], masks])[:, None], device=maps.device)
+        return self.net.forward_head(maps + evening * (maps.mean(dim=(2, 3), keepdim=True) - maps))
+
+
+def are_feature_maps(maps: torch.Tensor) -> bool:
+    """A transformer has tokens instead, or its channels last."""
+    return maps.ndim == 4 and maps.shape[1] >= maps.shape[3]
+
+
 def frozen_net(recipe: Recipe) -> torch.nn.Module:
     """Return what maps (n, height, width) bytes to the recipe's rows."""
-    return LeadsNet(recipe) if recipe.net == LEADS else torch.nn.Sequential(*load_net(recipe))
+    return LeadsNet(recipe) if recipe.net == LEADS else FrozenNet(recipe)
 
 
 def load_backbone(recipe: Recipe, device: torch.device, batch_size: int | None = None) -> Backbone:

@@ -1,6 +1,6 @@
 """Building a recipe's net with its weights: published, from a local file, or fine-tuned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from safetensors import SafetensorError
@@ -43,13 +43,18 @@ def load_net(recipe: Recipe) -> tuple[Normalise, torch.nn.Module]:
         mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
     if is_tuned(recipe):
         try:
-            tensors = load_file(str(recipe.file)).items()
-            net.load_state_dict({k.removeprefix(BACKBONE): v for k, v in tensors if BACKBONE in k})
+            load_backbone_tensors(net, load_file(str(recipe.file)))
         except (RuntimeError, SafetensorError):
             raise NetError(
                 f"{recipe.file} does not hold the weights of {recipe.architecture}"
             ) from None
     return Normalise(mean, std, ZSCORE in recipe.preprocess), net
+
+
+def load_backbone_tensors(net: torch.nn.Module, tensors: Mapping[str, torch.Tensor]) -> None:
+    """Give a net its layers from among a fine-tuned model's tensors."""
+    own = {name.removeprefix(BACKBONE): t for name, t in tensors.items() if BACKBONE in name}
+    net.load_state_dict(own)
 
 
 def check_weights(recipes: Sequence[Recipe]) -> None:

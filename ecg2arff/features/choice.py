@@ -8,8 +8,9 @@ from ..errors import DataError, NetError, OptionError, some
 from ..files import StrPath
 from ..images.views import preprocessing_steps
 from ..recipe import Recipe
-from .checkpoint import SUFFIX, Checkpoint
+from .checkpoint import Checkpoint
 from .fusion import DEFAULT_LEVEL, DEFAULT_WAVELET, MEMBERS, check_wavelet
+from .modelfiles import SUFFIX
 from .nets import DEFAULT_VIEW, FUSION, LEADS, is_named_net, net_name, recipe_for, with_weights_from
 
 POOL, DWT, CLASSES = LAYERS = ("pool", "dwt", "classes")
@@ -34,7 +35,7 @@ class NetOptions:
         for_fusion = self.members or self.without or self.wavelet or self.level is not None
         if for_fusion and not any(recipe.members for recipe in recipes):
             raise OptionError(f"--member, --without, --wavelet and --level need --net {FUSION}")
-        used = {m.net.removesuffix(TUNED) for r in recipes for m in r.members or [r]}
+        used = {m.net.removesuffix(TUNED) for r in recipes for m in r.parts}
         if unused := [name for name in self.weights if net_name(name) not in used]:
             raise OptionError(f"--weights names {some(unused)}, which is not among the nets")
         return recipes
@@ -53,10 +54,11 @@ class NetOptions:
         if not is_model_file(net):
             recipe = recipe_for(net, self.view or DEFAULT_VIEW, self.weights)
             return replace(recipe, preprocess=steps or ())
-        base = Checkpoint.read(Path(net)).recipe
+        model = Checkpoint.read(Path(net))
+        base = model.recipe
         if self.view not in (None, base.view) or steps not in (None, base.preprocess):
             raise OptionError(f"{net} was tuned with {base.options}; leave those options out")
-        return with_weights_from(replace(base, net=base.net + TUNED), Path(net))
+        return tuned_recipe(model, Path(net))
 
     def _fusion(self) -> Recipe:
         names = [str(name) for name in self.members or MEMBERS]
@@ -88,7 +90,7 @@ class NetOptions:
 
     def repeating(self, recipe: Recipe, nets: Sequence[StrPath], path: Path) -> Recipe:
         """Return the recipe of a file, ready to run. These options may only repeat it."""
-        parts = recipe.members or (recipe,)
+        parts = recipe.parts
         given = self.members if recipe.members else nets
         if any(map(is_tuned, parts)) and not given:
             option = "--member" if recipe.members else "--net"
@@ -140,6 +142,10 @@ def is_model_file(net: str) -> bool:
 
 def is_tuned(recipe: Recipe) -> bool:
     return recipe.net.endswith(TUNED)
+
+
+def tuned_recipe(model: Checkpoint, path: Path) -> Recipe:
+    return with_weights_from(replace(model.recipe, net=model.recipe.net + TUNED), path)
 
 
 def model_of(recipe: Recipe) -> Checkpoint:

@@ -12,7 +12,7 @@ from ..images.views import TRACE
 from ..progress import Progress, no_progress
 from ..tables.table import Origin, Table
 from .choice import NetOptions
-from .columns import backbones, columns, models_behind
+from .columns import Layout
 from .nets import DEFAULT_NET
 from .pipeline import check_hardware_options, compute_features
 from .reading import Reader
@@ -59,9 +59,9 @@ def extract_nets(
     else:
         recipes = options.recipes(nets or [DEFAULT_NET])
         plans = (classes,) if classes else ()
-    running = list(dict.fromkeys(net for recipe in recipes for net in backbones(recipe, options)))
-    models = {recipe: models_behind(recipe) for recipe in recipes}
-    check_groups([model for own in models.values() for model in own], groups)
+    layouts = [Layout.of(recipe, options) for recipe in recipes]
+    running = list(dict.fromkeys(net for layout in layouts for net in layout.backbones))
+    check_groups([model for layout in layouts for model in layout.learned], groups)
     if preview:
         _check_preview_folder(Path(preview), Path(images))
 
@@ -79,14 +79,14 @@ def extract_nets(
         remark_on_grids(origins)
 
     tables = []
-    for recipe in recipes:
-        features = columns(recipe, options, origins)
+    for layout in layouts:
+        features = layout.cached_columns(origins)
         table = sheets.table(
-            recipe, features.names, features.X, origins, row_labels, bool(template)
+            layout.recipe, features.names, features.X, origins, row_labels, bool(template)
         )
         if template:
             table = template.conform(table)
-        tables.append(with_seen_rows_apart(table, models[recipe], groups, may_split=not template))
+        tables.append(with_seen_rows_apart(table, layout.learned, groups, may_split=not template))
     return tables
 
 

@@ -54,6 +54,7 @@ class Reader:
             if isinstance(sha256, str)
         }
         self._damage: dict[str, str] = {}
+        self._failed_survey = not all(isinstance(outcome, str) for outcome in self._surveyed)
 
     @property
     def digests(self) -> list[str]:
@@ -63,8 +64,7 @@ class Reader:
     @property
     def is_doomed(self) -> bool:
         """Whether the run will fail, so that only naming every bad image is left to do."""
-        is_flawed = bool(self._damage) or not all(isinstance(s, str) for s in self._surveyed)
-        return is_flawed and not self._skip_bad
+        return (self._failed_survey or bool(self._damage)) and not self._skip_bad
 
     def inputs(
         self, recipe: Recipe, digests: Sequence[str], task: str, window: int = 16
@@ -83,19 +83,26 @@ class Reader:
         unread = [sha256 for sha256, known in facts.items() if known is None]
         for sha256, _ in self._each(self._decode, unread, "Reading sheets", self._threads):
             facts[sha256] = self._facts.get(sha256)
-        origins: list[Origin | None] = []
-        bad = {}
-        for file, outcome in zip(self._files, self._surveyed, strict=True):
-            if isinstance(outcome, str) and outcome not in self._damage:
-                origins.append(Origin(file.path, outcome, facts=facts[outcome]))
-            else:
-                origins.append(None)
-                bad[file.path] = self._damage.get(str(outcome), str(outcome))
-        if bad and not self._skip_bad:
-            raise UnreadableImagesError(bad)
-        for path, reason in bad.items():
+        skipped = self.skipped
+        if skipped and not self._skip_bad:
+            raise UnreadableImagesError(skipped)
+        for path, reason in skipped.items():
             logger.warning("Skipped %s (%s)", path, reason)
-        return origins
+        return [
+            None
+            if file.path in skipped
+            else Origin(file.path, str(sha256), facts=facts[str(sha256)])
+            for file, sha256 in zip(self._files, self._surveyed, strict=True)
+        ]
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each unreadable image is so, by path."""
+        return {
+            file.path: self._damage.get(str(outcome), str(outcome))
+            for file, outcome in zip(self._files, self._surveyed, strict=True)
+            if not isinstance(outcome, str) or outcome in self._damage
+        }
 
     def save_previews(self, recipe: Recipe, origins: Sequence[Origin], folder: Path) -> None:
         """Save each net input under its image's path, with .png added."""

@@ -1,4 +1,6 @@
-"""The columns of `--net leads`, named by where on the trace they come from."""
+"""The regions of a trace, and the columns of `--net leads` that are named after them."""
+
+import numpy as np
 
 from .rhythm import NAMES as RHYTHM_NAMES
 
@@ -17,3 +19,12 @@ def lead_names() -> list[str]:
     ]
     pooled = [f"{where}_{stage}_{c}" for where, stage in regions for c in range(_CHANNELS[stage])]
     return [f"leads_{name}" for name in (*pooled, *RHYTHM_NAMES)]
+
+
+def region_masks(height: int, width: int) -> np.ndarray:
+    """Return, region by region, the share of each cell of a small map that lies in it."""
+    down, across = (
+        np.eye(parts, dtype=np.float32).repeat(cells, axis=1).reshape(parts, cells, parts).mean(2)
+        for parts, cells in ((ROWS, height), (COLUMNS, width))
+    )
+    return np.einsum("ry,cx->rcyx", down, across).reshape(-1, height, width)

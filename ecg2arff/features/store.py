@@ -1,11 +1,14 @@
 """What is cached for each image, under its SHA-256: facts, net inputs and features."""
 
+import tempfile
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..cache import ArrayCache
-from ..files import fingerprint
+from ..errors import DataError
+from ..files import cache_folder, fingerprint
 from ..images.facts import COLUMNS, Facts
 from ..images.views import GAMMA
 from ..recipe import Recipe
@@ -16,6 +19,19 @@ _VERSION = 1
 
 def feature_cache(recipe: Recipe) -> ArrayCache:
     return ArrayCache(f"features-v{_VERSION}", recipe.key)
+
+
+def cached_rows(backbone: Recipe, digests: Sequence[str]) -> np.ndarray:
+    """Gather the rows in a mapped file, which the system can page out however long it is."""
+    cache = feature_cache(backbone)
+    with tempfile.TemporaryFile(dir=cache_folder("scratch")) as file:
+        for sha256 in digests:
+            row = cache.get(sha256)
+            if row is None:
+                raise DataError("the feature cache was emptied during the run; run it again")
+            file.write(row.tobytes())
+        file.flush()
+        return np.asarray(np.memmap(file, np.float32, "r+")).reshape(len(digests), -1)
 
 
 class InputCache:

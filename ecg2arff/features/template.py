@@ -15,8 +15,9 @@ from ..tables import history
 from ..tables.arff import Header, read_header
 from ..tables.overlap import occurs_in
 from ..tables.storage import read_arff
-from ..tables.table import Table
+from ..tables.table import Attribute, Provenance, Table
 from .choice import NetOptions
+from .modelfiles import TRAINED, open_model, peek_record
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Template:
 
     @classmethod
     def read(cls, path: Path) -> "Template":
-        header = read_header(path)
+        header = _header_of_model(path) if peek_record(path) else read_header(path)
         if header.attributes[-1].kind != "nominal":
             raise DataError(f"{path} does not end in a nominal class, so --like cannot follow it")
         return cls(path, header)
@@ -80,7 +81,18 @@ class Template:
 
     def _may_have_chosen_features(self, table: Table) -> bool:
         """Only a training file from `select` shows which rows chose its features."""
+        if peek_record(self.path):
+            return True
         train = read_arff(self.path)
         if train.origins is None or not history.selected_on_own_rows(train.relation):
             return True
         return bool(occurs_in(table, train).any())
+
+
+def _header_of_model(path: Path) -> Header:
+    """Return the header that a model from `train`, and so its .model for Weka, was fitted on."""
+    with open_model(path, TRAINED) as file:
+        features = map(Attribute, file.record["features"])
+        attributes = (*features, Attribute("class", "nominal", file.classes))
+        made = Provenance(file.recipe, path.stem, "", "train", file.plans)
+        return Header(path.stem, attributes, "float32", made)

@@ -13,6 +13,7 @@ MIN_LIKENESS = 0.66  # the correlation of the signs
 
 _DOWN, _ACROSS = slice(0, 32), slice(16, 80)
 _MIN_INK = 0.001
+_ALIKE_SHEETS, _TURNED_GAIN = 5, 0.08
 _BLOCK_PAIRS = 10_000_000
 # Every fourth byte rules out nearly all pairs, at a quarter of the cost.
 _SAMPLE, _SAMPLE_SLACK = 4, 0.15
@@ -72,6 +73,26 @@ def _matches(
     signs = _signs(these)
     rows, columns = np.nonzero(signs @ _signs(those[close]).T >= MIN_LIKENESS * signs.shape[1])
     return rows, close[columns]
+
+
+def are_turned(prints: Sequence[bytes], known: Sequence[bytes]) -> np.ndarray:
+    """Mark the prints that would be far more like the known ones if turned over or mirrored.
+
+    Sheets of one machine share their lead names and baselines. Mirroring flips every other sign.
+    """
+    is_turned = np.zeros(len(prints), bool)
+    if not any(prints) or not known:
+        return is_turned
+    shape = (_DOWN.stop - _DOWN.start, _ACROSS.stop - _ACROSS.start)
+    down, across = ((-1) ** index.ravel().astype(np.float32) for index in np.indices(shape))
+    best = np.zeros((4, sum(map(bool, prints))))
+    for mine, theirs in zip(_framings(prints), _framings(known), strict=True):
+        signs, others = _signs(mine), _signs(theirs)
+        for way, flips in enumerate((1, down, across, down * across)):
+            alike = np.sort((signs * flips) @ others.T / others.shape[1])[:, -_ALIKE_SHEETS:]
+            best[way] = np.maximum(best[way], alike.mean(axis=1))
+    is_turned[[bool(one) for one in prints]] = best[1:].max(axis=0) > best[0] + _TURNED_GAIN
+    return is_turned
 
 
 def copy_groups(prints: Sequence[bytes]) -> np.ndarray:

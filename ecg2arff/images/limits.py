@@ -1,14 +1,17 @@
 """What one sheet may be."""
 
-from ..errors import ImageError
+from ..errors import ImageError, TooManyPixelsError
 
 MAX_PIXELS = 80_000_000
-TOO_MANY_PIXELS = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
 
 
-def check_pixels(width: float, height: float) -> None:
-    if width * height > MAX_PIXELS:
-        raise ImageError(f"{width:,.0f} x {height:,.0f} pixels, {TOO_MANY_PIXELS}")
+def too_many_pixels(limit: int) -> str:
+    return f"over the limit of {limit / 1e6:g} megapixels"
+
+
+def check_pixels(width: float, height: float, limit: int) -> None:
+    if width * height > limit:
+        raise TooManyPixelsError(f"{width:,.0f} x {height:,.0f} pixels, {too_many_pixels(limit)}")
 
 
 def check_pages(pages: int) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
 
-from ..errors import ImageError
-from .limits import TOO_MANY_PIXELS, check_pages, check_pixels
+from ..errors import ImageError, TooManyPixelsError
+from .limits import MAX_PIXELS, check_pages, check_pixels, too_many_pixels
 from .pdf import check_pdf, is_pdf, render_pdf
 
 pillow_heif.register_heif_opener()
@@ -19,13 +19,13 @@ _WHITE_IS_ZERO = 0
 _THUMBNAIL_OR_MASK = 0b101
 
 
-def check_image(data: bytes) -> None:
+def check_image(data: bytes, max_pixels: int = MAX_PIXELS) -> None:
     """Raise ImageError for what the header alone shows to be wrong."""
     with _as_image_error(data):
         if is_pdf(data):
-            check_pdf(data)
+            check_pdf(data, max_pixels)
         else:
-            _open(data)
+            _open(data, max_pixels)
 
 
 def load_image(data: bytes) -> Image.Image:
@@ -64,12 +64,12 @@ def _as_image_error(data: bytes) -> Iterator[None]:
     except UnidentifiedImageError:
         raise ImageError("not a picture in a known format" if data else "empty file") from None
     except Image.DecompressionBombError:
-        raise ImageError(TOO_MANY_PIXELS) from None
+        raise TooManyPixelsError(too_many_pixels(MAX_PIXELS)) from None
     except Exception as error:  # decoders raise all sorts on damaged files
         raise ImageError(f"damaged: {' '.join(str(error).split())}") from None
 
 
-def _open(data: bytes) -> Image.Image:
+def _open(data: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=_FORMATS)
     if image.format == "TIFF":
         pages = [
@@ -81,7 +81,7 @@ def _open(data: bytes) -> Image.Image:
         image.seek(pages[0])
     elif image.format not in ("MPO", "HEIF"):  # phones add previews and depth maps to these
         check_pages(getattr(image, "n_frames", 1))
-    check_pixels(*image.size)
+    check_pixels(*image.size, max_pixels)
     return image
 
 

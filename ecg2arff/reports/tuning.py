@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ..csvfiles import write_csv
-from ..errors import FormatError, OptionError
-from ..features.checkpoint import SUFFIX, Checkpoint
-from ..files import OUTPUT_FOLDER, StrPath, check_writable, free_path, write_json
+from ..features.modelfiles import FINE_TUNED
+from ..files import OUTPUT_FOLDER, StrPath, write_json
 from ..training.results import Tuning
 from . import tuning_tables
 from .export import write_exhibits
+from .model_paths import check_model_output, free_model_path, report_folder
 from .pages import write_page
 from .shortcuts import no_trace_sentence
 from .tables import confusion_table
@@ -26,9 +26,9 @@ def write_tuning(
 ) -> list[Path]:
     """Write the model, and its report into NAME-report beside it. Return the paths."""
     path = Path(path) if path else default_model_path(tuning, OUTPUT_FOLDER)
-    check_model_output(path)
+    check_model_output(path, FINE_TUNED)
     tuning.model.write(path)
-    folder = _report_folder(path)
+    folder = report_folder(path)
     for name in _SCORED_ONLY:  # an earlier model's would pass for this one's
         (folder / name).unlink(missing_ok=True)
     page, summary_file, predictions = (
@@ -58,32 +58,10 @@ def write_tuning(
     return [path, page, summary_file, *[predictions] * bool(tables)]
 
 
-def check_model_output(path: Path) -> None:
-    """A model may replace only another model: a slip must not cost someone their weights."""
-    check_writable(_report_folder(path))
-    if path.exists() and _key_of(path) is None:
-        raise OptionError(f"-o {path} would overwrite a file that is no model from finetune")
-
-
-def _report_folder(path: Path) -> Path:
-    return path.with_name(f"{path.name.removesuffix(SUFFIX)}-report")
-
-
-def _key_of(path: Path) -> str | None:
-    try:
-        return Checkpoint.read(path).notes.get("key", "")
-    except FormatError:
-        return None
-
-
 def default_model_path(tuning: Tuning, folder: Path) -> Path:
     """Return <source>-<net>-<view>.safetensors, numbered if that is another model."""
-
-    def is_free_or_same(path: Path) -> bool:
-        return _key_of(path) == tuning.key if path.exists() else not _report_folder(path).exists()
-
     head = "" if tuning.settings.is_full else "-head"
-    return free_path(folder, tuning.sheets.name + head, SUFFIX, is_free_or_same)
+    return free_model_path(folder, tuning.sheets.name + head, tuning.key)
 
 
 def _write_predictions(tuning: Tuning, path: Path) -> None:

@@ -29,7 +29,7 @@ def method(tuning: Tuning) -> str:
     return (
         f"{recipe.net} on the {recipe.view} view{steps}: {tuning.settings.describe()}. "
         f"The model has epoch {curves.kept_epoch} of {len(curves.train_loss)}, and saw "
-        f"{len(tuning.model.seen_images):,} distinct sheets. One picture takes it "
+        f"{len(tuning.model.seen.images):,} distinct sheets. One picture takes it "
         f"{1000 * tuning.seconds_an_image:.0f} ms on {tuning.final.device}."
     )
 

@@ -4,6 +4,7 @@ import torch
 from torch.nn.functional import interpolate
 
 from ..errors import NetError
+from ..features.backbone import are_feature_maps
 from ..progress import Progress
 from .network import Network
 
@@ -12,7 +13,7 @@ def feature_maps(network: Network, picture: torch.Tensor) -> torch.Tensor:
     """Return the last convolutional layer's (1, channel, height, width) output."""
     with torch.no_grad():
         maps = network.backbone.forward_features(network.prepare(picture[None]))
-    if maps.ndim != 4 or maps.shape[1] < maps.shape[3]:
+    if not are_feature_maps(maps):
         raise NetError("explain needs a convolutional net, and this one has no feature maps")
     return maps
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,17 @@ import numpy as np
 from ..cache import digest
 from ..classes import ClassPlan
 from ..errors import OptionError, count
+from ..evaluation.card import Card
 from ..evaluation.folds import Split, cross_validation_splits, hold_out
 from ..evaluation.groups import rows_in_company
 from ..evaluation.results import Standing
 from ..evaluation.settings import PAPER_HOLDOUT, check_step_options
 from ..evaluation.shortcuts import find_shortcuts
-from ..evaluation.study import blaming
+from ..evaluation.study import Study, blaming
 from ..features.checkpoint import Checkpoint
 from ..features.choice import NetOptions, is_model_file
+from ..features.familiarity import Familiarity
+from ..features.modelfiles import Seen
 from ..features.nets import FUSION, LEADS, net_name
 from ..features.pipeline import check_hardware_options
 from ..features.source import open_sheets
@@ -152,8 +155,14 @@ def _tuned(
         others = zip(trained[1:], tasks[1:], strict=True)
         fits = [final, *(fitter.fit(split, task, keep_weights=False)[0] for split, task in others)]
 
-    shortcuts = find_shortcuts(study, settings.seed)
-    seen = [table.origins[row] for row in trained[0].train] if table.origins else []
+        pooled = fitter.pooled(weights)
+    shortcuts, seen = find_shortcuts(study, settings.seed), trained[0].train
+    familiarity = Familiarity.of(
+        pooled[seen],
+        table.y[seen],
+        study.groups[seen],
+        np.delete(pooled, seen, axis=0) if settings.is_full else None,
+    )
     key = fingerprint(fitter.key, [digest(split.train) for split in trained])
     model = Checkpoint(
         lessons.recipe,
@@ -161,17 +170,16 @@ def _tuned(
         table.classes,
         table.provenance.classes if table.provenance else (),
         weights,
-        sorted({origin.sha256 for origin in seen}),
-        sorted({origin.inkprint for origin in seen} - {b""}),
-        sorted({fingerprint(name) for row in trained[0].train if (name := study.group_names[row])}),
+        Seen.of(table.take(seen).origins or ()),
+        sorted({fingerprint(name) for row in seen if (name := study.group_names[row])}),
+        familiarity,
         shortcuts.confounded if shortcuts else (),
-        {"key": key, "settings": asdict(settings), "synthetic_sheets": table.from_synthetic_sheets},
     )
     standing = Standing("strict")
     if splits_groups and (in_company := rows_in_company(study.groups)):
         leak = f"{count(in_company, 'sheet')} have copies, which --groups none splits"
         standing = Standing("ungrouped", (leak,))
-    return Tuning(
+    tuning = Tuning(
         sheets=table,
         recipe=lessons.recipe,
         settings=settings,
@@ -185,6 +193,15 @@ def _tuned(
         versions=versions(),
         key=key,
     )
+    return _with_notes(tuning, study)
+
+
+def _with_notes(tuning: Tuning, study: Study) -> Tuning:
+    recipe, settings = tuning.recipe, tuning.settings
+    method = f"{'Fine-tuned' if settings.is_full else 'A head on'} {recipe.net}, {recipe.view} view"
+    card = Card.of(method, study, tuning.scoring, tuning.standing, tuning.scores, tuning.shortcuts)
+    notes = {"key": tuning.key, "settings": asdict(settings), "card": asdict(card)}
+    return replace(tuning, model=replace(tuning.model, notes=notes))
 
 
 def _announce_cost(

@@ -16,8 +16,10 @@ from safetensors import SafetensorError, safe_open
 from ..cache import digest
 from ..errors import DataError, NetError
 from ..evaluation.folds import Split, hold_out
-from ..features.backbone import frozen_net, is_out_of_memory
-from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT, write_tensors
+from ..features.backbone import Backbone, FrozenNet, frozen_net, is_out_of_memory
+from ..features.building import load_backbone_tensors
+from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
+from ..features.modelfiles import write_tensors
 from ..files import cache_folder, fingerprint
 from ..progress import Progress
 from ..version import __version__
@@ -100,6 +102,14 @@ class Fitter:
         return Fit(
             probabilities, curves, self._seconds_an_image(trainer), str(self.device)
         ), weights
+
+    def pooled(self, weights: Weights) -> np.ndarray:
+        """Return every sheet's features under the net that has these weights."""
+        if not self.settings.is_full:
+            return self.lessons.inputs
+        frozen = FrozenNet(self.lessons.recipe)
+        load_backbone_tensors(frozen.net, {name: torch.tensor(t) for name, t in weights.items()})
+        return Backbone(frozen, self.device)(self.lessons.inputs)
 
     def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to learn from, and those that decide when to stop."""

@@ -7,11 +7,11 @@ import numpy as np
 from ..cache import digest
 from ..evaluation.sheet_study import study_sheets
 from ..evaluation.study import Study
-from ..features.columns import cached_rows
 from ..features.extraction import remark_on_grids
 from ..features.pipeline import compute_features
 from ..features.reading import Reader
 from ..features.source import Sheets
+from ..features.store import cached_rows
 from ..files import StrPath
 from ..images.views import TRACE
 from ..progress import Progress
@@ -49,6 +49,6 @@ def load_lessons(
     if as_pictures:
         inputs = np.stack([pictures[o.sha256] for o in origins])
     else:
-        inputs = cached_rows(recipe, origins)
+        inputs = cached_rows(recipe, [origin.sha256 for origin in origins])
     study, rows = study_sheets(sheets, recipe, origins, labels, list(map(digest, inputs)), groups)
     return Lessons(recipe, study, inputs[rows])

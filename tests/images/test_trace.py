@@ -7,13 +7,13 @@ import pytest
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_images
 
+from benchmarks.photos import photograph
 from ecg2arff import extract
 from ecg2arff.images import drawing
 from ecg2arff.images.inkprint import MIN_LIKENESS, copy_groups, likeness
 from ecg2arff.images.sheet import Sheet
 from ecg2arff.images.waveforms import RHYTHMS, simulate
 from tests.builders import encoded, picture
-from tests.photos import photograph
 
 WHITE, PINK = (255, 252, 250), (238, 150, 150)
 PAPERS = {
@@ -56,7 +56,7 @@ def test_a_scan_gives_its_true_ink_on_any_paper(paper):
 
 @pytest.mark.parametrize(("seed", "paper"), list(enumerate(PAPERS)))
 def test_a_photo_is_straightened_and_loses_its_shadows(seed, paper):
-    sheet = read(photograph(drawn_sheet(paper=paper), seed, tilt=15)[0])
+    sheet = Sheet(photograph(drawn_sheet(paper=paper), seed, tilt=15)[0])
     assert sheet.area.is_grid
     assert min(agreement(sheet, slack=7)) > 0.93
 
@@ -123,7 +123,7 @@ def test_copies_share_an_inkprint_and_other_recordings_do_not():
         read(sheet.rotate(2, Image.Resampling.BICUBIC, expand=True, fillcolor="white")),
         read(sheet.crop((46, 120, 1110, 750))),
         read(drawn_sheet(heading="Another name", paper="green")),
-        read(photograph(sheet, 1)[0]),
+        Sheet(photograph(sheet, 1)[0]),
     ]
     original, *others = (read(drawn_sheet(seed)).facts().inkprint for seed in range(6))
     prints = [copy.facts().inkprint for copy in copies]

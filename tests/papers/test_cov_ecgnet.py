@@ -27,7 +27,7 @@ def test_it_states_its_cost_runs_the_papers_recipe_and_resumes(
     model = Checkpoint.read(folder / "mobilenetv2-2class.safetensors")
     assert (model.recipe.view, model.recipe.preprocess) == ("page", ("gamma", "zscore"))
     (experiment,) = json.loads((folder / "reproduction.json").read_text())["experiments"]
-    assert experiment["strict"]["test_sheets"] + len(model.seen_images) == 16
+    assert experiment["strict"]["test_sheets"] + len(model.seen.images) == 16
     monkeypatch.delattr(Trainer, "train")
     assert json.loads(run(*command, "--json").stdout)["experiments"] == [experiment]
 

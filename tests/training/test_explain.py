@@ -6,12 +6,12 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks.photos import photograph
 from ecg2arff import explain, finetune, write_tuning
 from ecg2arff.features.choice import NetOptions
 from ecg2arff.training.cam import score_cam
 from ecg2arff.training.network import load_network
 from tests.builders import marked_picture, write_marked
-from tests.photos import photograph
 
 METHODS = ("score-cam", "grad-cam")
 
@@ -66,10 +66,10 @@ def test_under_the_trace_view_the_heat_follows_the_photos_tilt(drawn):
     place = (0.75, 0.35)
     model = model_of_stamps(drawn, "trace", [place, (0.3, 0.7)])
     photo, corners = photograph(stamped(Image.open(next(drawn.rglob("*.png"))), *place), 3, tilt=20)
-    photo.save("photo.jpg")
+    Path("photo.jpg").write_bytes(photo)
     explanation = explain(model, "photo.jpg", label="stamped")
     across, down = corners[1] - corners[0], corners[3] - corners[0]
-    expected = (corners[0] + place[0] * across + place[1] * down) / photo.size
+    expected = (corners[0] + place[0] * across + place[1] * down) / explanation.sheet.size
     np.testing.assert_allclose(hottest(explanation), expected, atol=0.1)
     assert explanation.outside < 0.02
 

@@ -147,7 +147,7 @@ def test_no_test_sheet_or_copy_of_one_reaches_training(marked, monkeypatch):
         ]
         assert sum(map(len, parts)) == len(set.union(*parts)) == 32
         assert 1 <= len(validated) <= 5
-    assert len(tuning.model.seen_images) == 38
+    assert len(tuning.model.seen.images) == 38
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
@@ -286,7 +286,7 @@ def test_divergence_is_an_error(marked, monkeypatch):
 
 def test_a_cut_model_is_refused(marked, refused):
     path = write_tuning(finetune(marked, tune="head", epochs=1, **QUICK), "m.safetensors")[0]
-    assert len(Checkpoint.read(path).seen_images) == 24
+    assert len(Checkpoint.read(path).seen.images) == 24
     Path("cut.safetensors").write_bytes(path.read_bytes()[:-9])
     marked_picture(0).save("sheet.png")
     assert "not a whole model" in refused("explain", "cut.safetensors", "sheet.png")

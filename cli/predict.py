@@ -1,0 +1,79 @@
+"""ecg2arff predict"""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ecg2arff.errors import OptionError, count
+
+from . import image_options, options
+from .console import remark, say, show_progress
+
+if TYPE_CHECKING:
+    from ecg2arff.models.answers import Prediction
+    from ecg2arff.models.model import Model
+
+
+@click.command()
+@click.argument("model", type=options.EXISTING_FILE)
+@click.argument("images", metavar="IMAGE...", type=options.ANY_PATH, nargs=-1, required=True)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one line a sheet.")
+@options.as_json
+@image_options.model_sources
+@image_options.skip_bad
+@image_options.device
+@image_options.batch_size
+@options.jobs
+def predict(
+    model: Path,
+    images: tuple[Path, ...],
+    as_csv: bool,
+    as_json: bool,
+    nets: tuple[Path, ...],
+    weights: dict[str, Path],
+    **settings: Any,
+) -> None:
+    """Classify sheets, or say why the model declines.
+
+    MODEL is from train or finetune. IMAGE is a file, a folder or a zip.
+    """
+    from ecg2arff.csvfiles import write_rows
+    from ecg2arff.models.loading import load_model
+    from ecg2arff.models.predicting import predict_with
+    from ecg2arff.reports import predictions as report
+
+    if as_csv and as_json:
+        raise OptionError("choose one of --csv and --json")
+    loaded = load_model(model, nets, weights)
+    with show_progress() as progress:
+        predictions = predict_with(loaded, images, progress=progress, **settings)
+    if as_json:
+        say(json.dumps(report.summary(loaded.model, predictions)))
+    elif as_csv:
+        write_rows(sys.stdout, *report.csv_rows(loaded.model, predictions), line_end="\n")
+    else:
+        _show(loaded.model, predictions)
+    for sentence in [*report.model_sentences(loaded.model), report.DISCLAIMER]:
+        (remark if as_json or as_csv else say)(sentence)
+
+
+def _show(model: "Model", predictions: list["Prediction"]) -> None:
+    from ecg2arff.reports.predictions import finding_table
+
+    from .results import show_table
+
+    if findings := [one for one in predictions if one.label is not None]:
+        show_table(finding_table(model, findings))
+    paths_by_reason = defaultdict(list)
+    for one in predictions:
+        if one.reason:
+            paths_by_reason[one.reason].append(one.path)
+    for reason, paths in paths_by_reason.items():
+        say(f"No finding for {count(len(paths), 'picture')}. {reason}")
+        for path in paths:
+            say(f"  {path}")
+        say()

@@ -1,0 +1,71 @@
+"""ecg2arff train"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ecg2arff.files import check_writable
+
+from . import options, sweeps
+from .console import command_line, say, show_progress, sign_off, typed_command
+
+
+@click.command()
+@click.argument("arff", type=options.EXISTING_FILE)
+@click.option(
+    "--classifier",
+    metavar="NAME",
+    help="rf, lda, svm, logistic or vote.  [default: rf; logistic for the net leads]",
+)
+@sweeps.forest_size
+@sweeps.folds
+@options.repeats(3)
+@options.engine
+@sweeps.balancing
+@sweeps.selection
+@options.holdout("Keep rows from the model, and score it on those too: 0.25, unless given.")
+@options.class_plan
+@options.groups
+@options.seed
+@options.jobs
+@options.heap
+@options.as_json
+@options.output_model("<name>-<classifier>")
+def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> None:
+    """Fit a model for predict and serve, and record its strict scores.
+
+    ARFF comes from extract, select or smote. With --engine weka, a .model for Explorer is written
+    too.
+    """
+    from ecg2arff.models.loading import local_file_option
+    from ecg2arff.models.training import train as fit
+    from ecg2arff.reports import predictions, records
+    from ecg2arff.reports.model import check_trained_output, default_model_path, write_model
+
+    from .results import show_sweeps
+
+    folder, file = options.folder_or_file(output)
+    check_writable(folder)
+    if file:
+        check_trained_output(file, settings["engine"] == "weka")
+    with show_progress() as progress:
+        training = fit(arff, progress=progress, **settings)
+    written = write_model(training, file or default_model_path(training, folder), typed_command())
+    if as_json:
+        summary = records.summary([training.sweep], typed_command())
+        summary |= {"confounded_classes": training.model.confounded_classes}
+        say(json.dumps(summary | {"model": str(written[0]), "files": list(map(str, written))}))
+    else:
+        show_sweeps([training.sweep])
+        for sentence in predictions.class_warnings(training.model):
+            say(sentence)
+    sources = [word for part in training.model.recipe.parts for word in local_file_option(part)]
+    next_commands = [
+        command_line("predict", written[0], "YOUR_SHEETS", *sources),
+        command_line("serve", written[0], *sources),
+    ]
+    if training.weka_model:
+        next_commands.append(command_line("extract", "YOUR_SHEETS", "--like", written[0]))
+    sign_off(written, next_commands, as_json)

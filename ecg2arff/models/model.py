@@ -1,0 +1,131 @@
+"""A model that can be given a sheet, and its file."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..engines.linear import Linear
+from ..engines.trees import Trees
+from ..errors import FormatError
+from ..evaluation.card import Card
+from ..features.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
+from ..features.choice import POOL, tuned_recipe
+from ..features.familiarity import FAMILIAR, Familiarity
+from ..features.modelfiles import (
+    TRAINED,
+    ModelFile,
+    Seen,
+    named_arrays,
+    open_model,
+    write_model_file,
+)
+from ..recipe import Recipe
+
+Voter = Trees | Linear
+_VOTERS: dict[str, type[Voter]] = {"trees": Trees, "linear": Linear}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """`features` names the recipe's columns that it is given; None is all of them.
+
+    The `voters` see the `selected` ones among those, and their probabilities are averaged.
+    """
+
+    recipe: Recipe
+    features: tuple[str, ...] | None
+    selected: np.ndarray
+    classes: tuple[str, ...]
+    plans: tuple[ClassPlan, ...]
+    voters: tuple[Voter, ...]
+    familiarity: Familiarity
+    seen: Seen
+    confounded_classes: tuple[str, ...]
+    card: Card
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.card.method}>"
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        return np.mean([voter.probabilities(X[:, self.selected]) for voter in self.voters], axis=0)
+
+    def write(self, path: Path) -> None:
+        kinds = {kind: name for name, kind in _VOTERS.items()}
+        record = {
+            "features": self.features,
+            "voters": [kinds[type(voter)] for voter in self.voters],
+            "confounded_classes": self.confounded_classes,
+            "card": asdict(self.card),
+            "notes": self.notes,
+        }
+        tensors = {"selected": self.selected} | named_arrays(self.familiarity, FAMILIAR)
+        for index, voter in enumerate(self.voters):
+            tensors |= named_arrays(voter, f"voter{index}")
+        write_model_file(
+            path, TRAINED, self.recipe, self.classes, self.plans, self.seen, record, tensors
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "Model":
+        """Read a model from `train` or from `finetune`."""
+        with open_model(path) as file:
+            model = _trained(file) if file.record["kind"] == TRAINED else _fine_tuned(path)
+            if not model._is_consistent():
+                raise ValueError
+            return model
+
+    def _is_consistent(self) -> bool:
+        features, selected = len(self.familiarity.mean), self.selected
+        return (
+            self.familiarity.fits(features)
+            and (self.features is None or len(self.features) == features)
+            and (selected.ndim, selected.dtype.kind) == (1, "i")
+            and 0 <= selected.min() <= selected.max() < features
+            and bool(self.voters)
+            and all(voter.fits(len(selected), len(self.classes)) for voter in self.voters)
+            and set(self.confounded_classes) <= set(self.classes)
+        )
+
+
+def _trained(file: ModelFile) -> Model:
+    record = file.record
+    return Model(
+        file.recipe,
+        tuple(record["features"]),
+        file.tensor("selected"),
+        file.classes,
+        file.plans,
+        tuple(file.arrays(_VOTERS[kind], f"voter{i}") for i, kind in enumerate(record["voters"])),
+        file.arrays(Familiarity, FAMILIAR),
+        file.seen,
+        tuple(record["confounded_classes"]),
+        Card.from_record(record["card"]),
+        record["notes"],
+    )
+
+
+def _fine_tuned(path: Path) -> Model:
+    """To `predict`, a tuned net is its pooled features and a linear classifier."""
+    net = Checkpoint.read(path)
+    if net.familiarity is None:
+        raise FormatError(
+            f"{path} does not record what sheets are familiar to it; run its finetune again"
+        )
+    weights, bias = net.weights[HEAD_WEIGHT].T, net.weights[HEAD_BIAS]
+    return Model(
+        replace(tuned_recipe(net, path), layer=POOL),
+        None,
+        np.arange(len(weights)),
+        net.classes,
+        net.plans,
+        (Linear(np.zeros(len(weights)), np.ones(len(weights)), weights, bias),),
+        net.familiarity,
+        net.seen,
+        net.confounded_classes,
+        Card.from_record(net.notes["card"]),
+    )

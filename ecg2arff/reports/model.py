@@ -1,0 +1,67 @@
+"""The files that `train` leaves: the model, Weka's copy of it, and the report of its scores."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import OptionError
+from ..features.modelfiles import SUFFIX, TRAINED, peek_record
+from ..files import OUTPUT_FOLDER, StrPath, atomic_path
+from ..models.training import Training
+from .folder import write_results
+from .model_paths import check_model_output, free_model_path, report_folder
+
+_WEKA_DIGEST = "weka_model_sha256"
+
+
+def write_model(
+    training: Training, path: StrPath | None = None, command: str | None = None
+) -> list[Path]:
+    """Write the model, any .model, and the report into NAME-report. Return the paths."""
+    path = Path(path) if path else default_model_path(training, OUTPUT_FOLDER)
+    model, weka_model, weka_path = training.model, training.weka_model, weka_model_path(path)
+    check_trained_output(path, weka_model is not None)
+    if weka_model is not None:
+        with atomic_path(weka_path) as scratch:
+            scratch.write_bytes(weka_model)
+        model = replace(model, notes={**model.notes, _WEKA_DIGEST: _digest(weka_path)})
+    elif _has_weka_model(path):  # which would pass for this model's
+        weka_path.unlink()
+    model.write(path)
+    page, *_ = write_results(training.sweep, report_folder(path), command)
+    return [path, *[weka_path] * (weka_model is not None), page]
+
+
+def check_trained_output(path: Path, with_weka_model: bool) -> None:
+    check_model_output(path, TRAINED)
+    if with_weka_model and weka_model_path(path).exists() and not _has_weka_model(path):
+        raise OptionError(f"-o {path} would overwrite {weka_model_path(path)}; choose another name")
+
+
+def default_model_path(training: Training, folder: Path) -> Path:
+    """Return <name>-<classifier>.safetensors, numbered if that is another model."""
+    sweep = training.sweep
+    task = f"-{sweep.settings.classes.task}class" * (sweep.settings.classes.task in (2, 3))
+    return free_model_path(
+        folder,
+        f"{sweep.dataset}{task}-{sweep.chosen}",
+        training.model.notes["key"],
+        weka_model_path,
+    )
+
+
+def weka_model_path(path: Path) -> Path:
+    stem = path.name.removesuffix(SUFFIX)
+    return path.with_name(
+        f"{stem.removesuffix('.model')}.weka.model" if stem.endswith(".model") else f"{stem}.model"
+    )
+
+
+def _has_weka_model(path: Path) -> bool:
+    """Tell whether the .model beside a model is the one that was written with it."""
+    beside, recorded = weka_model_path(path), peek_record(path).get("notes", {}).get(_WEKA_DIGEST)
+    return beside.is_file() and recorded == _digest(beside)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,0 +1,112 @@
+"""A model's answers as sentences, rows and records."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ..errors import some
+from ..models.answers import Prediction
+from ..models.model import Model
+from .tables import Cell, Number, ResultTable
+
+FORMAT_VERSION = 1
+DISCLAIMER = "Research software, not a medical device. Do not use it to diagnose or treat anyone."
+
+
+def model_sentences(model: Model) -> list[str]:
+    """Say what a finding of this model is worth."""
+    card = model.card
+    lines = [f"{card.method}; trained on {card.dataset}."]
+    if card.synthetic_sheets:
+        lines.append("Those sheets are SYNTHETIC, so it knows nothing of real ECGs.")
+    if card.scores:
+        baseline = card.no_trace_accuracy
+        lines.append(
+            f"{card.scores['accuracy']:.1%} accuracy and {card.scores['balanced_accuracy']:.1%} "
+            "balanced on sheets of that dataset"
+            + (
+                ""
+                if baseline is None
+                else f", where the page without its trace gives {baseline:.1%}"
+            )
+            + f". {card.scored_by}."
+        )
+    else:
+        lines.append("It has no strict score, so how often it is right is unknown.")
+    return lines + class_warnings(model)
+
+
+def class_warnings(model: Model) -> list[str]:
+    card = model.card
+    kinds = {
+        "Never given as a finding, being confounded with paper format": model.confounded_classes,
+        "Never given as a finding, since the paper format could not be ruled out without the "
+        "sheets' .rows.csv, or with so few sheets": card.unaudited_classes,
+        "Perhaps only a paper format, though too few sheets show it": card.suspected_classes,
+    }
+    return [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
+
+
+def model_record(model: Model) -> dict[str, Any]:
+    return {
+        "classes": list(model.classes),
+        "confounded_classes": list(model.confounded_classes),
+        "recipe": model.recipe.record(),
+        **asdict(model.card),
+    }
+
+
+def summary(model: Model, predictions: Sequence[Prediction]) -> dict[str, Any]:
+    return {
+        "format": FORMAT_VERSION,
+        "predictions": list(map(asdict, predictions)),
+        "model": model_record(model),
+        "notice": DISCLAIMER,
+    }
+
+
+def csv_rows(
+    model: Model, predictions: Sequence[Prediction]
+) -> tuple[list[str], list[list[object]]]:
+    """Return the header and the rows."""
+    shares = (f"p_{label}" for label in model.classes)
+    header = [
+        "path",
+        "label",
+        "status",
+        "reason",
+        *shares,
+        "right_in_testing",
+        "seen_in_training",
+        "format",
+    ]
+    rows: list[list[object]] = [
+        [
+            *(one.path, one.label or "", one.status, one.reason or ""),
+            *(round(one.probabilities[c], 6) if one.probabilities else "" for c in model.classes),
+            "" if one.right_in_testing is None else round(one.right_in_testing, 6),
+            *(int(one.seen_in_training), FORMAT_VERSION),
+        ]
+        for one in predictions
+    ]
+    return header, rows
+
+
+def finding_table(model: Model, findings: Sequence[Prediction]) -> ResultTable:
+    rows: list[list[Cell]] = [
+        [
+            one.label or "",
+            *(Number(100 * share, 1) for share in (one.probabilities or {}).values()),
+            Number(math.nan if one.right_in_testing is None else 100 * one.right_in_testing, 0),
+            one.path + " (seen in training)" * one.seen_in_training,
+        ]
+        for one in findings
+    ]
+    shares = (f"{c}{' format' * (c in model.confounded_classes)} %" for c in model.classes)
+    return ResultTable(
+        "findings",
+        "Findings and probabilities",
+        ["Label", *shares, "Right in testing %", "Sheet"],
+        rows,
+    )

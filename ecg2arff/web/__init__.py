@@ -1,0 +1,1 @@
+"""The web service: a JSON endpoint, and a page for phones."""

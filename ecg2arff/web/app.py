@@ -1,0 +1,131 @@
+"""The routes."""
+
+import asyncio
+import io
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from PIL import Image
+
+from ..errors import ImageError, TooManyPixelsError
+from ..images.loading import check_image
+from ..models.live import LiveModels
+from ..models.loading import LoadedModel
+from ..reports.predictions import DISCLAIMER
+from ..version import __version__
+from .guards import FIELD, Queue, check_caller, receive_upload
+from .limits import Limits
+from .schema import About, Health, Refusal, Report, Reports
+
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Refusal, "description": description}
+    for status, description in {
+        400: "The form has no file, or several",
+        401: "The token is missing or wrong",
+        403: "Another site's page asked",
+        408: "The upload was too slow",
+        413: "Too many bytes or pixels",
+        415: "Not multipart/form-data",
+        422: "Not a readable picture",
+        503: "The queue is full",
+    }.items()
+}
+# Declared by hand, since FastAPI's own parsing would take a whole upload before any limit applies.
+_FORM = {
+    "type": "object",
+    "required": [FIELD],
+    "properties": {FIELD: {"type": "string", "format": "binary"}},
+}
+_UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+
+
+def make_app(
+    models: Sequence[LoadedModel], limits: Limits, token: str | None = None, device: str = "auto"
+) -> FastAPI:
+    # One thread does all the reading: the nets use every core, and memory is that of one picture.
+    reader, queue = ThreadPoolExecutor(1), Queue(limits.queue)
+    live = reader.submit(_warmed, models, device).result()
+    # FastAPI's own documentation pages would fetch their scripts from elsewhere.
+    app = FastAPI(
+        title="ecg2arff", version=__version__, description=DISCLAIMER, docs_url=None, redoc_url=None
+    )
+
+    async def admitted(
+        request: Request,
+        response: Response,
+        bearer: Annotated[
+            HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
+        ],
+    ) -> None:
+        response.headers.update(_HEADERS)
+        check_caller(request, bearer.credentials if bearer else None, token)
+
+    @app.get("/health")
+    async def health() -> Health:
+        return Health()
+
+    @app.get(
+        "/models", dependencies=[Depends(admitted)], responses={s: _REFUSALS[s] for s in (401, 403)}
+    )
+    async def describe_models() -> list[About]:
+        return list(map(About.of, models))
+
+    @app.post(
+        "/predict", dependencies=[Depends(admitted)], responses=_REFUSALS, openapi_extra=_UPLOAD
+    )
+    async def predict(request: Request) -> Reports:
+        """Return each model's report on one picture of an ECG sheet. The picture is not kept."""
+        with queue.place():
+            name, data = await receive_upload(request, limits)
+            outcome = await asyncio.wrap_future(reader.submit(_reports, live, name, data, limits))
+        if isinstance(outcome, Reports):
+            return outcome
+        raise HTTPException(*outcome)
+
+    for route, (name, media_type) in _PAGE.items():
+        app.get(route, include_in_schema=False)(_static(name, media_type))
+    return app
+
+
+def _warmed(models: Sequence[LoadedModel], device: str) -> LiveModels:
+    """Read a blank picture, so that a broken model shows now and the first user does not wait."""
+    live, blank = LiveModels(models, device), io.BytesIO()
+    Image.new("L", (640, 480), "white").save(blank, "PNG")
+    live.read(blank.getvalue(), "")
+    return live
+
+
+def _reports(live: LiveModels, name: str, data: bytes, limits: Limits) -> Reports | tuple[int, str]:
+    """A refusal is returned, not raised: a traceback would keep the upload in memory."""
+    try:
+        check_image(data, round(limits.megapixels * 1e6))
+        readings = live.read(data, name)
+    except TooManyPixelsError:
+        return 413, f"The picture is over the limit of {limits.megapixels:g} megapixels."
+    except ImageError as error:
+        return 422, f"The file cannot be read ({error})."
+    return Reports(predictions=list(map(Report.of, live.models, readings)))
+
+
+def _static(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:
+    content = (files(__package__) / "static" / name).read_bytes()
+
+    async def send() -> Response:
+        return Response(content, headers=_HEADERS, media_type=media_type)
+
+    return send

@@ -1,0 +1,92 @@
+"""Who may ask, and how much. Each refusal comes before the work that it spares."""
+
+import asyncio
+import ipaddress
+import secrets
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+
+from fastapi import HTTPException, Request
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+
+from .limits import Limits
+
+FIELD = "file"
+_FORM_OVERHEAD = 10_000  # bytes round the file
+_MAX_NAME = 255
+_HOW = f"send one picture as multipart/form-data, in the field '{FIELD}'"
+
+
+def check_caller(request: Request, given: str | None, token: str | None) -> None:
+    """Without a token, other sites' pages must not reach the service through the user's browser."""
+    if token:
+        if not secrets.compare_digest((given or "").encode(), token.encode()):
+            raise HTTPException(
+                401, "The token is missing or wrong.", {"WWW-Authenticate": "Bearer"}
+            )
+        return
+    host = request.headers.get("host", "")
+    if not _names_loopback(host) or request.headers.get("origin") not in (None, f"http://{host}"):
+        raise HTTPException(403, "Without a token, only this machine's own page may ask.")
+
+
+def _names_loopback(host: str) -> bool:
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name.lower() == "localhost"
+
+
+class Queue:
+    """Counts the uploads in memory. Only the event loop's thread touches it."""
+
+    def __init__(self, places: int) -> None:
+        self.places, self.length = places, 0
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        if self.length >= self.places:
+            message = f"The queue is full, with {self.places} waiting; try again in a moment."
+            raise HTTPException(503, message, {"Retry-After": "5"})
+        self.length += 1
+        try:
+            yield
+        finally:
+            self.length -= 1
+
+
+async def receive_upload(request: Request, limits: Limits) -> tuple[str, bytes]:
+    """Return the file's name and content, which never touch the disk."""
+    most = int(limits.megabytes * 1e6)
+    too_large = HTTPException(413, f"The upload is over the limit of {limits.megabytes:g} MB.")
+    if int(request.headers.get("content-length", 0)) > most + _FORM_OVERHEAD:
+        raise too_large
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise HTTPException(415, f"{_HOW.capitalize()}.")
+
+    async def limited() -> AsyncGenerator[bytes, None]:
+        received = 0
+        async for chunk in request.stream():
+            if (received := received + len(chunk)) > most + _FORM_OVERHEAD:
+                raise too_large
+            yield chunk
+
+    parser = MultiPartParser(request.headers, limited(), max_files=1, max_fields=8)
+    parser.spool_max_size = most + _FORM_OVERHEAD
+    try:
+        form = await asyncio.wait_for(parser.parse(), limits.upload_seconds)
+    except TimeoutError:
+        raise HTTPException(408, f"The upload took over {limits.upload_seconds:g} s.") from None
+    except (MultiPartException, FormParserError, ClientDisconnect):
+        raise HTTPException(400, f"The form cannot be read; {_HOW}.") from None
+    files = [value for value in form.values() if isinstance(value, UploadFile)]
+    if not files:
+        raise HTTPException(400, f"The form has no file; {_HOW}.")
+    with files[0].file as content:
+        if (files[0].size or 0) > most:
+            raise too_large
+        return (files[0].filename or "")[:_MAX_NAME], content.read()

@@ -1,0 +1,72 @@
+"""What the service answers. These classes also make its OpenAPI description."""
+
+import base64
+import io
+from dataclasses import asdict
+
+from pydantic import BaseModel, Field
+
+from ..models.answers import Status
+from ..models.live import Reading
+from ..models.loading import LoadedModel
+from ..reports.predictions import DISCLAIMER, model_sentences
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+class About(BaseModel):
+    name: str
+    classes: list[str]
+    confounded_classes: list[str] = Field(description="Their probabilities are of a paper format.")
+    scores: dict[str, float] = Field(description="Strict scores, as fractions; empty if none.")
+    sentences: list[str]
+
+    @classmethod
+    def of(cls, loaded: LoadedModel) -> "About":
+        model = loaded.model
+        return cls(
+            name=loaded.name,
+            classes=list(model.classes),
+            confounded_classes=list(model.confounded_classes),
+            scores=model.card.scores,
+            sentences=model_sentences(model),
+        )
+
+
+class Report(BaseModel):
+    model: About
+    path: str = Field(description="The upload's file name.")
+    status: Status
+    label: str | None = Field(description="Null when the model declines.")
+    reason: str | None = Field(description="Why it declines.")
+    probabilities: dict[str, float] | None
+    right_in_testing: float | None = Field(description="Of like answers with a like probability.")
+    seen_in_training: bool
+    picture: str = Field(description="What the net saw, as a PNG data URL.")
+    aspect: float = Field(description="Its true width over its height.")
+    regions: list[list[float]] | None = Field(
+        description="A grid over the picture: the fall in probability without each part."
+    )
+
+    @classmethod
+    def of(cls, loaded: LoadedModel, reading: Reading) -> "Report":
+        png = io.BytesIO()
+        reading.picture.save(png, "PNG", compress_level=3)
+        return cls(
+            model=About.of(loaded),
+            picture=f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}",
+            aspect=reading.aspect,
+            regions=None if reading.regions is None else reading.regions.tolist(),
+            **asdict(reading.prediction),
+        )
+
+
+class Reports(BaseModel):
+    predictions: list[Report] = Field(description="One for each model.")
+    notice: str = DISCLAIMER

@@ -1,0 +1,56 @@
+"""The page in a real browser, at the size of a phone."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.builders import encoded, picture
+from tests.trained import HOSTILE
+
+BROWSER = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium or Chrome on PATH")
+expect.set_options(timeout=60_000)
+
+
+def choose(page, name, data):
+    page.set_input_files("#file", {"name": name, "mimeType": "image/jpeg", "buffer": data})
+
+
+def test_from_the_token_to_two_reports_side_by_side(serving, scan):
+    url, requests, complaints = str(serving("right-token").base_url), [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        page = browser.new_page(viewport={"width": 360, "height": 740}, is_mobile=True)
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.goto(url)
+        expect(page.get_by_text("not a medical device")).to_be_visible()
+        page.get_by_label("Token").fill("right-token")
+        page.get_by_text("Unlock").click()
+        expect(page.get_by_text("Take a photo")).to_be_visible()
+
+        choose(page, "<b>sheet<b>.jpg", scan)
+        expect(page.locator(".answer")).to_have_text([HOSTILE] * 2)
+        expect(page.locator("#status")).to_have_text("<b>sheet<b>.jpg")
+        expect(page.locator(".format").first).to_contain_text("paper format of green")
+        left, right = (section.bounding_box() for section in page.locator("section").all())
+        assert left["y"] == right["y"]
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.evaluate("[...document.images].every((i) => i.naturalWidth === 28)")
+
+        choose(page, "clouds.png", encoded(picture()))
+        expect(page.locator(".reason").first).to_contain_text("No ECG trace")
+        choose(page, "broken.jpg", b"no")
+        expect(page.locator("#status")).to_contain_text("cannot be read")
+        expect(page.locator("section")).to_have_count(0)
+
+        page = browser.new_page()
+        page.goto(f"{url}/#token=right-token")
+        choose(page, "sheet.jpg", scan)
+        expect(page.locator("section")).to_have_count(2)
+        assert "token" not in page.url
+    assert not complaints
+    assert all(request.startswith((url, "data:")) for request in requests)
