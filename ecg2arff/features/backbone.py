@@ -75,7 +75,7 @@ class Backbone:
         return np.concatenate(rows)
 
     def with_each_region_evened(self, picture: np.ndarray) -> np.ndarray:
-        """Return the picture's row, and if the net has maps one with each region made average."""
+        """Return the picture's row, and if the net has maps one with each region evened out."""
         if not isinstance(self._net, FrozenNet):
             return self(picture[None])
         with torch.inference_mode():
@@ -91,6 +91,7 @@ class FrozenNet(torch.nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.prepare, self.net = load_net(recipe)
+        self._blank: torch.Tensor | None = None
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         return self.net(self.prepare(pictures))
@@ -102,7 +103,11 @@ class FrozenNet(torch.nn.Module):
             return self.net.forward_head(maps)
         masks = region_masks(*maps.shape[2:])
         evening = torch.tensor(np.concatenate([0 * masks[:1], masks])[:, None], device=maps.device)
-        return self.net.forward_head(maps + evening * (maps.mean(dim=(2, 3), keepdim=True) - maps))
+        if self._blank is None:
+            self._blank = self.net.forward_features(self.prepare(torch.full_like(picture, 255)[None]))
+        # Against blank paper, since maps differ at the borders; along rows, to keep the layout.
+        ink = maps - self._blank
+        return self.net.forward_head(maps + evening * (ink.median(3, keepdim=True).values - ink))
 
 
 def are_feature_maps(maps: torch.Tensor) -> bool:
