@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from ecg2arff.files import check_writable
+from ecg2arff.memory import reuse_freed_memory
 
 from . import image_options, options
 from .console import command_line, say, show_progress, sign_off, typed_command
-from .memory import reuse_freed_memory
 
 
 @click.command()

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ecg2arff.files import check_writable
+from ecg2arff.memory import reuse_freed_memory
 from ecg2arff.progress import duration
 
 from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_command
-from .memory import reuse_freed_memory
 from .options import Command
 
 if TYPE_CHECKING:

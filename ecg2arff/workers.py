@@ -21,6 +21,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 from .errors import Ecg2ArffError, OptionError
+from .memory import reuse_freed_memory
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
@@ -116,6 +117,7 @@ def _start_worker(parcel: Path, parent: int) -> None:
     threading.Thread(target=_exit_with_parent, args=(parent, parcel), daemon=True).start()
     _worker_function = cloudpickle.loads(parcel.read_bytes())
     threadpool_limits(1)
+    reuse_freed_memory()
 
 
 def _exit_with_parent(parent: int, parcel: Path) -> None:

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC, RandomOverSampler
 from sklearn.base import BaseEstimator
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils import check_random_state
 
 from ..tables.table import Attribute
+
+_CACHED_CELLS = 16_384
 
 
 class Balancer(BaseEstimator):
@@ -32,24 +35,58 @@ class Balancer(BaseEstimator):
         usable_neighbors = np.minimum(self.neighbors, sizes - 1)
         is_short = sizes < sizes.max()
         (filled,) = fill_missing(self.nominal, X)
-        all_X, all_y = [X], [y]
-        for neighbors in np.unique(usable_neighbors[is_short]):
-            targets = dict.fromkeys(labels[is_short & (usable_neighbors == neighbors)], sizes.max())
-            sampler = self._sampler(int(neighbors), X.shape[1])
-            sampler.set_params(sampling_strategy=targets, random_state=self.random_state)
-            grown_X, grown_y = sampler.fit_resample(filled, y)
-            all_X.append(grown_X[len(X) :].astype(X.dtype, copy=False))
-            all_y.append(grown_y[len(y) :])
-        return np.concatenate(all_X), np.concatenate(all_y)
+        grown_X = np.empty((len(labels) * sizes.max(), X.shape[1]), X.dtype)
+        grown_X[: len(X)], grown_y, done = X, [y], len(X)
+        for neighbors in np.unique(usable_neighbors[is_short]).tolist():
+            is_due = is_short & (usable_neighbors == neighbors)
+            lacking = sizes.max() - sizes[is_due]
+            made = grown_X[done : (done := done + lacking.sum())]
+            grown_y.append(labels[is_due].repeat(lacking))
+            if neighbors and not len(self.nominal):
+                for label, rows in zip(
+                    labels[is_due], np.split(made, lacking.cumsum()), strict=False
+                ):
+                    _interpolate(filled[y == label], neighbors, self.random_state, rows)
+            else:
+                sampler = self._sampler(neighbors, X.shape[1])
+                targets = dict.fromkeys(labels[is_due], sizes.max())
+                sampler.set_params(sampling_strategy=targets, random_state=self.random_state)
+                made[:] = sampler.fit_resample(filled, y)[0][len(X) :]
+        return grown_X, np.concatenate(grown_y)
 
     def _sampler(self, neighbors: int, columns: int) -> Any:
+        from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler
+
         if neighbors == 0:
             return RandomOverSampler()
-        if len(self.nominal) == 0:
-            return SMOTE(k_neighbors=neighbors)
         if len(self.nominal) == columns:
             return SMOTEN(k_neighbors=neighbors)
         return SMOTENC(list(self.nominal), k_neighbors=neighbors)
+
+
+def _interpolate(own: np.ndarray, neighbors: int, seed: int | None, made: np.ndarray) -> None:
+    """Fill `made` with the very rows of imbalanced-learn's SMOTE, without its large copies."""
+    nearest, random = _nearest(own, neighbors), check_random_state(seed)
+    pairs, steps = random.randint(nearest.size, size=len(made)), random.uniform(size=(len(made), 1))
+    at_once = max(1, _CACHED_CELLS // own.shape[1])
+    for start in range(0, len(made), at_once):
+        block = slice(start, start + at_once)
+        first, second = own[pairs[block] // neighbors], own[nearest.flat[pairs[block]]]
+        made[block] = first + steps[block] * (second - first)
+
+
+def _nearest(own: np.ndarray, neighbors: int) -> np.ndarray:
+    """Return each row's nearest others."""
+    if len(own) < own.shape[1]:  # a symmetric product is half the work, and here small enough
+        exact = own.astype(np.float64)
+        products = exact @ exact.T
+        remoteness = products.diagonal() - 2 * products
+        closest = np.argsort(remoteness)[:, : neighbors + 2]
+        gaps = np.diff(np.take_along_axis(remoteness, closest, axis=1))
+        if (gaps > 1e-9 * products.max()).all():  # ties are left for scikit-learn to break
+            return closest[:, 1 : neighbors + 1]
+    search = NearestNeighbors(n_neighbors=neighbors + 1).fit(own)
+    return search.kneighbors(own, return_distance=False)[:, 1:]
 
 
 def nominal_columns(attributes: Sequence[Attribute]) -> list[int]:

@@ -112,7 +112,7 @@ def _steps(
         steps.append(Step(name, selected_on, settings.selector.describe(engine)))
     if settings.smote:
         steps.append(
-            Step("SMOTE", balanced_on, f"imbalanced-learn, {settings.neighbors} neighbours")
+            Step("SMOTE", balanced_on, f"imbalanced-learn's rule, {settings.neighbors} neighbours")
         )
     if not settings.classifiers:
         return [*steps, Step("Random Forest", "each training fold", engine.forest_name)]

@@ -104,7 +104,9 @@ class FrozenNet(torch.nn.Module):
         masks = region_masks(*maps.shape[2:])
         evening = torch.tensor(np.concatenate([0 * masks[:1], masks])[:, None], device=maps.device)
         if self._blank is None:
-            self._blank = self.net.forward_features(self.prepare(torch.full_like(picture, 255)[None]))
+            self._blank = self.net.forward_features(
+                self.prepare(torch.full_like(picture, 255)[None])
+            )
         # Against blank paper, since maps differ at the borders; along rows, to keep the layout.
         ink = maps - self._blank
         return self.net.forward_head(maps + evening * (ink.median(3, keepdim=True).values - ink))

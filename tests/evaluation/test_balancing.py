@@ -10,8 +10,13 @@ from ecg2arff.evaluation.balancing import fill_missing
 from tests.builders import blobs, mixed_table
 
 
-def test_on_plain_data_it_is_imbalanced_learns_smote():
-    table = blobs()
+@pytest.mark.parametrize("features", [6, 5000])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("has_ties", [False, True])
+def test_on_plain_data_it_is_imbalanced_learns_smote(features, dtype, has_ties):
+    table = blobs(features=features, dtype=dtype)
+    if has_ties:
+        table.X[:] = table.X > 2
     ours = Balancer(random_state=4).fit_resample(table.X, table.y)
     theirs = SMOTE(k_neighbors=3, random_state=4).fit_resample(table.X, table.y)
     for mine, expected in zip(ours, theirs, strict=True):

@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from .instructions import prefetch
+
 MAX_BINS = 256
-_BLOCK = 32  # features transposed together, which fit the processor's cache
+_BLOCK = 16  # features transposed together: a cache line of each row
+_EDGES_A_PASS, _ROWS_AHEAD = 8, 8
 # A larger table takes its levels from evenly spaced rows, and from each feature's extremes.
 _SORTED_CELLS, _LEAST_SORTED_ROWS = 1_000_000, 512
 
@@ -19,30 +22,44 @@ class Binned(NamedTuple):
 
     codes: np.ndarray
     levels: np.ndarray
+    varies: np.ndarray
 
     def thresholds(self, features: np.ndarray, below: np.ndarray, above: np.ndarray) -> np.ndarray:
         """Return the midpoints between two codes' levels, where Weka would split."""
-        return self.levels[features, below] / 2 + self.levels[features, above] / 2
+        return _midpoints(self.levels[features, below], self.levels[features, above])
 
 
 def binned(X: np.ndarray, bins: int) -> Binned:
-    """A feature with fewer distinct values than `bins`, a power of two, keeps them all."""
+    """A feature with fewer distinct values than `bins`, a multiple of 8, keeps them all."""
     rows, features = X.shape
     step = max(1, min(X.size // _SORTED_CELLS, rows // _LEAST_SORTED_ROWS))
-    result = Binned(np.empty((features, rows), np.uint8), np.full((features, bins), np.inf))
-    scratch = np.empty((_BLOCK, rows), X.dtype)
+    codes, levels = np.empty((features, rows), np.uint8), np.full((features, bins), np.inf, X.dtype)
+    edges, scratch = np.full((_BLOCK, bins), np.inf, X.dtype), np.empty((_BLOCK, rows), X.dtype)
     for start in range(0, features, _BLOCK):
         block, columns = slice(start, start + _BLOCK), scratch[: features - start]
         _transpose(X, start, columns)
         extremes = (reduce(columns, axis=1)[:, None] for reduce in (np.fmin.reduce, np.fmax.reduce))
-        _pick_levels(np.sort(np.hstack([columns[:, ::step], *extremes])), result.levels[block])
-        _encode(columns, result.levels[block], result.codes[block])
-    return result
+        sample = np.hstack([columns[:, ::step], *extremes])
+        sample.sort()
+        _pick_levels(sample, levels[block])
+        edges[: len(columns), :-1] = _midpoints(levels[block, :-1], levels[block, 1:])
+        _encode(columns, edges, codes[block])
+    return Binned(codes, levels, codes.min(axis=1) < codes.max(axis=1))
+
+
+def _midpoints(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Between neighbouring floats, the midpoint must round down to keep them apart."""
+    with np.errstate(invalid="ignore"):  # a feature of nothing but gaps has no midpoint
+        middle = low / 2 + high / 2
+    return np.where((middle == high) & np.isfinite(high), low, middle)
 
 
 @njit(cache=True, nogil=True)
 def _transpose(X: np.ndarray, start: int, columns: np.ndarray) -> None:
     for row in range(len(X)):
+        prefetch(
+            X.ctypes.data + (row + _ROWS_AHEAD) * X.strides[0] + (start + _BLOCK - 1) * X.strides[1]
+        )
         values = X[row, start:]
         for column in range(len(columns)):
             columns[column, row] = values[column]
@@ -64,15 +81,21 @@ def _pick_levels(in_order: np.ndarray, levels: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _encode(columns: np.ndarray, levels: np.ndarray, codes: np.ndarray) -> None:
-    """Bisect all rows in step, which spares the processor its wrong guesses at branches."""
-    edges = np.empty(levels.shape[1], np.float64)
+def _encode(columns: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
+    """Count the edges below each value. That vectorises, and so beats a bisection."""
+    below, some = np.empty(columns.shape[1], np.int32), np.empty(_EDGES_A_PASS, edges.dtype)
     for feature in range(len(columns)):
-        edges[1:] = levels[feature, :-1] / 2 + levels[feature, 1:] / 2
-        values, found = columns[feature], codes[feature]
-        found[:] = 0
-        step = np.uint64(len(edges) // 2)
-        while step:
+        values = columns[feature]
+        below[:] = 0
+        for first in range(0, edges.shape[1], _EDGES_A_PASS):
+            if not edges[feature, first] < np.inf:
+                break
+            for edge in range(_EDGES_A_PASS):
+                some[edge] = edges[feature, first + edge]
             for row in range(len(values)):
-                found[row] += step * np.uint64(values[row] > edges[found[row] + step])
-            step >>= np.uint64(1)
+                count = below[row]
+                for edge in range(_EDGES_A_PASS):
+                    count = np.int32(count + (values[row] > some[edge]))
+                below[row] = count
+        for row in range(len(values)):
+            codes[feature, row] = below[row]

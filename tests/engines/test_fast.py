@@ -1,0 +1,114 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import jpype
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+from ecg2arff import FastForest, sweep_rf
+from ecg2arff.engines import Fold, make_engine
+from ecg2arff.engines.fast import binning
+from ecg2arff.engines.fast.binning import binned
+from ecg2arff.engines.fast.growing import Rule, grow
+from ecg2arff.engines.trees import LEAF, Trees
+from ecg2arff.evaluation.comparison import p_value
+from tests.builders import blobs, saved, table_of
+
+
+def whole_tree(table, weights, **rule):
+    features = table.X.shape[1]
+    data, rule = binned(table.X, 256), Rule(features, **rule)
+    return grow(data, table.y, len(table.classes), weights, np.arange(features), rule, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_every_feature_tried_it_is_wekas_random_tree(weka, seed):
+    train = blobs((90, 60, 40), features=5, seed=seed, dtype=np.float64)
+    test = blobs((99, 99, 99), features=5, seed=seed + 9, dtype=np.float64)
+    weights = np.random.default_rng(seed).integers(1, 4, len(train))
+    theirs = jpype.JClass("weka.classifiers.trees.RandomTree")()
+    theirs.setKValue(5)
+    theirs.buildClassifier(weka.load(saved(replace(train, weights=weights.astype(float)))))
+    expected = theirs.distributionsForInstances(weka.load(saved(test, "test.arff")))
+    ours = Trees.joining([whole_tree(train, weights)])
+    np.testing.assert_allclose(ours.probabilities(test.X), np.array(expected))
+
+
+def test_the_pruned_tree_is_scikit_learns():
+    table = blobs((120, 80, 50), features=1, signal=2)
+    ours = whole_tree(table, np.ones(len(table), int), least_leaf=2, least_gain=0.01)
+    theirs = DecisionTreeClassifier(
+        criterion="entropy", min_samples_leaf=2, min_impurity_decrease=0.01
+    ).fit(table.X, table.y)
+    expected = theirs.tree_.threshold[theirs.tree_.children_left >= 0]
+    assert len(expected) > 1
+    np.testing.assert_allclose(
+        np.sort(ours.threshold[ours.feature != LEAF]), np.sort(expected), atol=1e-6
+    )
+
+
+@given(
+    arrays(np.float32, (40, 3), elements=st.floats(width=32, allow_infinity=False)),
+    st.sampled_from([8, 64]),
+)
+def test_a_threshold_parts_the_values_as_its_codes_do(X, bins):
+    data = binned(X, bins)
+    for feature, (values, codes) in enumerate(zip(X.T, data.codes, strict=True)):
+        used = np.unique(codes)
+        assert ((codes == 0) == np.isnan(values)).all()
+        assert bins == 8 or len(used) == len(np.unique(values))
+        for below, above in pairwise(used):
+            threshold = data.thresholds(*np.array([[feature], [below], [above]]))
+            assert ((values > threshold) == (codes > below)).all()
+
+
+def test_a_rare_value_survives_when_levels_come_from_a_sample(monkeypatch):
+    monkeypatch.setattr(binning, "_SORTED_CELLS", 10)
+    X = np.zeros((4000, 1), np.float32)
+    X[1234] = 5
+    assert np.flatnonzero(binned(X, 64).codes[0] > 1).tolist() == [1234]
+
+
+def test_it_draws_past_useless_features():
+    y = np.arange(40) % 2
+    X = np.zeros((40, 300), np.float32)
+    X[:, 123] = y
+    assert (FastForest(5, 0).fit(X, y).predict_proba(X)[:, 1] == y).all()
+
+
+def test_no_test_row_changes_what_another_gets():
+    table = blobs((300, 200, 100))
+    fold = Fold(table.attributes, table.classes, table.X[:500], table.y[:500], table.X[500:])
+    wild = replace(fold, X_test=np.vstack([fold.X_test[:1], 1e6 * fold.X_test]))
+    first, second = (make_engine("fast").forest_probabilities(f, [9], 1) for f in (fold, wild))
+    np.testing.assert_array_equal(first[:, 0], second[:, 0])
+
+
+def test_it_is_a_scikit_learn_classifier_whatever_its_threads():
+    check_estimator(FastForest(5), on_skip=None)
+    table = blobs()
+    one, two = (FastForest(20, 3, jobs).fit(table.X, table.labels) for jobs in (1, 2))
+    np.testing.assert_array_equal(one.predict_proba(table.X), two.predict_proba(table.X))
+
+
+def test_on_noise_a_sweep_is_at_chance():
+    random = np.random.default_rng(0)
+    noise = table_of(random.normal(size=(200, 300)).astype(np.float32), np.arange(200) % 5 == 0)
+    sweep = sweep_rf(noise, engine="fast", trees=[30], folds=5, repeats=1, jobs=1)
+    assert abs(sweep.results[0]["auc"] - 0.5) < 0.15
+
+
+@pytest.mark.parametrize("name", ["glass", "vote", "diabetes"])
+def test_it_is_as_accurate_as_the_sklearn_engine(name, real_data):
+    options = {"trees": [50], "repeats": 1, "jobs": 1}
+    fast, usual = (
+        sweep_rf(real_data / f"arff/{name}.arff", engine=e, **options) for e in ("fast", "sklearn")
+    )
+    assert fast.results[0]["accuracy"] > usual.results[0]["accuracy"] or (
+        p_value(fast.cv.scores[50], usual.cv.scores[50], fast.cv.splits) > 0.05
+    )
