@@ -1,7 +1,7 @@
 """A frozen net on a device, turning grey pictures into rows."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -10,16 +10,17 @@ import torch
 from ..errors import NetError
 from ..recipe import Recipe
 from ..workers import worker_count
-from .building import load_net
+from .frozen import FrozenNet
 from .leads import LeadsNet
 from .nets import LEADS
-from .regions import region_masks
 
 logger = logging.getLogger(__name__)
 
 # Larger batches gain nothing on a CPU, and cost VGG16 50 MB an image.
 _CPU_BATCH = 8
 _GPU_BATCH = 64
+# The least cosine between a row in half and in full precision: a tenth of the way to 0.999.
+_AGREEMENT = 0.9999
 
 
 def pick_device(name: str) -> torch.device:
@@ -46,23 +47,35 @@ def using_cores(jobs: int | None) -> Iterator[None]:
 
 
 class Backbone:
-    """`batch_size` is halved for good whenever the device runs out of memory."""
+    """`batch_size` is halved for good whenever the device runs out of memory.
+
+    With `reduced`, the first batch runs in that precision too, and later ones only if it agreed.
+    """
 
     def __init__(
-        self, net: torch.nn.Module, device: torch.device, batch_size: int | None = None
+        self,
+        net: torch.nn.Module,
+        device: torch.device,
+        batch_size: int | None = None,
+        reduced: torch.dtype | None = None,
     ) -> None:
         self._net = net.eval().to(device, memory_format=torch.channels_last)
-        self._device = device
+        self._device, self._reduced, self._is_proven = device, reduced, False
+        self._copier = torch.cuda.Stream(device) if device.type == "cuda" else None
         self.batch_size = batch_size or (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH)
 
     def __call__(self, pictures: np.ndarray) -> np.ndarray:
         """Map (n, height, width) bytes to (n, features) float32."""
-        rows = []
-        while len(pictures):
-            batch = pictures[: self.batch_size]
+        return self.start(pictures)()
+
+    def start(self, pictures: np.ndarray) -> Callable[[], np.ndarray]:
+        """Return what waits for the rows. Meanwhile, a GPU can be handed its next batch."""
+        parts, done, was_reduced = [], 0, self._reduced is not None
+        while done < len(pictures):
+            batch = pictures[done : done + self.batch_size]
             try:
-                rows.append(self._forward(batch))
-                pictures = pictures[len(batch) :]
+                parts.append(self._forward(batch).to("cpu", non_blocking=self._copier is not None))
+                done += len(batch)
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
@@ -72,49 +85,56 @@ class Backbone:
                 logger.info(
                     "Out of memory on %s; trying batches of %d", self._device, self.batch_size
                 )
-        return np.concatenate(rows)
+        arrival = None
+        if self._copier is not None:
+            arrival = torch.cuda.current_stream(self._device).record_event()
+
+        def rows() -> np.ndarray:
+            if arrival is not None:
+                arrival.synchronize()
+            result = torch.cat(parts).numpy()
+            if was_reduced and not np.isfinite(result).all():  # half precision overflows early
+                self._reduced = None
+                return self(pictures)
+            return result
+
+        return rows
 
     def with_each_region_evened(self, picture: np.ndarray) -> np.ndarray:
         """Return the picture's row, and if the net has maps one with each region evened out."""
-        if not isinstance(self._net, FrozenNet):
-            return self(picture[None])
         with torch.inference_mode():
-            rows = self._net.with_each_region_evened(torch.tensor(picture, device=self._device))
+            tensor = torch.tensor(picture, device=self._device)
+            has_maps = isinstance(self._net, FrozenNet)
+            rows = (
+                self._net.with_each_region_evened(tensor) if has_maps else self._net(tensor[None])
+            )
         return rows.flatten(1).cpu().numpy()
 
-    def _forward(self, batch: np.ndarray) -> np.ndarray:
+    def _forward(self, batch: np.ndarray) -> torch.Tensor:
         with torch.inference_mode():
-            return self._net(torch.tensor(batch, device=self._device)).flatten(1).cpu().numpy()
+            pictures = self._on_device(batch)
+            if self._reduced is None:
+                return self._net(pictures).flatten(1)
+            with torch.autocast(self._device.type, self._reduced):
+                rows = self._net(pictures).flatten(1).float()
+            if self._is_proven:
+                return rows
+            exact = self._net(pictures).flatten(1)
+            self._is_proven = bool((torch.cosine_similarity(rows, exact) >= _AGREEMENT).all())
+            if not self._is_proven:
+                self._reduced = None
+            return exact
 
-
-class FrozenNet(torch.nn.Module):
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__()
-        self.prepare, self.net = load_net(recipe)
-        self._blank: torch.Tensor | None = None
-
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        return self.net(self.prepare(pictures))
-
-    def with_each_region_evened(self, picture: torch.Tensor) -> torch.Tensor:
-        """Only the layers after the last feature maps run again for each region."""
-        maps = self.net.forward_features(self.prepare(picture[None]))
-        if not are_feature_maps(maps):
-            return self.net.forward_head(maps)
-        masks = region_masks(*maps.shape[2:])
-        evening = torch.tensor(np.concatenate([0 * masks[:1], masks])[:, None], device=maps.device)
-        if self._blank is None:
-            self._blank = self.net.forward_features(
-                self.prepare(torch.full_like(picture, 255)[None])
-            )
-        # Against blank paper, since maps differ at the borders; along rows, to keep the layout.
-        ink = maps - self._blank
-        return self.net.forward_head(maps + evening * (ink.median(3, keepdim=True).values - ink))
-
-
-def are_feature_maps(maps: torch.Tensor) -> bool:
-    """A transformer has tokens instead, or its channels last."""
-    return maps.ndim == 4 and maps.shape[1] >= maps.shape[3]
+    def _on_device(self, batch: np.ndarray) -> torch.Tensor:
+        """From pinned memory on a stream of its own, so that the copy overlaps the last batch."""
+        if self._copier is None:
+            return torch.tensor(batch, device=self._device)
+        with torch.cuda.stream(self._copier):
+            pictures = torch.tensor(batch).pin_memory().to(self._device, non_blocking=True)
+        computing = torch.cuda.current_stream(self._device)
+        computing.wait_stream(self._copier)
+        pictures.record_stream(computing)
+        return pictures
 
 
 def frozen_net(recipe: Recipe) -> torch.nn.Module:
@@ -125,7 +145,7 @@ def frozen_net(recipe: Recipe) -> torch.nn.Module:
 def load_backbone(recipe: Recipe, device: torch.device, batch_size: int | None = None) -> Backbone:
     net = frozen_net(recipe)
     try:
-        return Backbone(net, device, batch_size)
+        return Backbone(net, device, batch_size, torch.float16 if device.type == "cuda" else None)
     except RuntimeError as error:
         if is_out_of_memory(error):
             raise _no_room(device) from None

@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from ..recipe import Recipe
-from .building import load_net
+from .frozen import load_frozen
 from .regions import COLUMNS, ROWS
 from .rhythm import rhythm_measures
 
@@ -15,7 +15,7 @@ class LeadsNet(torch.nn.Module):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        prepare, net = load_net(recipe)
+        prepare, net = load_frozen(recipe)
         stem = (net.conv1, net.bn1, net.act1, net.maxpool)
         self.to_stage2 = torch.nn.Sequential(prepare, *stem, net.layer1, net.layer2)
         self.to_stage3 = net.layer3

@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import interpolate
 
 from ..errors import NetError
-from ..features.backbone import are_feature_maps
+from ..features.frozen import are_feature_maps
 from ..progress import Progress
 from .network import Network
 

@@ -16,9 +16,9 @@ from safetensors import SafetensorError, safe_open
 from ..cache import digest
 from ..errors import DataError, NetError
 from ..evaluation.folds import Split, hold_out
-from ..features.backbone import Backbone, FrozenNet, frozen_net, is_out_of_memory
-from ..features.building import load_backbone_tensors
+from ..features.backbone import Backbone, frozen_net, is_out_of_memory
 from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
+from ..features.frozen import FrozenNet
 from ..features.modelfiles import write_tensors
 from ..files import cache_folder, fingerprint
 from ..progress import Progress
@@ -107,8 +107,9 @@ class Fitter:
         """Return every sheet's features under the net that has these weights."""
         if not self.settings.is_full:
             return self.lessons.inputs
-        frozen = FrozenNet(self.lessons.recipe)
-        load_backbone_tensors(frozen.net, {name: torch.tensor(t) for name, t in weights.items()})
+        frozen = FrozenNet(
+            self.lessons.recipe, {name: torch.tensor(t) for name, t in weights.items()}
+        )
         return Backbone(frozen, self.device)(self.lessons.inputs)
 
     def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:

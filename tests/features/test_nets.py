@@ -9,6 +9,8 @@ from PIL import Image
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError
 from ecg2arff.features.backbone import Backbone, pick_device
+from ecg2arff.features.building import load_net
+from ecg2arff.features.frozen import FrozenNet
 from ecg2arff.features.lenet import trained_lenet
 from ecg2arff.features.nets import recipe_for
 from tests.builders import picture, write_picture
@@ -121,9 +123,58 @@ def test_a_batch_too_big_for_the_device_is_halved():
         Backbone(Cramped(room=0), torch.device("cpu"))(pictures)
 
 
+class Unstable(torch.nn.Module):
+    """Gives its pixels; in reduced precision a little more, or whatever `fault` makes of them."""
+
+    def __init__(self, fault):
+        super().__init__()
+        self.fault = fault
+
+    def forward(self, batch):
+        return self.fault(batch + 0.25) if torch.is_autocast_enabled("cpu") else batch.float()
+
+
+@pytest.mark.parametrize(
+    ("fault", "later_error"),
+    [
+        (lambda rows: rows, 0.25),
+        (lambda rows: rows.flip(2), 0),
+        (lambda rows: rows / (len(rows) == 2), 0),  # overflows only after the first batch
+    ],
+    ids=["agrees", "disagrees", "overflows"],
+)
+def test_reduced_precision_is_used_only_where_it_agrees(fault, later_error):
+    pictures = np.stack([np.asarray(picture(seed).convert("L")) for seed in range(3)])
+    backbone = Backbone(Unstable(fault), torch.device("cpu"), 2, torch.bfloat16)
+    errors = (backbone(pictures) - pictures.reshape(3, -1)).max(axis=1)
+    assert errors.tolist() == [0, 0, later_error]
+
+
+def test_folding_a_resnets_normalisations_changes_no_feature(seeded_weights):
+    recipe = recipe_for("resnet18", "page")
+    prepare, net = load_net(recipe)
+    torch.manual_seed(0)
+    for layer in net.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            for values in (
+                layer.weight.data,
+                layer.bias.data,
+                layer.running_mean,
+                layer.running_var,
+            ):
+                values.uniform_(0.5, 1)
+    frozen = FrozenNet(recipe, {f"backbone.{name}": t for name, t in net.state_dict().items()})
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in frozen.modules())
+    pictures = torch.randint(256, (2, 64, 64))
+    torch.testing.assert_close(
+        frozen(pictures), net.eval()(prepare(pictures)), rtol=1e-4, atol=1e-4
+    )
+
+
 @pytest.mark.skipif(pick_device("auto").type == "cpu", reason="needs a GPU")
-def test_the_gpu_agrees_with_the_cpu(sheets, seeded_weights, monkeypatch):
-    on_gpu = extract(sheets, "resnet18").X
+@pytest.mark.parametrize("net", ["resnet18", "vgg16", "leads"])
+def test_the_gpu_agrees_with_the_cpu(net, sheets, seeded_weights, monkeypatch):
+    on_gpu = extract(sheets, net, batch_size=2).X  # several batches overlap, in half precision
     monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
-    on_cpu = extract(sheets, "resnet18", device="cpu").X
+    on_cpu = extract(sheets, net, device="cpu").X
     assert torch.cosine_similarity(torch.tensor(on_gpu), torch.tensor(on_cpu)).min() > 0.999
