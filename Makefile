@@ -21,5 +21,5 @@ reference: $(INSTALLED)
 
 $(INSTALLED): setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --editable ".[weka,serve,dev]"
+	$(BIN)/python -m pip install --editable ".[weka,serve,cluster,dev]"
 	touch $@

@@ -73,6 +73,7 @@ _DEFAULT_IMAGES = Path("data")
 @image_options.device
 @image_options.batch_size
 @options.jobs
+@options.scheduler
 @options.as_json
 @click.option(
     "-o",

@@ -98,5 +98,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cli()

@@ -24,6 +24,9 @@ seed = click.option(
     help="Seed of everything random.  [default: 1]",
 )
 jobs = click.option("--jobs", type=int, metavar="N", help="Cores to use.  [default: all]")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on a Dask cluster, such as tcp://host:8786."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 heap = click.option(
     "--heap", metavar="SIZE", help="Java's heap, such as 4g.  [default: a quarter of the memory]"

@@ -33,6 +33,7 @@ from .steps import check_destination, destination, output_option
 @options.rows_and_classes
 @options.seed
 @options.jobs
+@options.scheduler
 @options.heap
 @options.as_json
 @output_option("<method>")

@@ -53,7 +53,12 @@ steps = options.stacked(
     options.holdout("Also score once on untouched rows: 0.25 of them, unless given."),
 )
 running = options.stacked(
-    options.rows_and_classes, options.seed, options.jobs, options.heap, options.as_json
+    options.rows_and_classes,
+    options.seed,
+    options.jobs,
+    options.scheduler,
+    options.heap,
+    options.as_json,
 )
 
 

@@ -57,6 +57,13 @@ class WeightsError(NetError):
             + (f"leave it out with {others}" if is_optional else "choose another --net")
         )
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.missing,)  # so that a worker can send it back
+
+
+class ClusterError(Ecg2ArffError):
+    """A Dask cluster cannot be reached, or failed."""
+
 
 class WekaError(Ecg2ArffError):
     """Weka or Java is missing, or failed."""

@@ -1,5 +1,7 @@
-"""Running tasks on every core, in processes that can be stopped at once."""
+"""Running tasks on every core, in processes that can be stopped at once; or on a cluster."""
 
+import importlib.util
+import itertools
 import os
 import shutil
 import signal
@@ -7,13 +9,13 @@ import tempfile
 import threading
 import time
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import cloudpickle
 from joblib import cpu_count
@@ -23,10 +25,15 @@ from threadpoolctl import threadpool_limits
 from .errors import Ecg2ArffError, OptionError
 from .memory import reuse_freed_memory
 
+if TYPE_CHECKING:
+    from .cluster import Cluster
+
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 _worker_function: Callable[[Any], Any] | None = None
+_is_worker = ContextVar("is_worker", default=False)
+_cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 # loky replaces a worker that has grown, as a JVM does, and no task is lost by it.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
@@ -39,6 +46,46 @@ def worker_count(jobs: int | None) -> int:
     if jobs < 1:
         raise OptionError(f"--jobs must be at least 1, not {jobs}")
     return jobs
+
+
+@contextmanager
+def using_scheduler(address: str | None) -> Iterator[None]:
+    """Within the block, Workers run on this Dask scheduler's cluster, if there is an address."""
+    if address is None:
+        yield
+        return
+    if not importlib.util.find_spec("distributed"):
+        raise OptionError(
+            '--scheduler needs its extra; in a clone of ecg2arff: pip install ".[cluster]"'
+        )
+    from .cluster import Cluster
+
+    with closing(Cluster(address)) as cluster:
+        before = _cluster.set(cluster)
+        try:
+            yield
+        finally:
+            _cluster.reset(before)
+
+
+def is_on_cluster() -> bool:
+    return _cluster.get() is not None
+
+
+def task_slots(jobs: int | None) -> int:
+    """Return how many tasks can run at once."""
+    cores, cluster = worker_count(jobs), _cluster.get()
+    return cluster.threads() if cluster else cores
+
+
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """A task starts no workers of its own."""
+    before = _is_worker.set(True)
+    try:
+        yield
+    finally:
+        _is_worker.reset(before)
 
 
 class Workers(Generic[_Task, _Result]):
@@ -54,13 +101,16 @@ class Workers(Generic[_Task, _Result]):
     ) -> None:
         self._function, self._count = function, count
         self._running: dict[Future[_Result], int] = {}
-        self._pool = None
-        is_worker = _worker_function is not None
-        if not is_worker and (count > 1 or (count == 1 and needs_process)):
+        self._pool, self._cleanup = None, ExitStack()
+        self._cluster = _cluster.get() if count and not _is_worker.get() else None
+        if self._cluster:
+            self._shared = self._cleanup.enter_context(self._cluster.sharing(function))
+        elif not _is_worker.get() and (count > 1 or (count == 1 and needs_process)):
             # Through a file: a pipe would make each worker wait for the last one's imports.
-            self._scratch = tempfile.TemporaryDirectory()
-            parcel = Path(self._scratch.name, "function.pickle")
-            parcel.write_bytes(cloudpickle.dumps(function))
+            scratch = self._cleanup.enter_context(tempfile.TemporaryDirectory())
+            parcel = Path(scratch, "function.pickle")
+            with parcel.open("wb") as file:
+                cloudpickle.dump(function, file)
             self._pool = ProcessPoolExecutor(
                 count, initializer=_start_worker, initargs=(parcel, os.getpid())
             )
@@ -69,26 +119,32 @@ class Workers(Generic[_Task, _Result]):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._pool:
-            # loky crashes if it is stopped while a task has yet to reach its queue.
-            while not all(future.running() or future.done() for future in self._running):
-                time.sleep(0.01)
-            self._pool.shutdown(kill_workers=True)
-            self._scratch.cleanup()
+        with self._cleanup:
+            if self._pool:
+                # loky crashes if it is stopped while a task has yet to reach its queue.
+                while not all(future.running() or future.done() for future in self._running):
+                    time.sleep(0.01)
+                self._pool.shutdown(kill_workers=True)
 
-    def run(self, tasks: Sequence[_Task]) -> Iterator[tuple[int, _Result]]:
-        """Yield each task's index and result as it ends, in any order."""
+    def run(self, tasks: Iterable[_Task]) -> Iterator[tuple[int, _Result]]:
+        """Yield each task's index and result as it ends, in any order. Few are taken ahead."""
+        if self._cluster:
+            yield from self._cluster.run(self._shared, tasks)
+            return
         if self._pool is None:
             with threadpool_limits(1):
                 yield from enumerate(map(self._function, tasks))
             return
-        waiting = deque(enumerate(tasks))
+        waiting = enumerate(tasks)
         try:
-            while waiting or self._running:
+            while True:
                 with _ctrl_c_held_back():
-                    while waiting and len(self._running) <= self._count:
-                        index, task = waiting.popleft()
+                    for index, task in itertools.islice(
+                        waiting, self._count + 1 - len(self._running)
+                    ):
                         self._running[self._pool.submit(_work, task)] = index
+                if not self._running:
+                    return
                 for future in wait(self._running, return_when=FIRST_COMPLETED).done:
                     yield self._running.pop(future), future.result()
         except BrokenProcessPool:
@@ -115,7 +171,8 @@ def _start_worker(parcel: Path, parent: int) -> None:
     global _worker_function
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(parent, parcel), daemon=True).start()
-    _worker_function = cloudpickle.loads(parcel.read_bytes())
+    with parcel.open("rb") as file:
+        _worker_function = cloudpickle.load(file)
     threadpool_limits(1)
     reuse_freed_memory()
 
@@ -129,4 +186,5 @@ def _exit_with_parent(parent: int, parcel: Path) -> None:
 
 def _work(task: Any) -> Any:
     assert _worker_function is not None
-    return _worker_function(task)
+    with as_worker():
+        return _worker_function(task)

@@ -4,7 +4,8 @@ import importlib.util
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..files import cache_folder
 
 _INSTALL = 'install the weka extra from a clone of ecg2arff: pip install ".[weka]"'
 _MIN_HEAP_MB = 16
+_STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Java:
         if not jars:
             raise WekaError(f"Weka is not installed; {_INSTALL}")
         return cls(_java_home(), tuple(jars), _heap_size(heap) if heap else None)
+
+    def __reduce__(self) -> tuple[Callable[..., "Java"], tuple[str | None]]:
+        return Java.find, (self.heap,)  # a worker on another machine has its own paths
 
     @property
     def options(self) -> list[str]:
@@ -61,8 +66,9 @@ class Java:
         """
         import jpype
 
-        if not jpype.isJVMStarted():
-            self._start()
+        with _STARTING:
+            if not jpype.isJVMStarted():
+                self._start()
         try:
             yield
         except jpype.JClass("java.lang.OutOfMemoryError"):

@@ -16,6 +16,7 @@ from ..selection.uncertainty import Ranking, SuSettings
 from ..tables import history
 from ..tables.named_groups import NO_GROUPS
 from ..tables.table import Origin, Table
+from ..workers import using_scheduler
 from .balancing import Balancer, nominal_columns
 from .heads import with_heads
 from .settings import PAPER_HOLDOUT, check_choice, check_step_options
@@ -47,6 +48,7 @@ def select(
     groups: StrPath | None = None,
     seed: int = 1,
     jobs: int | None = None,
+    scheduler: str | None = None,
     heap: str | None = None,
     progress: Progress = no_progress,
     **pso_options: Any,
@@ -66,6 +68,7 @@ def select(
     settings = su if method == "su" else pso
     with blaming(source_name(data)):
         train = _training_rows(data, classes, class_attribute, groups, holdout, seed)
+    with using_scheduler(scheduler), blaming(source_name(data)):
         return selected(train, settings, runner, seed, jobs, progress)
 
 

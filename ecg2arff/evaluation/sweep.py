@@ -13,6 +13,7 @@ from ..errors import OptionError
 from ..files import fingerprint
 from ..progress import Progress, no_progress
 from ..tables.named_groups import NO_GROUPS
+from ..workers import using_scheduler
 from . import protocols
 from .folds import Split
 from .metrics import Scores
@@ -60,6 +61,7 @@ def sweep_files(
     *,
     test: Source | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     heap: str | None = None,
     progress: Progress = no_progress,
     **options: Any,
@@ -74,10 +76,11 @@ def sweep_files(
                 source, settings.classes, settings.class_attribute, settings.groups, test
             )
             studies.append(sweeper.holding_out(study))
-    for study, name in zip(studies, names, strict=True):
-        with blaming(name):
-            designs.append(sweeper.design(name, study))
-    return list(map(sweeper.sweep, names, studies, designs))
+    with using_scheduler(scheduler):
+        for study, name in zip(studies, names, strict=True):
+            with blaming(name):
+                designs.append(sweeper.design(name, study))
+        return list(map(sweeper.sweep, names, studies, designs))
 
 
 def _names(sources: Sequence[Source]) -> list[str]:

@@ -17,7 +17,7 @@ from ..progress import Progress, duration
 from ..selection.pso import Pso
 from ..tables.table import Table
 from ..version import __version__
-from ..workers import Workers, worker_count
+from ..workers import Workers, task_slots
 from .balancing import Balancer, fill_missing, nominal_columns
 from .folds import Split
 from .heads import pooled_blocks, with_heads
@@ -106,7 +106,7 @@ class Trial:
         todo = [index for index, name in enumerate(names) if name not in done]
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
-        cores = min(worker_count(jobs), len(todo))
+        cores = min(task_slots(jobs), len(todo))
         if todo and self.settings.select == "pso":
             self._announce_selection(splits[todo[0]], len(todo), cores)
 

@@ -11,6 +11,7 @@ from ..files import StrPath, check_writable
 from ..images.views import TRACE
 from ..progress import Progress, no_progress
 from ..tables.table import Origin, Table
+from ..workers import using_scheduler
 from .choice import NetOptions
 from .columns import Layout
 from .nets import DEFAULT_NET
@@ -43,6 +44,7 @@ def extract_nets(
     device: str = "auto",
     batch_size: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = no_progress,
     **net_options: Any,
 ) -> list[Table]:
@@ -65,7 +67,10 @@ def extract_nets(
     if preview:
         _check_preview_folder(Path(preview), Path(images))
 
-    with open_sheets(images, labels, plans, template, per_class, seed) as sheets:
+    with (
+        open_sheets(images, labels, plans, template, per_class, seed) as sheets,
+        using_scheduler(scheduler),
+    ):
         reader = Reader(sheets.files, running, skip_bad, jobs, progress)
         try:
             compute_features(reader, running, device, batch_size)

@@ -3,27 +3,29 @@
 import hashlib
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..errors import ImageError, UnreadableImagesError
 from ..files import atomic_path
+from ..images.facts import Facts
 from ..images.finding import ImageFile
 from ..images.loading import check_image
 from ..progress import Progress
 from ..recipe import Recipe
 from ..tables.table import Origin
-from ..workers import worker_count
+from ..workers import Workers, worker_count
 from .store import FactsCache, InputCache
 
 logger = logging.getLogger(__name__)
 
 # Each decoder holds a full-size picture.
-_MAX_DECODERS = 8
+_MAX_DECODERS = 16
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -67,15 +69,40 @@ class Reader:
         return (self._failed_survey or bool(self._damage)) and not self._skip_bad
 
     def inputs(
-        self, recipe: Recipe, digests: Sequence[str], task: str, window: int = 16
+        self,
+        recipe: Recipe,
+        digests: Sequence[str],
+        task: str,
+        window: int = 16,
+        in_turns: bool = False,
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield the SHA-256 and net input of each readable image."""
+        """Yield the SHA-256 and net input of each readable image.
+
+        `in_turns` decodes a window and then waits, for a consumer that needs the same cores.
+        """
 
         def picture(sha256: str) -> np.ndarray:
             cached = self._inputs[recipe].get(sha256)
             return self._decode(sha256)[recipe] if cached is None else cached
 
-        return self._each(picture, digests, task, window)
+        return self._each(picture, digests, task, window, in_turns)
+
+    def decode_on_workers(self, wanted: Collection[str]) -> None:
+        """Fill the caches with all facts, and with the inputs of the `wanted` images."""
+        digests = [
+            sha256
+            for sha256 in self.digests
+            if self._facts.get(sha256) is None
+            or (sha256 in wanted and any(c.get(sha256) is None for c in self._inputs.values()))
+        ]
+        tasks = self._ahead(self._task, digests, self._threads)
+        with Workers(partial(_decoded_or_not, list(self._inputs)), len(digests)) as workers:
+            for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
+                if isinstance(outcome, ImageError):
+                    self._damage[digests[index]] = str(outcome)
+                else:
+                    self._keep(digests[index], outcome)
+                self._progress("Reading sheets", done, len(digests))
 
     def finish(self) -> list[Origin | None]:
         """Return each file's origin, or None if it is skipped. Raise if none may be."""
@@ -124,26 +151,34 @@ class Reader:
         return sha256
 
     def _decode(self, sha256: str) -> dict[Recipe, np.ndarray]:
-        from ..images.sheet import Sheet
+        return self._keep(sha256, _decoded(list(self._inputs), *self._task(sha256)))
 
+    def _task(self, sha256: str) -> tuple[bytes, bool]:
+        """Return the image's bytes, and whether its facts are wanted."""
         data = self._by_digest[sha256].read()
         if hashlib.sha256(data).hexdigest() != sha256:
             raise ImageError("changed during the run")
-        sheet, inputs = Sheet(data), {}
-        for recipe, cache in self._inputs.items():
-            inputs[recipe] = np.asarray(sheet.input_for(recipe))
-            cache.put(sha256, inputs[recipe])
-        if self._facts.get(sha256) is None:
-            self._facts.put(sha256, sheet.facts())
-        return inputs
+        return data, self._facts.get(sha256) is None
+
+    def _keep(self, sha256: str, decoded: "_Decoded") -> dict[Recipe, np.ndarray]:
+        for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):
+            cache.put(sha256, picture)
+        if decoded.facts:
+            self._facts.put(sha256, decoded.facts)
+        return dict(zip(self._inputs, decoded.inputs, strict=True))
 
     def _each(
-        self, function: Callable[[str], _Result], digests: Sequence[str], task: str, window: int
+        self,
+        function: Callable[[str], _Result],
+        digests: Sequence[str],
+        task: str,
+        window: int,
+        in_turns: bool = False,
     ) -> Iterator[tuple[str, _Result]]:
         """Yield each result, and record the images that give none as damaged."""
         if digests:
             self._progress(task, 0, len(digests))
-        outcomes = zip(digests, self._ahead(function, digests, window), strict=True)
+        outcomes = zip(digests, self._ahead(function, digests, window, in_turns), strict=True)
         for done, (sha256, outcome) in enumerate(outcomes, start=1):
             if isinstance(outcome, ImageError):
                 self._damage[sha256] = str(outcome)
@@ -152,7 +187,11 @@ class Reader:
             self._progress(task, done, len(digests))
 
     def _ahead(
-        self, function: Callable[[_Item], _Result], items: Iterable[_Item], window: int
+        self,
+        function: Callable[[_Item], _Result],
+        items: Iterable[_Item],
+        window: int,
+        in_turns: bool = False,
     ) -> Iterator[_Result | ImageError]:
         """Map in order on threads, at most `window` items ahead of the consumer."""
 
@@ -167,9 +206,33 @@ class Reader:
             running: deque[Future[_Result | ImageError]] = deque()
             for item in items:
                 running.append(pool.submit(outcome, item))
-                if len(running) > window:
+                if in_turns and len(running) == window:
+                    yield from [running.popleft().result() for _ in range(window)]
+                elif len(running) > window:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+class _Decoded(NamedTuple):
+    inputs: list[np.ndarray]
+    facts: Facts | None
+
+
+def _decoded(recipes: Sequence[Recipe], data: bytes, with_facts: bool) -> _Decoded:
+    from ..images.sheet import Sheet
+
+    sheet = Sheet(data)
+    inputs = [np.asarray(sheet.input_for(recipe)) for recipe in recipes]
+    return _Decoded(inputs, sheet.facts() if with_facts else None)
+
+
+def _decoded_or_not(
+    recipes: Sequence[Recipe], task: tuple[bytes, bool] | ImageError
+) -> _Decoded | ImageError:
+    try:
+        return task if isinstance(task, ImageError) else _decoded(recipes, *task)
+    except ImageError as error:
+        return error

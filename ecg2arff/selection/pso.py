@@ -15,7 +15,7 @@ from ..files import fingerprint
 from ..progress import Progress, no_progress
 from ..tables.table import Attribute
 from ..version import __version__
-from ..workers import Workers, worker_count
+from ..workers import Workers, task_slots
 from .fitness import CorrelationMerit, TreeAccuracy
 from .swarms import SWARMS, fittest
 
@@ -51,7 +51,7 @@ class PsoSettings:
         return self.particles * (self.iterations + 1)
 
     def cores(self, jobs: int | None) -> int:
-        return min(worker_count(jobs), self.particles if self.is_slow else 1)
+        return min(task_slots(jobs), self.particles if self.is_slow else 1)
 
     def describe(self, engine: Engine) -> str:
         swarm = "ecg2arff's geometric swarm" if self.swarm == "geometric" else "pyswarms' BinaryPSO"

@@ -1,6 +1,7 @@
 """Swarms propose subsets, as rows of a boolean matrix, and are told each one's fitness."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ Judge = Callable[[np.ndarray], np.ndarray]
 
 # PSOSearch's defaults. A bit that does neither copies the particle's own best.
 _STAYS, _COPIES_SWARM_BEST, _FLIPS = 0.33, 0.33, 0.01
+_GLOBAL_STATE = threading.Lock()  # a cluster's worker runs several folds in one process
 
 
 def fittest(masks: np.ndarray, fitness: np.ndarray) -> int:
@@ -41,7 +43,7 @@ def geometric(judge: Judge, features: int, particles: int, iterations: int, seed
 
 def binary(judge: Judge, features: int, particles: int, iterations: int, seed: int) -> None:
     """pyswarms' BinaryPSO, in which every particle sees the whole swarm."""
-    with _pyswarms_contained(seed):
+    with _GLOBAL_STATE, _pyswarms_contained(seed):
         from pyswarms.discrete import BinaryPSO
 
         start = np.random.randint(2, size=(particles, features))
