@@ -1,11 +1,13 @@
 """Run a command, and print its time and the peak memory of all its processes together.
 
-python benchmarks/peak_memory.py ecg2arff sweep-rf
+python -m benchmarks.peak_memory ecg2arff sweep-rf
 """
 
 import contextlib
+import subprocess
 import sys
 import time
+from collections.abc import Sequence
 
 import psutil
 
@@ -20,15 +22,17 @@ def resident_bytes(process: psutil.Process) -> int:
     return total
 
 
-def main() -> int:
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen(sys.argv[1:])
+def measure(command: Sequence[str], quiet: bool = False) -> tuple[float, int, int]:
+    """Return the seconds, the peak bytes and the exit status."""
+    started, peak, output = time.perf_counter(), 0, subprocess.DEVNULL if quiet else None
+    process = psutil.Popen(command, stdout=output, stderr=output)
     while process.poll() is None:
         peak = max(peak, resident_bytes(process))
         time.sleep(SAMPLE_SECONDS)
-    print(f"{time.perf_counter() - started:.0f} s, peak {peak / 1e9:.2f} GB", file=sys.stderr)
-    return int(process.returncode)
+    return time.perf_counter() - started, peak, int(process.returncode)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    seconds, peak, status = measure(sys.argv[1:])
+    print(f"{seconds:.0f} s, peak {peak / 1e9:.2f} GB", file=sys.stderr)
+    sys.exit(status)

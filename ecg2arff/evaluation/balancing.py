@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
 
 from ..tables.table import Attribute
+from .neighbours import NeighbourLists, nearest
 
 _CACHED_CELLS = 16_384
 
@@ -27,7 +27,9 @@ class Balancer(BaseEstimator):
         self.nominal = nominal
         self.random_state = random_state
 
-    def fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def fit_resample(
+        self, X: np.ndarray, y: np.ndarray, known: NeighbourLists | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         X, y = np.asarray(X), np.asarray(y)
         if X.dtype.kind != "f":  # SMOTE would cut the new values to whole numbers
             X = X.astype(np.float64)
@@ -46,7 +48,11 @@ class Balancer(BaseEstimator):
                 for label, rows in zip(
                     labels[is_due], np.split(made, lacking.cumsum()), strict=False
                 ):
-                    _interpolate(filled[y == label], neighbors, self.random_state, rows)
+                    own = np.flatnonzero(y == label)
+                    near = known.among(own).first(neighbors) if known else None
+                    if near is None:
+                        near = nearest(filled[own], neighbors)
+                    _interpolate(filled[own], near, self.random_state, rows)
             else:
                 sampler = self._sampler(neighbors, X.shape[1])
                 targets = dict.fromkeys(labels[is_due], sizes.max())
@@ -64,29 +70,15 @@ class Balancer(BaseEstimator):
         return SMOTENC(list(self.nominal), k_neighbors=neighbors)
 
 
-def _interpolate(own: np.ndarray, neighbors: int, seed: int | None, made: np.ndarray) -> None:
+def _interpolate(own: np.ndarray, near: np.ndarray, seed: int | None, made: np.ndarray) -> None:
     """Fill `made` with the very rows of imbalanced-learn's SMOTE, without its large copies."""
-    nearest, random = _nearest(own, neighbors), check_random_state(seed)
-    pairs, steps = random.randint(nearest.size, size=len(made)), random.uniform(size=(len(made), 1))
+    random = check_random_state(seed)
+    pairs, steps = random.randint(near.size, size=len(made)), random.uniform(size=(len(made), 1))
     at_once = max(1, _CACHED_CELLS // own.shape[1])
     for start in range(0, len(made), at_once):
         block = slice(start, start + at_once)
-        first, second = own[pairs[block] // neighbors], own[nearest.flat[pairs[block]]]
+        first, second = own[pairs[block] // near.shape[1]], own[near.flat[pairs[block]]]
         made[block] = first + steps[block] * (second - first)
-
-
-def _nearest(own: np.ndarray, neighbors: int) -> np.ndarray:
-    """Return each row's nearest others."""
-    if len(own) < own.shape[1]:  # a symmetric product is half the work, and here small enough
-        exact = own.astype(np.float64)
-        products = exact @ exact.T
-        remoteness = products.diagonal() - 2 * products
-        closest = np.argsort(remoteness)[:, : neighbors + 2]
-        gaps = np.diff(np.take_along_axis(remoteness, closest, axis=1))
-        if (gaps > 1e-9 * products.max()).all():  # ties are left for scikit-learn to break
-            return closest[:, 1 : neighbors + 1]
-    search = NearestNeighbors(n_neighbors=neighbors + 1).fit(own)
-    return search.kneighbors(own, return_distance=False)[:, 1:]
 
 
 def nominal_columns(attributes: Sequence[Attribute]) -> list[int]:

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..cache import ArrayCache, digest
 from ..engines import Engine, Fold
@@ -17,10 +18,11 @@ from ..progress import Progress, duration
 from ..selection.pso import Pso
 from ..tables.table import Table
 from ..version import __version__
-from ..workers import Workers, task_slots
+from ..workers import Workers, task_slots, worker_count
 from .balancing import Balancer, fill_missing, nominal_columns
 from .folds import Split
 from .heads import pooled_blocks, with_heads
+from .neighbours import NeighbourLists
 from .settings import SweepSettings
 
 logger = logging.getLogger(__name__)
@@ -40,6 +42,7 @@ class Trial:
     table: Table
     engine: Engine
     settings: SweepSettings
+    neighbours: NeighbourLists | None = None
 
     def __call__(self, split: Split) -> Outcome:
         settings, fold = self.settings, self._fold(split)
@@ -51,7 +54,8 @@ class Trial:
         if not fold.attributes or len(set(fold.y_train)) == 1:
             return Outcome(_priors(fold, len(settings.candidates)), len(fold.attributes))
         if settings.smote:
-            fold = _balanced(fold, settings.neighbors, _seed(split))
+            known = self.neighbours.among(split.train) if self.neighbours else None
+            fold = _balanced(fold, settings.neighbors, _seed(split), known)
         return Outcome(self._probabilities(fold), len(fold.attributes))
 
     def _probabilities(self, fold: Fold) -> np.ndarray:
@@ -111,7 +115,8 @@ class Trial:
             self._announce_selection(splits[todo[0]], len(todo), cores)
 
         progress(task, len(done), len(names))
-        with Workers(self, cores, self.engine.needs_process) as workers:
+        trial = self._with_neighbours(jobs) if len(todo) > 1 else self
+        with Workers(trial, cores, self.engine.needs_process) as workers:
             for position, outcome in workers.run([splits[index] for index in todo]):
                 name = names[todo[position]]
                 cache.put(name, outcome.probabilities)
@@ -119,6 +124,21 @@ class Trial:
                 done[name] = outcome
                 progress(task, len(done), len(names))
         return [done[name] for name in names]
+
+    def _with_neighbours(self, jobs: int | None) -> "Trial":
+        """Only where every fold has the same distances, and a net's values leave no ties."""
+        table, settings = self.table, self.settings
+        is_plain = table.X.dtype == np.float32 and not nominal_columns(table.attributes)
+        if (
+            not settings.smote
+            or settings.select
+            or settings.heads
+            or not is_plain
+            or np.isnan(table.X).any()
+        ):
+            return self
+        with threadpool_limits(worker_count(jobs)):
+            return replace(self, neighbours=NeighbourLists.of(table.X, table.y, settings.neighbors))
 
     def _announce_selection(self, example: Split, folds: int, cores: int) -> None:
         logger.info(
@@ -149,8 +169,8 @@ def _with_columns(fold: Fold, mask: np.ndarray) -> Fold:
     )
 
 
-def _balanced(fold: Fold, neighbors: int, seed: int) -> Fold:
+def _balanced(fold: Fold, neighbors: int, seed: int, known: NeighbourLists | None) -> Fold:
     nominal = nominal_columns(fold.attributes)
     X_train, X_test = fill_missing(nominal, fold.X_train, fold.X_test)
-    X_train, y_train = Balancer(neighbors, nominal, seed).fit_resample(X_train, fold.y_train)
+    X_train, y_train = Balancer(neighbors, nominal, seed).fit_resample(X_train, fold.y_train, known)
     return replace(fold, X_train=X_train, y_train=y_train, X_test=X_test)

@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ecg2arff import Balancer
 from ecg2arff.evaluation.balancing import fill_missing
+from ecg2arff.evaluation.neighbours import NeighbourLists
 from tests.builders import blobs, mixed_table
 
 
@@ -38,6 +39,21 @@ def test_gaps_tiny_classes_and_nominal_columns(columns, nominal):
     for label in (1, 2, 3):
         assert (new_X[new_y == label] >= filled[y == label].min(axis=0) - 1e-9).all()
         assert (new_X[new_y == label] <= filled[y == label].max(axis=0) + 1e-9).all()
+
+
+@pytest.mark.parametrize("kept", [0.9, 0.08])
+def test_shared_neighbours_give_the_rows_of_a_search_in_the_training_rows_alone(kept):
+    table = blobs((400, 300, 3, 40), features=30)
+    table.X[table.y == 3] = table.X[table.y == 3][np.arange(40) // 2]  # pairs of copies
+    random = np.random.default_rng(0)
+    train = random.permutation(len(table))[: int(kept * len(table))]
+    known = NeighbourLists.of(table.X, table.y, 3).among(train)
+    assert (known.among(np.flatnonzero(table.y[train] == 1)).first(3) is None) == (kept < 0.5)
+    alone, shared = (
+        Balancer(random_state=1).fit_resample(table.X[train], table.y[train], k)
+        for k in (None, known)
+    )
+    np.testing.assert_array_equal(alone[0], shared[0])
 
 
 def test_gaps_are_filled_from_the_training_rows_alone():
