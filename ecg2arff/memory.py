@@ -9,8 +9,8 @@ _MOST_MAPPINGS, _TRIM_THRESHOLD = -4, -1
 def reuse_freed_memory() -> None:
     """Stop glibc from handing each large tensor back to the system, only to ask for it again.
 
-    On a CPU, the page faults cost training up to a third of its time. Reuse raises the peak by up
-    to half, which extraction cannot spare.
+    On a CPU, the page faults cost training and folds up to a third of their time. Reuse raises the
+    peak by up to half, which extraction cannot spare.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -93,16 +93,20 @@ class Workers(Generic[_Task, _Result]):
 
     Numerical libraries get one thread each, so that results do not depend on `count`.
     `needs_process` keeps even a single worker out of the user's process, for code that Ctrl-C
-    cannot otherwise stop.
+    cannot otherwise stop. A job that `is_small` is not worth sending to a cluster.
     """
 
     def __init__(
-        self, function: Callable[[_Task], _Result], count: int, needs_process: bool = False
+        self,
+        function: Callable[[_Task], _Result],
+        count: int,
+        needs_process: bool = False,
+        is_small: bool = False,
     ) -> None:
         self._function, self._count = function, count
         self._running: dict[Future[_Result], int] = {}
         self._pool, self._cleanup = None, ExitStack()
-        self._cluster = _cluster.get() if count and not _is_worker.get() else None
+        self._cluster = _cluster.get() if count and not (is_small or _is_worker.get()) else None
         if self._cluster:
             self._shared = self._cleanup.enter_context(self._cluster.sharing(function))
         elif not _is_worker.get() and (count > 1 or (count == 1 and needs_process)):

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -111,7 +112,12 @@ def test_extraction_equals_a_local_one_without_shared_files(dask, sheets, monkey
 
 def test_the_data_reaches_each_worker_once(dask):
     data = np.zeros(1000)
-    with using_scheduler(dask.address), Workers(lambda _: (os.getpid(), id(data)), 4) as workers:
+
+    def whose_copy(_):
+        time.sleep(0.05)  # or one worker might do all
+        return os.getpid(), id(data)
+
+    with using_scheduler(dask.address), Workers(whose_copy, 4) as workers:
         copies = {copy for _ in range(3) for _, copy in workers.run(range(20))}
     assert sorted(process for process, _ in copies) == sorted(worker.pid for worker in dask.workers)
 

@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..images.inkprint import copy_groups
+from ..linking import linked_groups
 from ..tables.named_groups import has_recorded_groups
 from ..tables.overlap import row_keys
 from ..tables.table import Table
@@ -27,15 +26,13 @@ def near_copy_keys(table: Table) -> np.ndarray:
 
 def join_groups(*keyings: Sequence[Hashable | None] | np.ndarray) -> np.ndarray:
     """Number the groups that form when rows with the same key, in any keying, are joined."""
-    size = len(keyings[0])
     rows, firsts = [], []
     for keys in keyings:
         first_with: dict[Hashable, int] = {}
         for row, key in enumerate(keys):
             rows.append(row)
             firsts.append(row if key is None else first_with.setdefault(key, row))
-    links = coo_array((np.ones(len(rows)), (rows, firsts)), shape=(size, size))
-    return connected_components(links, directed=False)[1]
+    return linked_groups(len(keyings[0]), rows, firsts)
 
 
 def rows_in_company(groups: np.ndarray) -> int:

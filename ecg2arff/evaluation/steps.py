@@ -124,12 +124,8 @@ def selected(
     else:
         pso = Pso(table.attributes, table.X, table.y, settings, engine, seed)
         method, search = "pso", _searched(pso, jobs, progress)
-    columns = np.flatnonzero(search.mask)
-    narrowed = replace(
-        table.take_columns(columns),
-        relation=history.with_selection(table.relation, method),
-        held_out=None if table.held_out is None else table.held_out.take_columns(columns),
-    )
+    narrowed = table.take_columns(np.flatnonzero(search.mask))
+    narrowed = replace(narrowed, relation=history.with_selection(table.relation, method))
     return Selection(narrowed, search, settings, settings.describe(engine))
 
 

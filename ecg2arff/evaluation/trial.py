@@ -116,7 +116,7 @@ class Trial:
 
         progress(task, len(done), len(names))
         trial = self._with_neighbours(jobs) if len(todo) > 1 else self
-        with Workers(trial, cores, self.engine.needs_process) as workers:
+        with Workers(trial, cores, self.engine.needs_process, len(splits) == 1) as workers:
             for position, outcome in workers.run([splits[index] for index in todo]):
                 name = names[todo[position]]
                 cache.put(name, outcome.probabilities)

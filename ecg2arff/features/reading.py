@@ -2,24 +2,22 @@
 
 import hashlib
 import logging
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..errors import ImageError, UnreadableImagesError
 from ..files import atomic_path
-from ..images.facts import Facts
 from ..images.finding import ImageFile
 from ..images.loading import check_image
 from ..progress import Progress
 from ..recipe import Recipe
 from ..tables.table import Origin
 from ..workers import Workers, worker_count
+from .decoding import Decoded, Encoded, ahead, decode, or_its_error
 from .store import FactsCache, InputCache
 
 logger = logging.getLogger(__name__)
@@ -27,7 +25,6 @@ logger = logging.getLogger(__name__)
 # Each decoder holds a full-size picture.
 _MAX_DECODERS = 16
 
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
@@ -47,7 +44,7 @@ class Reader:
         self._facts, self.jobs = FactsCache(), jobs
         self._threads = min(worker_count(jobs), _MAX_DECODERS)
         self._surveyed: list[str | ImageError] = []
-        for outcome in self._ahead(self._survey, files, 4 * self._threads):
+        for outcome in ahead(self._survey, files, self._threads, 4 * self._threads):
             self._surveyed.append(outcome)
             progress("Checking images", len(self._surveyed), len(files))
         self._by_digest = {
@@ -76,10 +73,7 @@ class Reader:
         window: int = 16,
         in_turns: bool = False,
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield the SHA-256 and net input of each readable image.
-
-        `in_turns` decodes a window and then waits, for a consumer that needs the same cores.
-        """
+        """Yield the SHA-256 and net input of each readable image."""
 
         def picture(sha256: str) -> np.ndarray:
             cached = self._inputs[recipe].get(sha256)
@@ -95,8 +89,9 @@ class Reader:
             if self._facts.get(sha256) is None
             or (sha256 in wanted and any(c.get(sha256) is None for c in self._inputs.values()))
         ]
-        tasks = self._ahead(self._task, digests, self._threads)
-        with Workers(partial(_decoded_or_not, list(self._inputs)), len(digests)) as workers:
+        tasks = ahead(self._encoded, digests, self._threads, self._threads)
+        function = partial(or_its_error, partial(decode, list(self._inputs)))
+        with Workers(function, len(digests)) as workers:
             for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
                 if isinstance(outcome, ImageError):
                     self._damage[digests[index]] = str(outcome)
@@ -151,16 +146,15 @@ class Reader:
         return sha256
 
     def _decode(self, sha256: str) -> dict[Recipe, np.ndarray]:
-        return self._keep(sha256, _decoded(list(self._inputs), *self._task(sha256)))
+        return self._keep(sha256, decode(list(self._inputs), self._encoded(sha256)))
 
-    def _task(self, sha256: str) -> tuple[bytes, bool]:
-        """Return the image's bytes, and whether its facts are wanted."""
+    def _encoded(self, sha256: str) -> Encoded:
         data = self._by_digest[sha256].read()
         if hashlib.sha256(data).hexdigest() != sha256:
             raise ImageError("changed during the run")
-        return data, self._facts.get(sha256) is None
+        return Encoded(data, self._facts.get(sha256) is None)
 
-    def _keep(self, sha256: str, decoded: "_Decoded") -> dict[Recipe, np.ndarray]:
+    def _keep(self, sha256: str, decoded: Decoded) -> dict[Recipe, np.ndarray]:
         for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):
             cache.put(sha256, picture)
         if decoded.facts:
@@ -178,61 +172,12 @@ class Reader:
         """Yield each result, and record the images that give none as damaged."""
         if digests:
             self._progress(task, 0, len(digests))
-        outcomes = zip(digests, self._ahead(function, digests, window, in_turns), strict=True)
+        outcomes = zip(
+            digests, ahead(function, digests, self._threads, window, in_turns), strict=True
+        )
         for done, (sha256, outcome) in enumerate(outcomes, start=1):
             if isinstance(outcome, ImageError):
                 self._damage[sha256] = str(outcome)
             else:
                 yield sha256, outcome
             self._progress(task, done, len(digests))
-
-    def _ahead(
-        self,
-        function: Callable[[_Item], _Result],
-        items: Iterable[_Item],
-        window: int,
-        in_turns: bool = False,
-    ) -> Iterator[_Result | ImageError]:
-        """Map in order on threads, at most `window` items ahead of the consumer."""
-
-        def outcome(item: _Item) -> _Result | ImageError:
-            try:
-                return function(item)
-            except ImageError as error:
-                return ImageError(str(error))  # without the traceback, which holds the picture
-
-        pool = ThreadPoolExecutor(self._threads)
-        try:
-            running: deque[Future[_Result | ImageError]] = deque()
-            for item in items:
-                running.append(pool.submit(outcome, item))
-                if in_turns and len(running) == window:
-                    yield from [running.popleft().result() for _ in range(window)]
-                elif len(running) > window:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-
-class _Decoded(NamedTuple):
-    inputs: list[np.ndarray]
-    facts: Facts | None
-
-
-def _decoded(recipes: Sequence[Recipe], data: bytes, with_facts: bool) -> _Decoded:
-    from ..images.sheet import Sheet
-
-    sheet = Sheet(data)
-    inputs = [np.asarray(sheet.input_for(recipe)) for recipe in recipes]
-    return _Decoded(inputs, sheet.facts() if with_facts else None)
-
-
-def _decoded_or_not(
-    recipes: Sequence[Recipe], task: tuple[bytes, bool] | ImageError
-) -> _Decoded | ImageError:
-    try:
-        return task if isinstance(task, ImageError) else _decoded(recipes, *task)
-    except ImageError as error:
-        return error

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..linking import linked_groups
+
 PRINT_BYTES = 512
 MIN_LIKENESS = 0.66  # the correlation of the signs
 
@@ -97,12 +99,7 @@ def are_turned(prints: Sequence[bytes], known: Sequence[bytes]) -> np.ndarray:
 
 def copy_groups(prints: Sequence[bytes]) -> np.ndarray:
     """Number the sheets so that those of one recording get the same number."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    pairs = matching_pairs(prints, prints)
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(prints), len(prints)))
-    return connected_components(links, directed=False)[1]
+    return linked_groups(len(prints), *matching_pairs(prints, prints).T)
 
 
 def _framings(prints: Sequence[bytes]) -> np.ndarray:

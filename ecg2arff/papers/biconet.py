@@ -175,9 +175,8 @@ class Biconet(Reproduction):
         with_outputs, with_wavelets, selects = _SCENARIOS[scenario]
         is_wavelet = np.array([bool(_WAVELET.fullmatch(a.name)) for a in table.attributes])
         columns = np.flatnonzero(np.where(is_wavelet, with_wavelets, with_outputs))
-        held_out = None if table.held_out is None else table.held_out.take_columns(columns)
         sweep = evaluate(
-            replace(table.take_columns(columns), held_out=held_out),
+            table.take_columns(columns),
             classifier=_CLASSIFIERS + ("vote",) * selects,
             select="su" if selects else None,
             heads=with_outputs and self.tune == "head",

@@ -19,9 +19,10 @@ from ..reports.tables import Cell, Number, ResultTable, heading, percent
 from ..reports.tuning import write_tuning
 from ..reports.tuning_plots import speed_plot
 from ..training.cost import seconds_to_learn
-from ..training.finetune import Testing, finetune
+from ..training.finetune import finetune
 from ..training.results import Tuning
 from ..training.settings import TuneSettings, preset
+from ..training.testing import Testing
 from ..workers import worker_count
 from .base import READING_COST, VIEW, Report, Reproduction, shortcut_warnings
 

@@ -35,7 +35,7 @@ TASKS = (3, 5)
 # Core-seconds a sheet, as measured on the Khan dataset with the sklearn engine.
 _TREE_SELECTION_COST = {"lenet": 0.06, "resnet50": 0.16, "vgg16": 0.21}
 _FOLD_COST = 0.0008
-_WEKA_SLOWNESS = {"fold": 6, "tree": 20}
+_SLOWNESS = {"sklearn": (1, 1), "weka": (6, 20), "fast": (0.2, 0.12)}  # of a fold, and of a tree
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Forest(Reproduction):
     """Three nets x approaches A (all features) and B (PSO) x 3 and 5 classes, or fewer."""
 
     NAME = "forest"
-    CHEAPER = "Fewer --repeats, one --net or --fitness cfs cost less."
+    CHEAPER = "--engine fast, fewer --repeats, one --net or --fitness cfs cost less."
 
     nets: Sequence[str] = NETS
     tasks: Sequence[int] = TASKS
@@ -65,15 +65,15 @@ class Forest(Reproduction):
 
     def estimate(self) -> tuple[int, dict[str, float]]:
         sheets = int(self._class_sizes()[0].sum())
-        slowness = _WEKA_SLOWNESS if self.engine == "weka" else {"fold": 1, "tree": 1}
+        slow_fold, slow_tree = _SLOWNESS[self.engine]
         selections = 2 * len(self.tasks) * (self.fitness == "tree")
         folds = 4 * len(self.nets) * len(self.tasks) * 10 * self.repeats
         a_sheet = {
             "extraction": READING_COST + sum(NET_COSTS[net] for net in self.nets),
             "selection": sum(_TREE_SELECTION_COST[net] for net in self.nets)
             * selections
-            * slowness["tree"],
-            "forests": _FOLD_COST * folds * slowness["fold"],
+            * slow_tree,
+            "forests": _FOLD_COST * folds * slow_fold,
         }
         scale = sheets / worker_count(self.jobs)
         return sheets, {stage: cost * scale for stage, cost in a_sheet.items()}

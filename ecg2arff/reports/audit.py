@@ -13,17 +13,14 @@ from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
 from ..images.facts import MARGINS_SHAPE
 from ..version import __version__
 from . import audit_tables
-from .export import PLOTS, TABLES, write_exhibits
+from .export import remove_exhibits, write_exhibits
 from .pages import write_page
 from .plots import Plot, render, short
 from .shortcuts import confounded_sentences
 
 _SUMMARY = "audit.json"
 _MAX_PLOTTED_CLASSES = 20
-_OURS = {
-    TABLES: ("baselines", "shortcuts", "formats", "recall", "copies"),
-    PLOTS: ("shortcuts", "margins"),
-}
+_EXHIBITS = ("baselines", "shortcuts", "formats", "recall", "copies", "margins")
 
 
 def write_audit(
@@ -32,10 +29,8 @@ def write_audit(
     """Write the report, its record and each sheet's line. Return the paths."""
     folder = Path(folder or run_folder(OUTPUT_FOLDER, f"{audit.source}-audit", audit.key, _SUMMARY))
     page, summary, sheets = (folder / name for name in ("report.html", _SUMMARY, "sheets.csv"))
-    if summary.exists():  # an earlier audit's tables and plots would pass for this one's
-        for subfolder, names in _OURS.items():
-            for file in [file for name in names for file in (folder / subfolder).glob(f"{name}.*")]:
-                file.unlink()
+    if summary.exists():
+        remove_exhibits(_EXHIBITS, folder)
     write_json(summary, audit_tables.summary(audit, command))
     _write_sheets(audit, sheets)
     tables = audit_tables.audit_tables(audit)

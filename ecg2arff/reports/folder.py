@@ -1,6 +1,5 @@
 """The files that a sweep or an evaluation leaves."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,14 +7,22 @@ from ..evaluation.results import Sweep
 from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
 from ..tables.storage import write_arff
 from . import records, sentences, sweep_plots, sweep_tables
-from .export import PLOTS, TABLES, write_exhibits
+from .export import PLOTS, TABLES, remove_exhibits, write_exhibits
 from .pages import write_page
 from .plots import Plot
 from .tables import ResultTable
 
 _SUMMARY = "results.json"
-_OURS = re.compile(
-    r"(summary|sizes|classifiers|pairs|classes|confusion|comparison|boxplot|roc)(-\d+)?\.(csv|tex|png|pdf)"
+_EXHIBITS = (
+    "summary",
+    "sizes",
+    "classifiers",
+    "pairs",
+    "classes",
+    "confusion",
+    "comparison",
+    "boxplot",
+    "roc",
 )
 
 
@@ -55,20 +62,15 @@ def write_results(
     sweeps = [sweeps] if isinstance(sweeps, Sweep) else sweeps
     folder = Path(folder) if folder else default_folder(sweeps, OUTPUT_FOLDER)
     names = ("report.html", _SUMMARY, "folds.csv", "experimenter.arff", TABLES, PLOTS)
-    page, summary_file, folds, experimenter, table_folder, plot_folder = (folder / n for n in names)
-
-    # An earlier run's tables and plots would pass for this one's.
-    earlier = [file for sub in (table_folder, plot_folder) for file in sub.glob("*")]
-    earlier = [file for file in earlier if summary_file.exists() and _OURS.fullmatch(file.name)]
-
+    page, summary_file, folds, experimenter, *_ = (folder / name for name in names)
+    sections = list(map(_section, sweeps))
+    if summary_file.exists():
+        remove_exhibits(_EXHIBITS, folder)
     summary = records.summary(sweeps, command)
     write_json(summary_file, summary)
     records.write_folds(sweeps, folds)
     write_arff(records.experimenter_table(sweeps), experimenter)
 
-    sections = list(map(_section, sweeps))
-    for file in earlier:
-        file.unlink()
     for position, section in enumerate(sections, start=1):
         suffix = f"-{position}" if len(sections) > 1 else ""
         write_exhibits(section.tables.values(), section.plots.values(), folder, suffix)

@@ -7,18 +7,14 @@ from ..features.modelfiles import FINE_TUNED
 from ..files import OUTPUT_FOLDER, StrPath, write_json
 from ..training.results import Tuning
 from . import tuning_tables
-from .export import write_exhibits
+from .export import remove_exhibits, write_exhibits
 from .model_paths import check_model_output, free_model_path, report_folder
 from .pages import write_page
 from .shortcuts import no_trace_sentence
 from .tables import confusion_table
 from .tuning_plots import tuning_plots
 
-_SCORED_ONLY = (
-    "predictions.csv",
-    *(f"tables/{name}.{kind}" for name in ("classes", "confusion") for kind in ("csv", "tex")),
-    *(f"plots/{name}.{kind}" for name in ("confusion", "roc", "speed") for kind in ("png", "pdf")),
-)
+_SCORED_ONLY = ("classes", "confusion", "roc", "speed")
 
 
 def write_tuning(
@@ -29,11 +25,11 @@ def write_tuning(
     check_model_output(path, FINE_TUNED)
     tuning.model.write(path)
     folder = report_folder(path)
-    for name in _SCORED_ONLY:  # an earlier model's would pass for this one's
-        (folder / name).unlink(missing_ok=True)
     page, summary_file, predictions = (
         folder / n for n in ("report.html", "results.json", "predictions.csv")
     )
+    remove_exhibits(_SCORED_ONLY, folder)
+    predictions.unlink(missing_ok=True)
     summary = tuning_tables.summary(tuning, command)
     write_json(summary_file, summary)
     tables, plots = [], tuning_plots(tuning)

@@ -133,7 +133,9 @@ class Pso:
         """Search. If `resumable`, trees' fitness is cached, so a second run replays at once."""
         settings, features = self.settings, len(self.attributes)
         cache = ArrayCache("fitness", self._key()) if resumable and settings.is_slow else None
-        with Workers(self._fitness(), settings.cores(jobs), self._needs_process) as workers:
+        with Workers(
+            self._fitness(), settings.cores(jobs), self._needs_process, not settings.is_slow
+        ) as workers:
             judge = _Judge(features, settings, workers, cache, progress)
             swarm = SWARMS[settings.swarm]
             swarm(judge, features, settings.particles, settings.iterations, self.seed)
@@ -146,7 +148,7 @@ class Pso:
 
     def core_seconds(self) -> float:
         """Estimate the cost of `run` on one core, by timing a typical proposal."""
-        with Workers(Pso._time_sample, 1, self._needs_process) as workers:
+        with Workers(Pso._time_sample, 1, self._needs_process, is_small=True) as workers:
             return dict(workers.run([self]))[0]
 
     def _time_sample(self) -> float:

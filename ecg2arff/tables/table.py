@@ -136,9 +136,13 @@ class Table:
         )
 
     def take_columns(self, columns: np.ndarray) -> "Table":
-        """Return the features at these indices, with the class."""
-        attributes = tuple(self.attributes[column] for column in columns)
-        return replace(self, attributes=attributes, X=self.X.take(columns, axis=1))
+        """Return the features at these indices, with the class, also of any held-out rows."""
+        return replace(
+            self,
+            attributes=tuple(self.attributes[column] for column in columns),
+            X=self.X.take(columns, axis=1),
+            held_out=None if self.held_out is None else self.held_out.take_columns(columns),
+        )
 
     def followed_by(self, other: "Table") -> "Table":
         """Append the rows of a table with the same attributes. Neither may have row weights."""

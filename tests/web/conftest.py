@@ -20,7 +20,7 @@ def serving(trained):
             listener = stack.enter_context(bound_socket("127.0.0.1", 0, token))
             listener.listen()
             app = make_app([load_model(trained.model)] * 2, Limits(**limits), token)
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_keep_alive=120))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             stack.callback(thread.join)

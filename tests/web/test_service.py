@@ -78,19 +78,28 @@ def test_requests_that_are_no_upload(serving, scan):
     assert client.post("/predict", files=[("file", scan), ("file", scan)]).status_code == 400
 
 
-def test_a_full_queue_refuses_and_a_stalled_upload_frees_its_place(serving, scan):
-    client = serving(queue=1, upload_seconds=2)
-    request = (
+def stalled_upload(client):
+    connection = socket.create_connection(("127.0.0.1", client.base_url.port))
+    connection.sendall(
         b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\nExpect: 100-continue"
         b"\r\nContent-Type: multipart/form-data; boundary=b\r\n\r\n"
     )
-    with socket.create_connection(("127.0.0.1", client.base_url.port)) as stalled:
-        stalled.sendall(request)
+    return connection
+
+
+def test_a_full_queue_refuses_until_a_client_leaves(serving):
+    client = serving(queue=1)
+    with stalled_upload(client) as stalled:
         assert b" 100 " in stalled.recv(100)
         refusal = upload(client, b"")
         assert (refusal.status_code, "Retry-After" in refusal.headers) == (503, True)
-        assert b" 408 " in stalled.recv(100)
-    assert upload(client, scan).status_code == 200
+    wait_until(lambda: upload(client, b"").status_code == 422)
+
+
+def test_a_stalled_upload_is_given_up(serving):
+    with stalled_upload(serving(upload_seconds=0.2)) as stalled, stalled.makefile("rb") as lines:
+        final = next(line for line in lines if line.startswith(b"HTTP") and b" 100 " not in line)
+    assert b" 408 " in final
 
 
 def test_a_token_guards_every_answer(serving, scan):
