@@ -14,16 +14,10 @@ from ecg2arff import FastForest, sweep_rf
 from ecg2arff.engines import Fold, make_engine
 from ecg2arff.engines.fast import binning
 from ecg2arff.engines.fast.binning import binned
-from ecg2arff.engines.fast.growing import Rule, grow
-from ecg2arff.engines.trees import LEAF, Trees
+from ecg2arff.engines.fast.growing import grow
+from ecg2arff.engines.trees import Trees
 from ecg2arff.evaluation.comparison import p_value
 from tests.builders import blobs, saved, table_of
-
-
-def whole_tree(table, weights, **rule):
-    features = table.X.shape[1]
-    data, rule = binned(table.X, 256), Rule(features, **rule)
-    return grow(data, table.y, len(table.classes), weights, np.arange(features), rule, 0)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -35,21 +29,22 @@ def test_with_every_feature_tried_it_is_wekas_random_tree(weka, seed):
     theirs.setKValue(5)
     theirs.buildClassifier(weka.load(saved(replace(train, weights=weights.astype(float)))))
     expected = theirs.distributionsForInstances(weka.load(saved(test, "test.arff")))
-    ours = Trees.joining([whole_tree(train, weights)])
+    ours = Trees.joining([grow(binned(train.X, 256), train.y, 3, weights, tries=5, seed=0)])
     np.testing.assert_allclose(ours.probabilities(test.X), np.array(expected))
 
 
-def test_the_pruned_tree_is_scikit_learns():
-    table = blobs((120, 80, 50), features=1, signal=2)
-    ours = whole_tree(table, np.ones(len(table), int), least_leaf=2, least_gain=0.01)
+def test_the_pruned_tree_is_scikit_learns_whatever_it_remembers():
+    table, is_test = blobs((300, 200, 100), features=4), np.arange(600) % 5 == 0
+    X = (3 * table.X).round()  # few enough values for every bin
+    tree = make_engine("fast").single_tree(table.attributes, X, table.y)
     theirs = DecisionTreeClassifier(
-        criterion="entropy", min_samples_leaf=2, min_impurity_decrease=0.01
-    ).fit(table.X, table.y)
-    expected = theirs.tree_.threshold[theirs.tree_.children_left >= 0]
-    assert len(expected) > 1
-    np.testing.assert_allclose(
-        np.sort(ours.threshold[ours.feature != LEAF]), np.sort(expected), atol=1e-6
+        criterion="entropy", min_samples_leaf=2, min_impurity_decrease=0.01, random_state=0
     )
+    for columns in ([0, 1, 3], [0, 1, 2, 3], [2], [0, 2], [0, 1, 3]):
+        for test in (is_test, np.roll(is_test, 1)):
+            theirs.fit(X[~test][:, columns], table.y[~test])
+            expected = theirs.predict(X[test][:, columns])
+            np.testing.assert_array_equal(tree(np.array(columns), test), expected)
 
 
 @given(

@@ -12,6 +12,7 @@ _BLOCK = 16  # features transposed together: a cache line of each row
 _EDGES_A_PASS, _ROWS_AHEAD = 8, 8
 # A larger table takes its levels from evenly spaced rows, and from each feature's extremes.
 _SORTED_CELLS, _LEAST_SORTED_ROWS = 1_000_000, 512
+Indices = np.ndarray | int
 
 
 class Binned(NamedTuple):
@@ -24,7 +25,7 @@ class Binned(NamedTuple):
     levels: np.ndarray
     varies: np.ndarray
 
-    def thresholds(self, features: np.ndarray, below: np.ndarray, above: np.ndarray) -> np.ndarray:
+    def thresholds(self, features: Indices, below: Indices, above: Indices) -> np.ndarray:
         """Return the midpoints between two codes' levels, where Weka would split."""
         return _midpoints(self.levels[features, below], self.levels[features, above])
 

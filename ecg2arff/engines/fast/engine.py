@@ -1,18 +1,22 @@
 """`--engine fast`: our own trees, and the sklearn engine's linear classifiers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...tables.table import Attribute
-from ..base import SINGLE_TREE_BINS, SINGLE_TREE_GAIN, SINGLE_TREE_LEAF, Fold, prefix_averages
+from ..base import (
+    SINGLE_TREE_BINS,
+    Fold,
+    SingleTree,
+    prefix_averages,
+)
 from ..encoding import one_hot, one_hot_owners
 from ..sklearn_engine import SklearnEngine
 from ..trees import Trees
-from .binning import Binned, binned
+from .binning import binned
 from .forest import grow_forest
-from .growing import Rule, grow
+from .pruned import PrunedTrees
 
 
 class FastEngine(SklearnEngine):
@@ -22,9 +26,9 @@ class FastEngine(SklearnEngine):
 
     def single_tree(
         self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray
-    ) -> "_BinnedTree":
+    ) -> SingleTree:
         X = one_hot(attributes, X, X.dtype.type)
-        return _BinnedTree(X, binned(X, SINGLE_TREE_BINS), one_hot_owners(attributes), y)
+        return PrunedTrees(X, binned(X, SINGLE_TREE_BINS), one_hot_owners(attributes), y)
 
     def forest(self, fold: Fold, trees: int, seed: int) -> Trees:
         train = one_hot(fold.attributes, fold.X_train, fold.X_train.dtype.type)
@@ -33,19 +37,3 @@ class FastEngine(SklearnEngine):
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         test = one_hot(fold.attributes, fold.X_test, fold.X_test.dtype.type)
         return prefix_averages(self.forest(fold, max(sizes), seed).by_tree(test), sizes)
-
-
-@dataclass(frozen=True, eq=False)
-class _BinnedTree:
-    """Bins once for all subsets, and copies no rows or columns."""
-
-    X: np.ndarray
-    data: Binned
-    owners: np.ndarray
-    y: np.ndarray
-
-    def __call__(self, columns: np.ndarray, is_test: np.ndarray) -> np.ndarray:
-        features = np.flatnonzero(np.isin(self.owners, columns))
-        rule = Rule(len(features), SINGLE_TREE_LEAF, SINGLE_TREE_GAIN)
-        tree = grow(self.data, self.y, int(self.y.max()) + 1, ~is_test, features, rule, seed=0)
-        return Trees.joining([tree]).probabilities(self.X)[is_test].argmax(axis=1)

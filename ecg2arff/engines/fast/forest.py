@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ...workers import worker_count
 from ..trees import Tree, Trees
 from .binning import MAX_BINS, binned
-from .growing import Rule, grow
+from .growing import grow
 
 # Among this many features, a finer cut of any one adds nothing but time.
 _WIDE, _WIDE_BINS = 256, 64
@@ -29,8 +29,7 @@ def grow_forest(
 
     def one_tree(own_seed: int) -> Tree:
         weights = np.bincount(np.random.default_rng(own_seed).integers(rows, size=rows))
-        rule = Rule(tries=features.bit_length())
-        return grow(data, y, classes, weights, np.arange(features), rule, own_seed)
+        return grow(data, y, classes, weights, features.bit_length(), own_seed)
 
     seeds = check_random_state(seed).randint(2**31, size=trees, dtype=np.int64).tolist()
     with ThreadPoolExecutor(threads) as pool:

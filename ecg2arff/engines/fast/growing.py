@@ -1,57 +1,30 @@
 """Growing one tree on binned features, by the rule of Weka's RandomTree."""
 
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numba import int64, njit, uint64
-from scipy.special import xlogy
 
 from ..trees import LEAF, Tree
 from .binning import Binned
-from .splitting import best_split
+from .splitting import best_split, n_log_n_table, scratch_for
 
 _TOLERANCE = 1e-6  # bits a row, below which Weka sees no gain
 
 
-class Rule(NamedTuple):
-    """A node tries `tries` features, and more until one gains.
-
-    It splits if both sides keep `least_leaf` rows, and the tree gains `least_gain` bits a row.
-    """
-
-    tries: int
-    least_leaf: int = 1
-    least_gain: float = 0.0
-
-
 def grow(
-    data: Binned,
-    y: np.ndarray,
-    classes: int,
-    weights: np.ndarray,
-    features: np.ndarray,
-    rule: Rule,
-    seed: int,
+    data: Binned, y: np.ndarray, classes: int, weights: np.ndarray, tries: int, seed: int
 ) -> Tree:
-    """Grow a tree on the given `features`, counting each row `weights` times."""
+    """Count each row `weights` times. A node tries `tries` features, and more until one gains."""
     rows = np.flatnonzero(weights)
     members = np.array([rows, y[rows], weights[rows], y[rows]], np.uint32)
     # A constant feature uses up a try, but need not be read.
-    candidates = np.where(data.varies[features], features, LEAF).astype(np.int64)
-    table, bins = _n_log_n(int(weights.sum())), data.levels.shape[1]
-    splits, counts = _grow(data.codes, bins, members, classes, candidates, rule, table, seed)
+    candidates = np.where(data.varies, np.arange(len(data.varies)), LEAF).astype(np.int64)
+    table, bins = n_log_n_table(int(weights.sum())), data.levels.shape[1]
+    splits, counts = _grow(data.codes, bins, members, classes, candidates, tries, table, seed)
     feature, below, above, left = splits.T
     is_fork, threshold = feature != LEAF, np.zeros(len(feature))
     threshold[is_fork] = data.thresholds(feature[is_fork], below[is_fork], above[is_fork])
     return Tree(feature, threshold, left, left + 1, counts)
-
-
-@lru_cache(maxsize=8)
-def _n_log_n(largest: int) -> np.ndarray:
-    """Information is counted as entropy times rows, so this table replaces every logarithm."""
-    sizes = np.arange(largest + 1)
-    return xlogy(sizes, sizes) / np.log(2)
 
 
 @njit(cache=True, nogil=True)
@@ -61,7 +34,7 @@ def _grow(
     members: np.ndarray,
     classes: int,
     features: np.ndarray,
-    rule: Rule,
+    tries: int,
     n_log_n: np.ndarray,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -70,11 +43,7 @@ def _grow(
     most = 2 * members.shape[1]
     splits, spans = np.zeros((most, 4), np.int32), np.empty((most, 2), np.int64)
     counts, spare = np.zeros((most, classes), np.uint32), np.empty_like(members)
-    histogram, is_filled = (
-        np.zeros(bins * classes, np.uint32),
-        np.zeros((bins + 63) // 64, np.uint64),
-    )
-    place_of, sides = np.empty(classes, np.uint32), np.empty((2, classes), np.uint32)
+    scratch, place_of = scratch_for(bins, classes), np.empty(classes, np.uint32)
     spans[0], nodes = (0, members.shape[1]), 1
     for node in range(most):
         if node == nodes:
@@ -87,29 +56,27 @@ def _grow(
         for label in range(classes):
             count = int64(counts[node, label])
             if count:
-                place_of[label], sides[0, present] = present, count
+                place_of[label], scratch[2][0, present] = present, count
                 present, size, information = present + 1, size + count, information - n_log_n[count]
         information += n_log_n[size]
         splits[node, 0] = LEAF
-        needed = max(_TOLERANCE * size, rule.least_gain * (len(n_log_n) - 1))
-        if information <= needed or size < 2 * rule.least_leaf:
+        if present == 1:
             continue
         for member in range(start, end):
             members[3, member] = place_of[members[1, member]]
         best, tried = (information, LEAF, 0, 0), 0
         while tried < len(features) and information - best[0] <= _TOLERANCE * size:
-            until = min(max(rule.tries, tried + 1), len(features))
-            for place in range(tried, until if rule.tries < len(features) else 0):
+            until = min(max(tries, tried + 1), len(features))
+            for place in range(tried, until):
                 drawn = place + int(np.random.random() * (len(features) - place))
                 features[place], features[drawn] = features[drawn], features[place]
-            node_rows = (start, end, present, size, rule.least_leaf)
-            scratch = (histogram, is_filled, sides)
+            node_rows = (start, end, present, size, 1)
             best = best_split(
                 codes, features[tried:until], members, node_rows, scratch, n_log_n, best
             )
             tried = until
         remaining, chosen, below, above = best
-        if information - remaining > needed:
+        if information - remaining > _TOLERANCE * size:
             middle = _part(members, start, end, codes[chosen], below, spare)
             splits[node] = chosen, below, above, nodes
             spans[nodes], spans[nodes + 1] = (start, middle), (middle, end)

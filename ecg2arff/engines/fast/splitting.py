@@ -4,16 +4,32 @@ Indices are unsigned, which spares Numba's test for negative ones. The loops are
 since a call counts references to each array and would cost as much as a small node.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numba import int64, njit, uint64
+from scipy.special import xlogy
 
 from ..trees import LEAF
 from .instructions import highest_bit, prefetch
 
-_ONE, _ROUNDING = np.uint64(1), 1e-9
+_ONE, ROUNDING = np.uint64(1), 1e-9
 
 Split = tuple[float, int, int, int]
 """The information that is left, the feature, and the codes on either side of the cut."""
+
+
+@lru_cache(maxsize=8)
+def n_log_n_table(largest: int) -> np.ndarray:
+    """Information is counted as entropy times rows, so this table replaces every logarithm."""
+    sizes = np.arange(largest + 1)
+    return xlogy(sizes, sizes) / np.log(2)
+
+
+@njit
+def scratch_for(bins: int, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    is_filled = np.zeros((bins + 63) // 64, np.uint64)
+    return np.zeros(bins * classes, np.uint32), is_filled, np.empty((2, classes), np.uint32)
 
 
 @njit
@@ -81,7 +97,7 @@ def best_split(
             while bits:
                 bit = highest_bit(bits)
                 bits, code = bits ^ (uint64(1) << bit), uint64(64 * word) + bit
-                if remaining < least + _ROUNDING:
+                if remaining < least + ROUNDING:
                     least, below, above = remaining, int64(code), last
                 remaining, last = 0.0, int64(code)
                 for place in range(width):
@@ -93,6 +109,6 @@ def best_split(
                 remaining += n_log_n[uint64(on_right)] + n_log_n[uint64(size - on_right)]
                 if min(on_right, size - on_right) < least_leaf:
                     remaining = np.inf
-        if least < best[0] - _ROUNDING or (least < best[0] + _ROUNDING and feature < best[1]):
+        if least < best[0] - ROUNDING or (least < best[0] + ROUNDING and feature < best[1]):
             best = (least, feature, below, above)
     return best
