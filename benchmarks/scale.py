@@ -55,7 +55,8 @@ def sheets(images: Path, size: int) -> None:
 
     def splice(number: int) -> None:
         ((label, shape), first), random = kinds[number % len(kinds)], np.random.default_rng(number)
-        left, right = Image.open(first), Image.open(random.choice(by_class[label, shape]))
+        others = by_class[label, shape]
+        left, right = Image.open(first), Image.open(others[random.integers(len(others))])
         for half in (left, right):
             half.draft("RGB", shape)
         cut = int(shape[0] * random.uniform(0.4, 0.6))

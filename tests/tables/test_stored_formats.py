@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from ecg2arff import ClassPlan, draw_synthetic_sheets, extract, read_arff, sweep_rf
+from ecg2arff import ClassPlan, draw_synthetic_sheets, extract, predict, read_arff, sweep_rf
 from tests.builders import write_sheets
 
 VERSION_1 = Path(__file__).parents[1] / "stored/v1/chained.arff"
@@ -50,3 +51,11 @@ def test_a_stored_model_still_gives_its_outputs_and_knows_its_sheets():
     seen = again.take(np.flatnonzero([origin.seen_by_net for origin in again.origins]))
     assert [origin.path for origin in seen.origins] == [origin.path for origin in stored.origins]
     np.testing.assert_allclose(seen.X, stored.X, atol=0.05, rtol=0.05)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("train-v1", 0.998), ("finetune-v1", 0.894)])
+def test_a_stored_model_still_predicts(name, expected):
+    sheets = draw_synthetic_sheets("sheets", counts={"tachycardia": 1})
+    (answer,) = predict(VERSION_2.parent / f"models/{name}.safetensors", sheets)
+    assert (answer.label, answer.seen_in_training) == ("tachycardia", True)
+    assert answer.probabilities["tachycardia"] == pytest.approx(expected, abs=0.03)

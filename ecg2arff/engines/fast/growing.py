@@ -1,6 +1,5 @@
 """Growing one tree on binned features, by the rule of Weka's RandomTree."""
 
-
 import numpy as np
 from numba import int64, njit, uint64
 
