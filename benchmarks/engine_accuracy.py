@@ -1,6 +1,6 @@
 """Compare the fast and sklearn engines' accuracy at 100 trees, on the same 10 x 3 folds.
 
-python -m benchmarks.engine_accuracy ARFF...
+python -m benchmarks.engine_accuracy [--no-smote] ARFF...
 """
 
 import sys
@@ -12,14 +12,14 @@ from ecg2arff import Ecg2ArffError, read_arff, sweep_rf
 from ecg2arff.evaluation.comparison import p_value
 
 
-def main(*paths: str) -> None:
-    gains = []
+def main(*arguments: str) -> None:
+    paths = [argument for argument in arguments if argument != "--no-smote"]
+    options, gains = {"trees": 100, "repeats": 3, "smote": "--no-smote" not in arguments}, []
     for path in paths:
         try:
             table = read_arff(path)
             fast, usual = (
-                sweep_rf(table, trees=100, repeats=3, engine=name).cv
-                for name in ("fast", "sklearn")
+                sweep_rf(table, engine=name, **options).cv for name in ("fast", "sklearn")
             )
         except Ecg2ArffError as error:
             print(f"left out: {error}")

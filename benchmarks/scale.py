@@ -2,7 +2,7 @@
 
 python -m benchmarks.scale --arff arff_out/khan-vgg16-trace.arff --images khan
 
-Further rows are the file's with noise. Further sheets are half-size splices of two of a class.
+Further rows are the file's with noise. Further sheets are quarter-size splices of two of a class.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def sheets(images: Path, size: int) -> None:
     by_class = defaultdict(list)
     for path in sorted(images.rglob("*.jpg")):
         with Image.open(path) as sheet:
-            sheet.draft("RGB", (sheet.width // 2, sheet.height // 2))
+            sheet.draft("RGB", (sheet.width // 4, sheet.height // 4))
             by_class[path.relative_to(images).parts[0], sheet.size].append(path)
     kinds = [(kind, path) for kind, paths in by_class.items() for path in paths]
 
@@ -57,8 +57,8 @@ def sheets(images: Path, size: int) -> None:
         ((label, shape), first), random = kinds[number % len(kinds)], np.random.default_rng(number)
         others = by_class[label, shape]
         left, right = Image.open(first), Image.open(others[random.integers(len(others))])
-        for half in (left, right):
-            half.draft("RGB", shape)
+        for part in (left, right):
+            part.draft("RGB", shape)
         cut = int(shape[0] * random.uniform(0.4, 0.6))
         left.paste(right.crop((cut, 0, *right.size)), (cut + int(random.integers(1, 9)), 0))
         Path("sheets", label).mkdir(parents=True, exist_ok=True)
