@@ -119,7 +119,9 @@ def extract(
             else command_line("sweep-rf", *arffs, "--trees", "10..100"),
         ]
     else:
-        next_commands = [command_line("explorer", settings["like"] or arffs[0])]
+        like = settings["like"]
+        is_arff = like and like.name.endswith((".arff", ".arff.gz"))  # and no model
+        next_commands = [command_line("explorer", like if is_arff else arffs[0])]
     sign_off((path for files in written for path in files), next_commands, as_json)
 
 

@@ -35,10 +35,20 @@ from .console import remark, say
     help="What clients must send. ECG2ARFF_TOKEN keeps it off the command line.",
 )
 @click.option(
-    "--max-megabytes", default=Limits.megabytes, show_default=True, metavar="N", help="An upload."
+    "--max-megabytes",
+    type=float,
+    default=Limits.megabytes,
+    show_default=True,
+    metavar="N",
+    help="An upload.",
 )
 @click.option(
-    "--max-megapixels", default=Limits.megapixels, show_default=True, metavar="N", help="A picture."
+    "--max-megapixels",
+    type=float,
+    default=Limits.megapixels,
+    show_default=True,
+    metavar="N",
+    help="A picture.",
 )
 @click.option(
     "--max-queue",
@@ -61,7 +71,7 @@ def serve(
     weights: dict[str, Path],
     device: str,
 ) -> None:
-    """Run a page for phones, and a JSON endpoint, that report on a photo of a sheet.
+    """Report on photos, by a page for phones and in JSON.
 
     MODEL is from train or finetune. Several are shown side by side.
     """

@@ -34,7 +34,7 @@ from .console import command_line, say, show_progress, sign_off, typed_command
 @options.as_json
 @options.output_model("<name>-<classifier>")
 def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> None:
-    """Fit a model for predict and serve, and record its strict scores.
+    """Fit and score a model for predict and serve.
 
     ARFF comes from extract, select or smote. With --engine weka, a .model for Explorer is written
     too.

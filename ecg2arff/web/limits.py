@@ -8,8 +8,8 @@ from ..images.limits import MAX_PIXELS
 
 @dataclass(frozen=True)
 class Limits:
-    megabytes: float = 25.0
-    megapixels: float = 64.0
+    megabytes: float = 25
+    megapixels: float = 64
     queue: int = 32
     upload_seconds: float = 120
 
