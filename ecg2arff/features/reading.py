@@ -111,10 +111,10 @@ class Reader:
         for path, reason in skipped.items():
             logger.warning("Skipped %s (%s)", path, reason)
         return [
-            None
-            if file.path in skipped
-            else Origin(file.path, str(sha256), facts=facts[str(sha256)])
-            for file, sha256 in zip(self._files, self._surveyed, strict=True)
+            Origin(file.path, outcome, facts=facts[outcome])
+            if isinstance(outcome, str) and outcome not in self._damage
+            else None
+            for file, outcome in zip(self._files, self._surveyed, strict=True)
         ]
 
     @property

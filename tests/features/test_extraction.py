@@ -1,5 +1,6 @@
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -147,3 +148,11 @@ def test_like_refuses_what_does_not_fit(sheets):
         extract(sheets, "vgg16", like=train)
     with pytest.raises(DataError, match="has no class new"):
         extract(write_sheets("test", {"new": 1, "mi": 1}), like=train)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_bad_member_of_a_zip_does_not_take_its_namesake_with_it():
+    with zipfile.ZipFile("twins.zip", "w") as archive:
+        archive.writestr("sheet.png", b"damaged")
+        archive.writestr("sheet.png", encoded(picture()))
+    assert len(extract("twins.zip", "lenet", skip_bad=True)) == 1
