@@ -72,13 +72,14 @@ def _box(area: Area) -> np.ndarray:
 def _colours(upright: np.ndarray, trace: np.ndarray) -> np.ndarray:
     """Return the colour of the paper and of its ruling, well away from the ink."""
     is_clear = cv2.erode(trace, np.ones((15, 15), np.uint8))[::3, ::3] == 255
-    pixels = np.atleast_3d(upright)[::3, ::3][is_clear] * np.ones(3, int)
-    if not len(pixels):
+    if not is_clear.any():
         return np.zeros(6)
-    by_lightness = pixels[np.argsort(pixels.sum(axis=1).astype(np.uint16), kind="stable")]
-    paper, ruling = by_lightness[len(pixels) // 2 :], by_lightness[: len(pixels) // 10 + 1]
+    channels = np.array([channel[::3, ::3][is_clear] for channel in cv2.split(upright)])
+    order = np.argsort(channels.sum(axis=0, dtype=np.uint16), kind="stable")
+    paper, ruling = order[len(order) // 2 :], order[: len(order) // 10 + 1]
+    means = [channels.take(pixels, axis=1).mean(axis=1) * np.ones(3) for pixels in (paper, ruling)]
     # In steps of four, since finer ones would still follow the amount of ink.
-    return 4 * (np.concatenate([paper.mean(axis=0), ruling.mean(axis=0)]) // 4)
+    return 4 * (np.concatenate(means) // 4)
 
 
 def _margins(page: np.ndarray, area: Area) -> tuple[np.ndarray, int]:
@@ -90,9 +91,10 @@ def _margins(page: np.ndarray, area: Area) -> tuple[np.ndarray, int]:
         return np.full(MARGINS_SHAPE, _BLANK, np.uint8), 255
     small = resized(page, min(1, _MARGINS_SEARCH_SIZE / max(page.shape)))
     inside = cv2.dilate(area.mask(*small.shape).view(np.uint8), np.ones((5, 5), np.uint8))
-    _, parts = cv2.connectedComponents(inside | (darkness(small) > 40))
-    is_joined = np.isin(parts, np.unique(parts[inside > 0]))
-    is_hidden = cv2.dilate(is_joined.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    parts, part_of_pixel = cv2.connectedComponents(inside | (darkness(small) > 40))
+    is_joined = np.zeros(parts, np.uint8)
+    is_joined[part_of_pixel[inside > 0]] = 1
+    is_hidden = cv2.dilate(is_joined.take(part_of_pixel), np.ones((3, 3), np.uint8)) > 0
     grey = 255 if is_hidden.all() else int(np.median(small[~is_hidden]))
     relative = np.where(is_hidden, 0, small.astype(np.float32) - grey)
     thumbnail = cv2.resize(relative, MARGINS_SHAPE[::-1], interpolation=cv2.INTER_AREA)

@@ -5,7 +5,7 @@ import numpy as np
 from .area import Area
 from .grid import find_grid
 from .ink import cut_out, lift_ink
-from .shading import darkness, faint_marks, resized
+from .shading import darkness, faint_marks, levels, resized
 from .strokes import find_strokes, is_only_text
 
 __all__ = ["Area", "cut_out", "find_area", "lift_ink"]
@@ -21,6 +21,8 @@ def find_area(grey: np.ndarray) -> Area:
     if max(grey.shape) < _MIN_LONG_SIDE or min(small.shape) < _MIN_SHORT_SIDE:
         return Area.whole(*grey.shape)
     dark = darkness(small)
-    if is_only_text(dark):  # whose rows and columns can pass for a grid
+    (darkest,) = levels(dark, 0.997)
+    is_ink = (dark > max(0.3 * darkest, 40)).view(np.uint8)
+    if is_only_text(is_ink):  # whose rows and columns can pass for a grid
         return Area.whole(*grey.shape)
-    return find_grid(faint_marks(dark)) or find_strokes(dark) or Area.whole(*grey.shape)
+    return find_grid(faint_marks(dark, darkest)) or find_strokes(is_ink) or Area.whole(*grey.shape)

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from .area import Area, filled
-from .shading import darkness, level, resized
+from .shading import darkness, levels, resized
 
 TRACE_SIZE = 1280  # the longer side
 _FRAME = 3  # pixels at the edge, where a grid's frame may lie
+_GRID_AND_INK = (0.9, 0.995)  # quantiles of darkness
 _MIN_INK = 40
 _MIN_SPECK = 14
 _EDGE = 0.04
@@ -32,14 +33,14 @@ def cut_out(pixels: np.ndarray, area: Area) -> np.ndarray:
 
 def lift_ink(upright: np.ndarray, area: Area) -> np.ndarray:
     """Return ink on white, in grey bytes, from the result of `cut_out`."""
-    channels = [darkness(channel) for channel in cv2.split(upright)]
     # A coloured grid all but vanishes in its own colour.
-    dark = max(channels, key=lambda channel: level(channel, 0.995) - 1.5 * level(channel, 0.9))
+    dark = max(map(darkness, cv2.split(upright)), key=_ink_over_grid)
     if area.is_grid:
         inside = filled(area.outline, *dark.shape)[_FRAME:-_FRAME, _FRAME:-_FRAME]
         dark = _without_ruling(dark) * np.pad(inside, _FRAME)
-    full = max(level(dark, 0.995), _MIN_INK)
-    floor = min(max(0.2 * full, 1.3 * level(dark, 0.9)), 0.6 * full)
+    grid, ink = levels(dark, *_GRID_AND_INK)
+    full = max(ink, _MIN_INK)
+    floor = min(max(0.2 * full, 1.3 * grid), 0.6 * full)
 
     # Faint strokes count where they join a strong one. That drops the grid's dots.
     strokes, stroke_of_pixel, stats, _ = cv2.connectedComponentsWithStats(
@@ -49,7 +50,12 @@ def lift_ink(upright: np.ndarray, area: Area) -> np.ndarray:
     is_ink[stroke_of_pixel[dark > (floor + 1.5 * full) / 2.5]] = 1
     is_ink[_is_litter(stats, len(dark))] = 0
     ramp = np.interp(np.arange(256), (0.7 * floor, 0.9 * full), (0, 255)).astype(np.uint8)
-    return 255 - cv2.LUT(dark, ramp) * is_ink[stroke_of_pixel]
+    return 255 - cv2.LUT(dark, ramp) * is_ink.take(stroke_of_pixel)
+
+
+def _ink_over_grid(dark: np.ndarray) -> float:
+    grid, ink = levels(dark, *_GRID_AND_INK)
+    return ink - 1.5 * grid
 
 
 def _is_litter(stats: np.ndarray, rows: int) -> np.ndarray:

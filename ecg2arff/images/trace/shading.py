@@ -29,18 +29,18 @@ def darkness(pixels: np.ndarray) -> np.ndarray:
     return cv2.divide(cv2.subtract(light := paper(pixels), pixels), cv2.max(light, 32), scale=255)
 
 
-def level(dark: np.ndarray, share: float) -> int:
-    """Return a quantile of bytes."""
+def levels(dark: np.ndarray, *shares: float) -> list[int]:
+    """Return quantiles of bytes."""
     counts = cv2.calcHist([dark], [0], None, [256], [0, 256]).cumsum()
-    return int(np.searchsorted(counts, share * counts[-1]))
+    return [int(np.searchsorted(counts, share * counts[-1])) for share in shares]
 
 
-def faint_marks(dark: np.ndarray) -> np.ndarray:
+def faint_marks(dark: np.ndarray, darkest: int) -> np.ndarray:
     """Return the darkness without ink and text, which would drown a faint ruling."""
     smooth = cv2.blur(dark, (2, 2))[::3, ::3]
     marked = smooth[smooth > 1]
     ruling = min(np.quantile(marked, 0.7), 127) if len(marked) else 0
-    ink = max(3 * ruling, 0.55 * level(dark, 0.997), 50)
+    ink = max(3 * ruling, 0.55 * darkest, 50)
     is_ink = cv2.dilate((dark > ink).view(np.uint8), np.ones((3, 3), np.uint8))
     faint = np.where(is_ink, np.uint8(0.7 * ruling), np.minimum(dark, np.uint8(2 * ruling)))
     return faint.astype(np.float32) / 255

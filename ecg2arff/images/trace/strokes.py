@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from .area import Area
-from .shading import level
 
 # In shares of the picture's longer side.
 _MIN_LENGTH = 0.1
@@ -16,24 +15,18 @@ _TILTS = np.arange(-20, 20.1, 0.25)
 _WANDER = 0.75  # degrees; a drifting baseline is no tilt
 
 
-def is_only_text(dark: np.ndarray) -> bool:
+def is_only_text(is_ink: np.ndarray) -> bool:
     """Tell whether there is much ink, and all of it in marks no longer than a word."""
-    is_ink = _ink(dark)
-    if is_ink.mean() < 0.03:
+    if np.count_nonzero(is_ink) < 0.03 * is_ink.size:
         return False
-    widths = cv2.connectedComponentsWithStats(is_ink)[2][1:, cv2.CC_STAT_WIDTH]
-    return bool(widths.max() < _MIN_LENGTH / 2 * max(dark.shape))
+    marks, _ = cv2.findContours(is_ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return all(cv2.boundingRect(mark)[2] < _MIN_LENGTH / 2 * max(is_ink.shape) for mark in marks)
 
 
-def _ink(dark: np.ndarray) -> np.ndarray:
-    return (dark > max(0.3 * level(dark, 0.997), 40)).view(np.uint8)
-
-
-def find_strokes(dark: np.ndarray) -> Area | None:
+def find_strokes(is_ink: np.ndarray) -> Area | None:
     """Return the rectangle round all long, wavy strokes. Letters are short; rules are straight."""
-    height, width = dark.shape
+    height, width = is_ink.shape
     side = max(height, width)
-    is_ink = _ink(dark)
     blots = cv2.morphologyEx(is_ink, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
     if not 0 < is_ink.mean() < 0.25 or blots.sum() > 0.5 * is_ink.sum():
         return None
