@@ -38,10 +38,13 @@ def ours(folder: Path, net: str) -> np.ndarray:
 def multiply_rate() -> float:
     """Return the best float32 operations a second of a large matrix product."""
     matrix, seconds = torch.rand(4096, 4096, device=pick_device("auto")), []
-    for _ in range(4):
-        started = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()
-        seconds.append(time.perf_counter() - started)
+    # torch's usual library is far below oneDNN, which runs the convolutions, on some processors.
+    has_onednn = matrix.is_cpu and torch.backends.mkldnn.is_available()
+    for layout in [matrix, matrix.to_mkldnn()] if has_onednn else [matrix]:
+        for _ in range(4):
+            started = time.perf_counter()
+            torch.nn.functional.linear(layout, layout).to_dense()[0, 0].item()
+            seconds.append(time.perf_counter() - started)
     return 2 * 4096**3 / min(seconds)
 
 
