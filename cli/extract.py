@@ -92,7 +92,7 @@ def extract(
     from ecg2arff.features.extraction import extract_nets
     from ecg2arff.images.synthetic import draw_synthetic_sheets
     from ecg2arff.tables.outputs import default_path
-    from ecg2arff.tables.storage import write_arff
+    from ecg2arff.tables.storage import is_arff_name, write_arff
 
     folder, file = _destination(output, len(nets), settings["like"], settings["labels"])
     with show_progress() as progress:
@@ -120,8 +120,9 @@ def extract(
         ]
     else:
         like = settings["like"]
-        is_arff = like and like.name.endswith((".arff", ".arff.gz"))  # and no model
-        next_commands = [command_line("explorer", like if is_arff else arffs[0])]
+        next_commands = [
+            command_line("explorer", like if like and is_arff_name(like) else arffs[0])
+        ]
     sign_off((path for files in written for path in files), next_commands, as_json)
 
 

@@ -117,9 +117,8 @@ def _solve_shrunk(centred: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def _svm(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Follow Weka's SMO: a linear kernel, and one machine for each pair of classes."""
-    is_small = (
-        len(train) <= _MAX_KERNEL_ROWS
-    )  # one product is many times faster than libsvm's loops
+    # One product is many times faster than libsvm's loops.
+    is_small = len(train) <= _MAX_KERNEL_ROWS
     svm = SVC(kernel="precomputed" if is_small else "linear")
     svm.fit(train @ train.T if is_small else train, y)
     owner, pairs = y[svm.support_], itertools.combinations(svm.classes_, 2)

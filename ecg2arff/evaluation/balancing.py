@@ -30,6 +30,7 @@ class Balancer(BaseEstimator):
     def fit_resample(
         self, X: np.ndarray, y: np.ndarray, known: NeighbourLists | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
+        """`known` has the rows' nearest neighbours, and only saves searching for them."""
         X, y = np.asarray(X), np.asarray(y)
         if X.dtype.kind != "f":  # SMOTE would cut the new values to whole numbers
             X = X.astype(np.float64)
@@ -41,24 +42,35 @@ class Balancer(BaseEstimator):
         grown_X[: len(X)], grown_y, done = X, [y], len(X)
         for neighbors in np.unique(usable_neighbors[is_short]).tolist():
             is_due = is_short & (usable_neighbors == neighbors)
-            lacking = sizes.max() - sizes[is_due]
-            made = grown_X[done : (done := done + lacking.sum())]
-            grown_y.append(labels[is_due].repeat(lacking))
+            new_y = labels[is_due].repeat(sizes.max() - sizes[is_due])
+            new_X = grown_X[done : done + len(new_y)]
             if neighbors and not len(self.nominal):
-                for label, rows in zip(
-                    labels[is_due], np.split(made, lacking.cumsum()), strict=False
-                ):
-                    own = np.flatnonzero(y == label)
-                    near = known.among(own).first(neighbors) if known else None
-                    if near is None:
-                        near = nearest(filled[own], neighbors)
-                    _interpolate(filled[own], near, self.random_state, rows)
+                self._interpolate_classes(filled, y, neighbors, known, new_X, new_y)
             else:
                 sampler = self._sampler(neighbors, X.shape[1])
                 targets = dict.fromkeys(labels[is_due], sizes.max())
                 sampler.set_params(sampling_strategy=targets, random_state=self.random_state)
-                made[:] = sampler.fit_resample(filled, y)[0][len(X) :]
+                new_X[:] = sampler.fit_resample(filled, y)[0][len(X) :]
+            grown_y.append(new_y)
+            done += len(new_y)
         return grown_X, np.concatenate(grown_y)
+
+    def _interpolate_classes(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        neighbors: int,
+        known: NeighbourLists | None,
+        new_X: np.ndarray,
+        new_y: np.ndarray,
+    ) -> None:
+        """Fill `new_X` with rows of the classes in `new_y`, which is sorted."""
+        labels, starts = np.unique(new_y, return_index=True)
+        for label, made in zip(labels, np.split(new_X, starts[1:]), strict=True):
+            rows = np.flatnonzero(y == label)
+            own, listed = X[rows], known.among(rows).first(neighbors) if known else None
+            near = nearest(own, neighbors) if listed is None else listed
+            _interpolate(own, near, self.random_state, made)
 
     def _sampler(self, neighbors: int, columns: int) -> Any:
         from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .metrics import Scores
+from .metrics import MAIN_METRICS, Scores
 from .results import Standing
 from .shortcuts import CONFOUNDED_AUC, Shortcuts
 from .study import Study
 
-_FIGURES = ("accuracy", "balanced_accuracy", "kappa")
 _BANDS, _LEAST_SHEETS = (0.5, 0.7, 0.9), 10
 # Above this share of sheets without a visible trace, lacking one marks no picture out.
 _TRACELESS = 0.02
@@ -54,7 +53,7 @@ class Card:
             table.provenance.source if table.provenance else table.name,
             table.from_synthetic_sheets,
             scored_by,
-            {name: strict.estimate(name).mean for name in _FIGURES} if strict else {},
+            {name: strict.estimate(name).mean for name in MAIN_METRICS} if strict else {},
             _precisions(strict, table.classes, repeats) if strict else {},
             shortcuts.scores.estimate("accuracy").mean if shortcuts else None,
             shortcuts.suspected if shortcuts else (),
@@ -76,7 +75,7 @@ class Card:
             str(record["dataset"]),
             bool(record["synthetic_sheets"]),
             str(record["scored_by"]),
-            {name: float(scores[name]) for name in (_FIGURES if scores else ())},
+            {name: float(scores[name]) for name in (MAIN_METRICS if scores else ())},
             {
                 label: [
                     None if bands[i] is None else float(bands[i]) for i in range(len(_BANDS) + 1)

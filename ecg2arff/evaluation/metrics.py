@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-METRICS = ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity", "auc")
+MAIN_METRICS = ("accuracy", "balanced_accuracy", "kappa")
 CLASS_METRICS = ("sensitivity", "specificity", "auc")
+METRICS = MAIN_METRICS + CLASS_METRICS
 PRECISION_METRICS = ("precision", "f1")
 
 

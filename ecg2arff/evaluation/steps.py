@@ -56,11 +56,8 @@ def select(
     """Hold out rows and select features on the others. `pso_options` are PsoSettings' fields."""
     check_choice("method", method, "pso", "su")
     check_step_options(seed, holdout)
-    pso, su, runner = (
-        PsoSettings(**pso_options),
-        SuSettings(threshold, top),
-        make_engine(engine, heap),
-    )
+    pso, su = PsoSettings(**pso_options), SuSettings(threshold, top)
+    runner = make_engine(engine, heap)
     if method == "su" and pso != PsoSettings():
         raise OptionError("--fitness, --swarm, --particles and --iterations need --method pso")
     if method == "pso" and su != SuSettings():

@@ -10,9 +10,10 @@ import numpy as np
 from ..classes import ClassPlan
 from ..files import fingerprint
 from ..recipe import Recipe
+from ..tables.overlap import Seen
 from ..tables.table import Origin
 from .familiarity import FAMILIAR, Familiarity
-from .modelfiles import FINE_TUNED, Seen, named_arrays, open_model, write_model_file
+from .modelfiles import FINE_TUNED, named_arrays, open_model, write_model_file
 
 BACKBONE, HEAD_WEIGHT, HEAD_BIAS = "backbone.", "head.weight", "head.bias"
 

@@ -51,9 +51,7 @@ class Familiarity:
     def _unlimited(cls, X: np.ndarray, y: np.ndarray) -> "Familiarity":
         from sklearn.utils.extmath import randomized_svd
 
-        mean, spread = X.mean(axis=0), X.std(axis=0)
-        # The floor keeps a unit that hardly ever fires in training from shouting later.
-        spread = np.maximum(spread, 0.1 * spread.mean() or 1)
+        mean, spread = X.mean(axis=0), feature_spread(X)
         scaled = (X - mean) / spread
         kept = max(1, min(_AXES, len(X) // 4, X.shape[1]))
         axes = randomized_svd(scaled, kept, n_iter=3, random_state=0)[2]
@@ -75,6 +73,12 @@ class Familiarity:
         shapes = [(features,), (features,), (axes, features), (rows, axes), (rows,), (rows,), ()]
         is_finite = all(np.isfinite(array).all() for array in arrays)
         return rows * axes > 0 and [array.shape for array in arrays] == shapes and is_finite
+
+
+def feature_spread(X: np.ndarray) -> np.ndarray:
+    """Return the deviations, with a floor: a unit that hardly fired would shout later."""
+    spread = X.std(axis=0)
+    return np.maximum(spread, 0.1 * spread.mean() or 1)
 
 
 def _project(scaled: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -19,30 +19,13 @@ from ..errors import FormatError
 from ..files import atomic_path
 from ..images.inkprint import PRINT_BYTES
 from ..recipe import Recipe
-from ..tables.overlap import is_among
-from ..tables.table import Origin
+from ..tables.overlap import Seen
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
 TRAINED, FINE_TUNED = "train", "finetune"
 _KEY = "ecg2arff"
 _Arrays = TypeVar("_Arrays")
-
-
-@dataclass(frozen=True, eq=False)
-class Seen:
-    """Sheets, by the digests of their files and by their inkprints."""
-
-    images: Sequence[str]
-    prints: Sequence[bytes]
-
-    @classmethod
-    def of(cls, origins: Sequence[Origin]) -> Self:
-        images, prints = {o.sha256 for o in origins}, {o.inkprint for o in origins}
-        return cls(sorted(images - {""}), sorted(prints - {b""}))
-
-    def includes(self, origins: Sequence[Origin]) -> np.ndarray:
-        return is_among(origins, self.images, self.prints)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,11 +20,8 @@ class RemoteNet:
     """Maps pictures to rows. Local weights travel with it; published ones each worker downloads."""
 
     def __init__(self, recipe: Recipe, device: str, batch_size: int) -> None:
-        self._recipe, self._device, self._batch_size = (
-            replace(recipe, file=None),
-            device,
-            batch_size,
-        )
+        self._recipe = replace(recipe, file=None)
+        self._device, self._batch_size = device, batch_size
         self._weights = recipe.file.read_bytes() if recipe.file else b""
         self._backbone: Backbone | None = None
 

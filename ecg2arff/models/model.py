@@ -18,12 +18,12 @@ from ..features.familiarity import FAMILIAR, Familiarity
 from ..features.modelfiles import (
     TRAINED,
     ModelFile,
-    Seen,
     named_arrays,
     open_model,
     write_model_file,
 )
 from ..recipe import Recipe
+from ..tables.overlap import Seen
 
 Voter = Trees | Linear
 _VOTERS: dict[str, type[Voter]] = {"trees": Trees, "linear": Linear}

@@ -18,10 +18,10 @@ from ..evaluation.steps import balanced, selected
 from ..evaluation.study import Source, Study, blaming, load_study, source_name
 from ..evaluation.sweep import Sweeper
 from ..features.familiarity import Familiarity
-from ..features.modelfiles import Seen
 from ..features.nets import LEADS
 from ..files import fingerprint
 from ..progress import Progress, no_progress
+from ..tables.overlap import Seen
 from ..tables.table import Provenance, Table
 from ..workers import Workers
 from .model import Model, Voter
@@ -124,11 +124,8 @@ def _fitted(
 ) -> tuple[np.ndarray, tuple[Voter, ...], bytes | None]:
     """Return the selected columns, the classifier, and the same as Weka stores it."""
     declared, seed = (*table.attributes, table.class_attribute), settings.seed
-    columns, (name,), (trees,) = (
-        np.arange(len(table.attributes)),
-        settings.classifiers,
-        settings.trees,
-    )
+    (name,), (trees,) = settings.classifiers, settings.trees
+    columns = np.arange(len(table.attributes))
     if settings.selector:
         selection = selected(table, settings.selector, engine, seed, jobs, progress)
         table, columns = selection.table, np.flatnonzero(selection.search.mask)

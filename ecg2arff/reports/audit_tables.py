@@ -6,10 +6,11 @@ from typing import Any
 from ..audit.audit import Audit
 from ..audit.formats import Format
 from ..errors import count, some
+from ..evaluation.metrics import MAIN_METRICS
 from ..evaluation.results import dataset_title
 from ..evaluation.shortcuts import CONFOUNDED_AUC, SIGNIFICANCE, SOURCES, Shortcuts
 from .shortcuts import confounded_sentences, no_trace_sentence, shortcut_record
-from .tables import MAIN_METRICS, Cell, Number, ResultTable, heading, main_scores
+from .tables import Cell, Number, ResultTable, heading, main_scores
 
 FORMAT_VERSION = 1
 

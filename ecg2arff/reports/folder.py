@@ -76,10 +76,8 @@ def write_results(
         write_exhibits(section.tables.values(), section.plots.values(), folder, suffix)
     comparison = comparison_plot = None
     if len(sweeps) > 1:
-        comparison, comparison_plot = (
-            sweep_tables.comparison_table(sweeps),
-            sweep_plots.comparison_plot(sweeps),
-        )
+        comparison = sweep_tables.comparison_table(sweeps)
+        comparison_plot = sweep_plots.comparison_plot(sweeps)
         write_exhibits([comparison], [comparison_plot], folder)
     write_page(
         page,

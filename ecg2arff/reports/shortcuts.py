@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ..evaluation.metrics import MAIN_METRICS
 from ..evaluation.shortcuts import ALL, Shortcuts
-from .tables import MAIN_METRICS, Cell, main_scores
+from .tables import Cell, main_scores
 
 NO_TRACE = "Without the trace"
 _TELLERS = {

@@ -6,12 +6,11 @@ import math
 import numpy as np
 
 from ..evaluation.comparison import p_value
-from ..evaluation.metrics import CLASS_METRICS, METRICS, PRECISION_METRICS
+from ..evaluation.metrics import CLASS_METRICS, MAIN_METRICS, METRICS, PRECISION_METRICS
 from ..evaluation.results import Evaluation, Sweep
 from ..evaluation.settings import Candidate, candidate_title
 from .shortcuts import NO_TRACE, confounded_column
 from .tables import (
-    MAIN_METRICS,
     Cell,
     Number,
     ResultTable,

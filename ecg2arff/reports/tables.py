@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..evaluation.intervals import Interval
-from ..evaluation.metrics import Estimate, Scores
+from ..evaluation.metrics import MAIN_METRICS, Estimate, Scores
 
 HEADINGS = {
     "accuracy": "Accuracy",
@@ -21,7 +21,6 @@ HEADINGS = {
     "f1": "F1",
 }
 _NOT_PERCENTAGES = ("kappa", "auc")
-MAIN_METRICS = ("accuracy", "balanced_accuracy", "kappa")
 
 
 class Number(NamedTuple):

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +12,26 @@ from .table import Origin, Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
 _ROUNDING = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """Sheets, by the digests of their files and by their inkprints."""
+
+    images: Sequence[str]
+    prints: Sequence[bytes]
+
+    @classmethod
+    def of(cls, origins: Sequence[Origin]) -> Self:
+        images, prints = {o.sha256 for o in origins}, {o.inkprint for o in origins}
+        return cls(sorted(images - {""}), sorted(prints - {b""}))
+
+    def includes(self, origins: Sequence[Origin]) -> np.ndarray:
+        """Mark the sheets that are one of these images, or another picture of the same ink."""
+        images = set(self.images)
+        found = np.array([origin.sha256 in images for origin in origins], bool)
+        found[matching_pairs([origin.inkprint for origin in origins], self.prints)[:, 0]] = True
+        return found
 
 
 def row_keys(X: np.ndarray) -> list[bytes]:
@@ -38,16 +60,4 @@ def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
     if not rows.origins or not other.origins:
         return np.zeros(len(rows), bool)
-    return is_among(
-        rows.origins, [o.sha256 for o in other.origins], [o.inkprint for o in other.origins]
-    )
-
-
-def is_among(
-    origins: Sequence[Origin], digests: Sequence[str], inkprints: Sequence[bytes]
-) -> np.ndarray:
-    """Mark the sheets that are one of these images, or another picture of the same ink."""
-    images = set(digests) - {""}
-    found = np.array([origin.sha256 in images for origin in origins], bool)
-    found[matching_pairs([origin.inkprint for origin in origins], inkprints)[:, 0]] = True
-    return found
+    return Seen.of(other.origins).includes(rows.origins)

@@ -24,8 +24,12 @@ def side_file_path(path: Path) -> Path:
     return path.with_name(f"{arff_stem(path)}.rows.csv")
 
 
+def is_arff_name(path: Path) -> bool:
+    return path.name.endswith((".arff", ".arff.gz"))
+
+
 def check_arff_name(path: Path) -> None:
-    if not path.name.endswith((".arff", ".arff.gz")):
+    if not is_arff_name(path):
         raise OptionError(f"{path} must end in .arff or .arff.gz, or Weka will not open it")
 
 

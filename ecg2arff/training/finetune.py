@@ -19,7 +19,6 @@ from ..evaluation.study import Study, blaming
 from ..features.checkpoint import Checkpoint
 from ..features.choice import NetOptions, is_model_file
 from ..features.familiarity import Familiarity
-from ..features.modelfiles import Seen
 from ..features.nets import FUSION, LEADS, net_name
 from ..features.pipeline import check_hardware_options
 from ..features.source import open_sheets
@@ -27,6 +26,7 @@ from ..files import StrPath, fingerprint
 from ..progress import Progress, duration, no_progress
 from ..recipe import Recipe
 from ..tables.named_groups import NO_GROUPS
+from ..tables.overlap import Seen
 from .cost import seconds_to_learn
 from .lessons import Lessons, load_lessons
 from .results import Tuning

@@ -9,6 +9,7 @@ from torch import nn
 from ..features.building import load_net
 from ..features.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
 from ..features.choice import NetOptions
+from ..features.familiarity import feature_spread
 from ..recipe import Recipe
 
 
@@ -38,9 +39,7 @@ class Head(nn.Module):
 
     def __init__(self, training_rows: np.ndarray, classes: int, dropout: float) -> None:
         super().__init__()
-        spread = training_rows.std(axis=0)
-        # The floor keeps a unit that hardly ever fires in training from shouting later.
-        spread = np.maximum(spread, 0.1 * spread.mean() or 1)
+        spread = feature_spread(training_rows)
         self.register_buffer("mean", torch.tensor(training_rows.mean(axis=0)))
         self.register_buffer("spread", torch.tensor(spread))
         self.dropout, self.head = nn.Dropout(dropout), nn.Linear(len(spread), classes)
