@@ -55,9 +55,8 @@ class Peer(SklearnEngine):
 def onedal(fold: Fold, trees: int, tries: int) -> np.ndarray:
     from sklearnex.ensemble import RandomForestClassifier
 
-    forest = RandomForestClassifier(
-        trees, max_features=tries, n_jobs=1, random_state=1
-    )  # Gini only
+    # It has Gini splits only.
+    forest = RandomForestClassifier(trees, max_features=tries, n_jobs=1, random_state=1)
     return forest.fit(fold.X_train, fold.y_train).predict_proba(fold.X_test)
 
 

@@ -113,7 +113,7 @@ def audit_sheets(
     if _can_be_scored(row_labels):
         keys = [origin.sha256 for origin in origins]
         study, _ = study_sheets(sheets, None, origins, row_labels, keys, groups)
-        shortcuts = find_shortcuts(study, seed)
+        shortcuts = find_shortcuts(study, seed, jobs)
     if shortcuts:
         guesses = shortcuts.scores.probabilities[0].argmax(axis=1)
         predictions[NO_TRACE] = _by_sheet(guesses, row_labels, sheets.classes)

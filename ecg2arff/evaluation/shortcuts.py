@@ -14,6 +14,7 @@ from ..cache import ArrayCache, digest
 from ..files import fingerprint
 from ..images.facts import Facts
 from ..version import __version__
+from ..workers import worker_count
 from .folds import Split, cross_validation_splits
 from .metrics import Scores
 from .study import Study
@@ -90,7 +91,7 @@ class Shortcuts:
         return max(aucs.items(), key=lambda item: round(item[1], 3))
 
 
-def find_shortcuts(study: Study, seed: int) -> Shortcuts | None:
+def find_shortcuts(study: Study, seed: int, jobs: int | None) -> Shortcuts | None:
     """Return None if some row has no facts, or there are too few sheets for the folds."""
     tables = [table for table in (study.table, study.table.held_out) if table is not None]
     origins = [origin for table in tables for origin in table.origins or ()]
@@ -106,7 +107,7 @@ def find_shortcuts(study: Study, seed: int) -> Shortcuts | None:
     splits = list(cross_validation_splits(y, distinct[group_of_row], FOLDS, range(seed, seed + 1)))
     baselines = {}
     for source, X in _inputs(facts).items():
-        probabilities = _out_of_fold(X, y, len(classes), splits, seed)
+        probabilities = _out_of_fold(source, X, y, len(classes), splits, seed, jobs)
         p_values = _against_chance(y[distinct], probabilities[distinct])
         tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
         scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
@@ -128,7 +129,13 @@ def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
 
 
 def _out_of_fold(
-    X: np.ndarray, y: np.ndarray, classes: int, splits: list[Split], seed: int
+    source: str,
+    X: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    splits: list[Split],
+    seed: int,
+    jobs: int | None,
 ) -> np.ndarray:
     shares = np.bincount(y, minlength=classes) / len(y)
     if not X.shape[1]:
@@ -137,13 +144,16 @@ def _out_of_fold(
     name = fingerprint(digest(X, y, *(split.test for split in splits)), classes, seed)
     probabilities = cache.get(name)
     if probabilities is None:
-        if X.size > _SLOW_CELLS:
-            logger.info("Cross-validating a forest that never sees the trace")
+        is_slow = X.size > _SLOW_CELLS
+        if is_slow:
+            logger.info("Cross-validating a forest without the trace: %s", SOURCES[source].lower())
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
         for split in splits:
             forest = RandomForestClassifier(_TREES, max_features=tried, random_state=seed)
+            forest.set_params(n_jobs=worker_count(jobs) if is_slow else 1)
             forest.fit(X[split.train], y[split.train])
+            forest.set_params(n_jobs=1)  # threads would add up the trees' votes in any order
             probabilities[np.ix_(split.test, forest.classes_)] = forest.predict_proba(X[split.test])
         cache.put(name, probabilities)
     return probabilities

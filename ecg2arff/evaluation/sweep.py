@@ -138,7 +138,7 @@ class Sweeper:
             chosen=chosen,
             held_out=held_out,
             test_file=study.test_file,
-            shortcuts=find_shortcuts(study, settings.seed),
+            shortcuts=find_shortcuts(study, settings.seed, self._jobs),
             lacks_facts=bool(study.table.provenance)
             and not all(o.facts for o in study.table.origins or ()),
             versions=trial.versions,

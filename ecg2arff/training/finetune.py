@@ -119,7 +119,7 @@ def _tuned(
         fits = [final, *(fitter.fit(split, task, keep_weights=False)[0] for split, task in others)]
 
         pooled = fitter.pooled(weights)
-    shortcuts, seen = find_shortcuts(study, settings.seed), trained[0].train
+    shortcuts, seen = find_shortcuts(study, settings.seed, jobs), trained[0].train
     familiarity = Familiarity.of(
         pooled[seen],
         table.y[seen],

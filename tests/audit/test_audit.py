@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from ecg2arff import audit_sheets, extract, finetune, sweep_rf
+from ecg2arff.files import cache_folder
 from ecg2arff.images import inkprint
 from ecg2arff.reports.audit_tables import verdict
 from tests.builders import saved, write_sheets
@@ -144,3 +145,12 @@ def test_khans_copies_and_its_covid_format_are_found(real_data):
     found = audit_sheets("khan", net="none")
     assert sorted([Path(path).stem for path in paths] for paths in found.duplicates) == pairs
     assert "covid" in found.confounded_classes
+
+
+def test_baselines_do_not_depend_on_the_number_of_cores(drawn, monkeypatch):
+    monkeypatch.setattr("ecg2arff.evaluation.shortcuts._SLOW_CELLS", 0)
+    results = []
+    for jobs in (1, 3):
+        results.append(audit_sheets(drawn, net="none", jobs=jobs).shortcuts.scores.probabilities[0])
+        shutil.rmtree(cache_folder("shortcuts"))
+    assert np.array_equal(*results)
