@@ -69,7 +69,7 @@ class Scores:
             mean = float(_mean(_mean(by_class, axis=0), axis=0))
         elif metric == "kappa" and any(len(set(truth)) == 1 for truth in self.truths):
             # A fold of one class scores 0 or 1, so guessing would average far above 0.
-            mean = float(_kappa(self.confusions.sum(axis=0, keepdims=True))[0])
+            mean, std = float(_kappa(self.confusions.sum(axis=0, keepdims=True))[0]), np.nan
         return Estimate(mean, std)
 
     def class_estimate(self, metric: str, class_index: int) -> Estimate:

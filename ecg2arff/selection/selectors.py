@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
@@ -85,7 +86,7 @@ class PSOSelector(_Selector):
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
         pso = Pso(attributes, X, y, settings, make_engine(self.engine), seed)
-        self.search_ = pso.run(self.n_jobs or 1)
+        self.search_ = pso.run(effective_n_jobs(self.n_jobs))
         return self.search_.mask
 
 

@@ -107,3 +107,12 @@ def test_it_is_as_accurate_as_the_sklearn_engine(name, real_data):
     assert fast.results[0]["accuracy"] > usual.results[0]["accuracy"] or (
         p_value(fast.cv.scores[50], usual.cv.scores[50], fast.cv.splits) > 0.05
     )
+
+
+def test_a_rare_class_in_a_tail_keeps_levels_of_its_own():
+    values = np.random.default_rng(0).normal(size=(3000, 1))
+    codes = binned(values, 64).codes[0]
+    assert len(set(codes)) == 63
+    assert (codes == codes.max()).sum() <= 3
+    assert (codes == codes.min()).sum() <= 3
+    assert len(set(codes[values[:, 0].argsort()[-30:]])) >= 3

@@ -68,7 +68,10 @@ def _transpose(X: np.ndarray, start: int, columns: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True)
 def _pick_levels(in_order: np.ndarray, levels: np.ndarray) -> None:
-    """Space the levels evenly over the distinct values, so that a common zero takes only one."""
+    """Space the levels over the distinct values, so that a common zero takes only one.
+
+    They lie closer towards both ends, where a rare class would otherwise share a level.
+    """
     for feature in range(len(levels)):
         values, distinct, last = in_order[feature], 0, -np.inf
         for value in values:
@@ -78,7 +81,9 @@ def _pick_levels(in_order: np.ndarray, levels: np.ndarray) -> None:
         kept = min(distinct, levels.shape[1] - 1)
         levels[feature, 0] = -np.inf
         for level in range(kept):
-            levels[feature, level + 1] = values[level * (distinct - 1) // max(kept - 1, 1)]
+            share = level / max(kept - 1, 1)
+            skipped = int((distinct - kept) * share * share * (3 - 2 * share))
+            levels[feature, level + 1] = values[level + skipped]
 
 
 @njit(cache=True, nogil=True)

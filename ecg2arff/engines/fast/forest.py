@@ -5,12 +5,12 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ...workers import worker_count
 from ..trees import Tree, Trees
 from .binning import MAX_BINS, binned
 from .growing import grow
@@ -51,7 +51,7 @@ class FastForest(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, **_INPUT)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        threads = worker_count(self.n_jobs or 1)
+        threads = effective_n_jobs(self.n_jobs)
         self.trees_ = grow_forest(
             X, codes, len(self.classes_), self.n_estimators, self.random_state, threads
         )
