@@ -18,7 +18,7 @@ from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Origin, Table
 from .folds import hold_out
 from .groups import copy_keys, join_groups, near_copy_keys
-from .supplied import TestFile, with_test_rows
+from .supplied import TestFile, check_rows_can_be_told_apart, with_test_rows
 
 logger = logging.getLogger(__name__)
 
@@ -161,6 +161,8 @@ def _with_held_out_rows(table: Table) -> tuple[Table, np.ndarray]:
     if (other.attributes, other.class_attribute) != (table.attributes, table.class_attribute):
         raise DataError("its .test.arff has other attributes; make the two files again")
     both = table.followed_by(other)
+    if not has_recorded_groups(both):
+        check_rows_can_be_told_apart(table, other)
     return both, np.arange(len(both)) >= len(table)
 
 

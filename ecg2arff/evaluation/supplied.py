@@ -62,7 +62,19 @@ def _was_trained_on(test: Table, train: Table) -> np.ndarray:
                     "training cannot be found; give the unselected file, with --select"
                 )
             return shares_image_with(test, train)
+        return occurs_in(test, train)
+    check_rows_can_be_told_apart(train, test)
     return occurs_in(test, train)
+
+
+def check_rows_can_be_told_apart(train: Table, test: Table) -> None:
+    """Without side files, equal selected features may be a copy or a coincidence."""
+    if history.is_narrowed(train.relation) and set(row_keys(train.X)) & set(row_keys(test.X)):
+        raise DataError(
+            "test rows equal training rows in the selected features, and may or may not be copies; "
+            "put both .rows.csv files beside their ARFF files, or give the unselected file, "
+            "with --select"
+        )
 
 
 def _with_columns_of(train: Table, test: Table) -> Table:

@@ -91,6 +91,11 @@ def features_saw_labels(relation: str) -> bool:
     return bool(_matches(_FITTED_FEATURES, relation))
 
 
+def is_narrowed(relation: str) -> bool:
+    """Tell whether selection took columns away, so that different rows may look alike."""
+    return "-ecg2arff.select." in relation or SELECTED_ELSEWHERE in relation
+
+
 def selected_on_own_rows(relation: str) -> bool:
     """Tell whether `select` chose the features, and on no rows but those of this table."""
     earlier = before_split(relation)

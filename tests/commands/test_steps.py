@@ -79,3 +79,15 @@ def test_a_bare_sweep_passes_over_derived_files(run, sheets):
 def test_refusals(arguments, message, run, refused):
     run("select", saved(blobs()), *CFS, "-o", "a.arff")
     assert message in refused(*arguments)
+
+
+def test_coinciding_selected_rows_are_not_dropped_as_copies(run, refused):
+    table = blobs()
+    table.X[:, 0] = table.y
+    run("select", saved(table), "--method", "su", "--top", 1, "-o", "few.arff")
+    options = ("--folds", 2, "--repeats", 1, "--jobs", 1)
+    assert "Leaving out" not in run("sweep-rf", "few.arff", *options).stderr
+    Path("few.test.rows.csv").unlink()
+    assert ".rows.csv" in refused("sweep-rf", "few.arff", *options)
+    Path("few.rows.csv").unlink()
+    assert ".rows.csv" in refused("evaluate", "few.arff", "--test", "table.arff", *options)
