@@ -59,7 +59,7 @@ def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> Non
         say(json.dumps(summary | {"model": str(written[0]), "files": list(map(str, written))}))
     else:
         show_sweeps([training.sweep])
-        for sentence in predictions.class_warnings(training.model):
+        for sentence in predictions.model_warnings(training.model):
             say(sentence)
     sources = [word for part in training.model.recipe.parts for word in local_file_option(part)]
     next_commands = [

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 FAMILIAR = "familiar"  # its tensors' prefix in a model file
-_ACCEPTED = 0.98
-_AXES, _NEIGHBOURS, _FOLDS = 64, 20, 5
+_ACCEPTED, _FENCE = 0.98, 1.5
+_AXES, _NEIGHBOURS, _FOLDS = 64, 5, 5
 _FEW_ROWS = 4  # the limit is raised by this over the number of rows, since few show no tail
 
 
@@ -44,7 +44,7 @@ class Familiarity:
         fitted, samples = cls._unlimited(X, y), [np.concatenate(out_of_fold)]
         if unseen is not None and len(unseen):
             samples.append(fitted.compare(unseen)[0])
-        limit = max(np.quantile(sample, _ACCEPTED, method="higher") for sample in samples)
+        limit = max(map(_limit, samples))
         return replace(fitted, limit=np.array(max(limit, 1) * (1 + _FEW_ROWS / len(X))))
 
     @classmethod
@@ -79,6 +79,13 @@ def feature_spread(X: np.ndarray) -> np.ndarray:
     """Return the deviations, with a floor: a unit that hardly fired would shout later."""
     spread = X.std(axis=0)
     return np.maximum(spread, 0.1 * spread.mean() or 1)
+
+
+def _limit(strangeness: np.ndarray) -> float:
+    """Tukey's fence on the logarithms keeps one odd training sheet from letting anything pass."""
+    low, high = np.quantile(strangeness.astype(float), [0.25, 0.75]).clip(min=1e-9)
+    most = np.quantile(strangeness, _ACCEPTED, method="higher")
+    return min(float(most), high * (high / low) ** _FENCE)
 
 
 def _project(scaled: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -72,6 +72,10 @@ def open_model(path: Path, kind: str | None = None) -> Iterator[ModelFile]:
             classes = tuple(map(str, record["classes"]))
             yield ModelFile(record, Recipe.from_record(record["recipe"]), classes, plans, tensors)
     except (SafetensorError, LookupError, TypeError, ValueError, AttributeError):
+        if path.suffix == ".model":
+            raise FormatError(
+                f"{path} is for Weka; give the model beside it, in {SUFFIX}"
+            ) from None
         makers = kind or f"{TRAINED} or {FINE_TUNED}"
         raise FormatError(f"{path} is not a whole model from ecg2arff {makers}") from None
 

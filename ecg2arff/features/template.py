@@ -1,23 +1,27 @@
 """`--like`: making a test set whose header equals a training file's."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from ..classes import ClassPlan
-from ..errors import DataError, OptionError, some
+from ..errors import DataError, OptionError, count, some
 from ..files import StrPath
 from ..images.views import VIEWS
 from ..recipe import Recipe
 from ..tables import history
 from ..tables.arff import Header, read_header
-from ..tables.overlap import occurs_in
-from ..tables.storage import read_arff
+from ..tables.overlap import occurs_in, shares_image_with
+from ..tables.storage import read_arff, side_file_path
 from ..tables.table import Attribute, Provenance, Table
 from .choice import NetOptions
-from .modelfiles import TRAINED, open_model, peek_record
+from .modelfiles import SUFFIX, TRAINED, open_model, peek_record
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Template:
 
     @classmethod
     def read(cls, path: Path) -> "Template":
-        header = _header_of_model(path) if peek_record(path) else read_header(path)
+        header = _header_of_model(path) if _is_model(path) else read_header(path)
         if header.attributes[-1].kind != "nominal":
             raise DataError(f"{path} does not end in a nominal class, so --like cannot follow it")
         return cls(path, header)
@@ -77,16 +81,39 @@ class Template:
             is_own = self._may_have_chosen_features(table)
             mark = history.SELECTED_ON_THESE_ROWS if is_own else history.SELECTED_ELSEWHERE
             table = replace(table, relation=table.relation + mark)
+        if seen := int(self._was_trained_on(table).sum()):
+            logger.warning(
+                "%d of these %s are training sheets of %s, so a score on them in Weka is too high",
+                seen,
+                count(len(table), "sheet"),
+                self.path,
+            )
         return replace(table, class_attribute=class_attribute)
+
+    @cached_property
+    def _training_rows(self) -> Table:
+        return read_arff(self.path)
+
+    def _was_trained_on(self, table: Table) -> np.ndarray:
+        if _is_model(self.path):
+            with open_model(self.path) as file:
+                return file.seen.includes(table.origins or ())
+        if not side_file_path(self.path).exists():
+            return np.zeros(len(table), bool)
+        return shares_image_with(table, self._training_rows)
 
     def _may_have_chosen_features(self, table: Table) -> bool:
         """Only a training file from `select` shows which rows chose its features."""
-        if peek_record(self.path):
+        if _is_model(self.path):
             return True
-        train = read_arff(self.path)
+        train = self._training_rows
         if train.origins is None or not history.selected_on_own_rows(train.relation):
             return True
         return bool(occurs_in(table, train).any())
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix in (SUFFIX, ".model") or bool(peek_record(path))
 
 
 def _header_of_model(path: Path) -> Header:

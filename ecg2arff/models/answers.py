@@ -18,6 +18,7 @@ class Prediction:
     """Only a finding has a `label` and `probabilities`; anything else has a `reason`.
 
     `right_in_testing` is how often this label was right, at about this probability.
+    `seen_in_training` is None where that is unknown.
     """
 
     path: str
@@ -26,14 +27,15 @@ class Prediction:
     reason: str | None = None
     probabilities: dict[str, float] | None = None
     right_in_testing: float | None = None
-    seen_in_training: bool = False
+    seen_in_training: bool | None = None
 
 
 def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Prediction]:
     """Judge the sheets whose rows, of the model's features, are in `X`."""
     strangeness, neighbours = model.familiarity.compare(X)
     is_turned = are_turned([origin.inkprint for origin in origins], model.seen.prints)
-    is_seen, predictions = model.seen.includes(origins).tolist(), []
+    is_seen = model.seen.includes(origins).tolist() if model.seen.images else [None] * len(origins)
+    predictions = []
     for row, (origin, shares) in enumerate(zip(origins, model.probabilities(X), strict=True)):
         label, path, seen = model.classes[shares.argmax()], origin.path, is_seen[row]
         unfit = _unfit(model, origin, strangeness[row], is_turned[row])

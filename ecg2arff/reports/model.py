@@ -1,6 +1,7 @@
 """The files that `train` leaves: the model, Weka's copy of it, and the report of its scores."""
 
 import hashlib
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ..files import OUTPUT_FOLDER, StrPath, atomic_path
 from ..models.training import Training
 from .folder import write_results
 from .model_paths import check_model_output, free_model_path, report_folder
+
+logger = logging.getLogger(__name__)
 
 _WEKA_DIGEST = "weka_model_sha256"
 
@@ -27,6 +30,7 @@ def write_model(
         model = replace(model, notes={**model.notes, _WEKA_DIGEST: _digest(weka_path)})
     elif _has_weka_model(path):  # which would pass for this model's
         weka_path.unlink()
+        logger.warning("Removed %s, Weka's copy of the model that is being replaced", weka_path)
     model.write(path)
     page, *_ = write_results(training.sweep, report_folder(path), command)
     return [path, *[weka_path] * (weka_model is not None), page]

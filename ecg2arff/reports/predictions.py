@@ -11,6 +11,7 @@ from ..models.model import Model
 from .tables import Cell, Number, ResultTable
 
 FORMAT_VERSION = 1
+_FEW_SHEETS = 200
 DISCLAIMER = "Research software, not a medical device. Do not use it to diagnose or treat anyone."
 
 
@@ -34,18 +35,27 @@ def model_sentences(model: Model) -> list[str]:
         )
     else:
         lines.append("It has no strict score, so how often it is right is unknown.")
-    return lines + class_warnings(model)
+    return lines + model_warnings(model)
 
 
-def class_warnings(model: Model) -> list[str]:
-    card = model.card
+def model_warnings(model: Model) -> list[str]:
+    card, sheets = model.card, len(model.familiarity.places)
     kinds = {
         "Never given as a finding, being confounded with paper format": model.confounded_classes,
         "Never given as a finding, since the paper format could not be ruled out without the "
         "sheets' .rows.csv, or with so few sheets": card.unaudited_classes,
         "Perhaps only a paper format, though too few sheets show it": card.suspected_classes,
     }
-    return [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
+    lines = [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
+    if set(model.classes) <= {*model.confounded_classes, *card.unaudited_classes}:
+        lines.append("That leaves no class, so this model will never give a finding.")
+    elif sheets < _FEW_SHEETS:
+        lines.append(
+            f"With only {sheets} training sheets, it may not notice one from another machine."
+        )
+    if not model.seen.images:
+        lines.append("It cannot tell which sheets it was trained on, for lack of their .rows.csv.")
+    return lines
 
 
 def model_record(model: Model) -> dict[str, Any]:
@@ -86,7 +96,8 @@ def csv_rows(
             *(one.path, one.label or "", one.status, one.reason or ""),
             *(round(one.probabilities[c], 6) if one.probabilities else "" for c in model.classes),
             "" if one.right_in_testing is None else round(one.right_in_testing, 6),
-            *(int(one.seen_in_training), FORMAT_VERSION),
+            "" if one.seen_in_training is None else int(one.seen_in_training),
+            FORMAT_VERSION,
         ]
         for one in predictions
     ]
@@ -99,7 +110,7 @@ def finding_table(model: Model, findings: Sequence[Prediction]) -> ResultTable:
             one.label or "",
             *(Number(100 * share, 1) for share in (one.probabilities or {}).values()),
             Number(math.nan if one.right_in_testing is None else 100 * one.right_in_testing, 0),
-            one.path + " (seen in training)" * one.seen_in_training,
+            one.path + " (seen in training)" * bool(one.seen_in_training),
         ]
         for one in findings
     ]

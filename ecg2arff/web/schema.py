@@ -47,7 +47,7 @@ class Report(BaseModel):
     reason: str | None = Field(description="Why it declines.")
     probabilities: dict[str, float] | None
     right_in_testing: float | None = Field(description="Of like answers with a like probability.")
-    seen_in_training: bool
+    seen_in_training: bool | None
     picture: str = Field(description="What the net saw, as a PNG data URL.")
     aspect: float = Field(description="Its true width over its height.")
     regions: list[list[float]] | None = Field(

@@ -185,3 +185,42 @@ def test_regions_share_out_every_cell_of_a_map(shape):
     masks = region_masks(*shape)
     np.testing.assert_allclose(masks.sum(axis=0), 1)
     np.testing.assert_allclose(masks.mean(axis=(1, 2)), 1 / 16)
+
+
+def test_a_few_odd_training_rows_do_not_let_strangers_pass():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(80, 200))
+    X[:3] *= 10
+    familiarity = Familiarity.of(X, np.arange(80) % 2, np.arange(80))
+    assert (familiarity.compare(random.normal(size=(300, 200)))[0] <= 1).mean() >= 0.95
+    assert not (familiarity.compare(3 * random.normal(size=(50, 200)))[0] <= 1).any()
+
+
+def test_without_the_side_file_it_does_not_claim_that_a_sheet_is_new(trained, run):
+    run(
+        "train",
+        shutil.copy(trained.arff, "alone.arff"),
+        "--folds",
+        3,
+        "--jobs",
+        1,
+        "-o",
+        "m.safetensors",
+    )
+    result = run("predict", "m.safetensors", trained.folder / "train/0-0.jpg", "--json")
+    assert json.loads(result.stdout)["predictions"][0]["seen_in_training"] is None
+    assert "cannot tell which sheets" in result.stderr
+
+
+def test_like_tells_of_training_sheets_in_the_test_set(trained, run):
+    for template in (trained.arff, trained.model):
+        assert "training sheets" not in run("extract", trained.new, "--like", template).stderr
+        result = run("extract", trained.folder / "train", "--like", template)
+        assert "42 of these 42 sheets are training sheets" in result.stderr
+
+
+def test_a_file_of_the_wrong_kind_is_named_as_such(trained, refused):
+    Path("weka.model").write_bytes(b"\xac\xed\x00\x05")
+    assert "is for Weka" in refused("predict", "weka.model", trained.new)
+    assert "is for Weka" in refused("extract", trained.new, "--like", "weka.model")
+    assert "where an ARFF file is needed" in refused("train", trained.model)

@@ -84,6 +84,8 @@ class _Lines:
 
 @contextmanager
 def _open(path: Path) -> Iterator[_Lines]:
+    if path.suffix in (".model", ".safetensors"):
+        raise FormatError(f"{path} is a model, where an ARFF file is needed")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     # Stray bytes are harmless in a comment; the tokenizer refuses them elsewhere.
     with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
