@@ -48,7 +48,13 @@ def test_from_the_token_to_two_reports_side_by_side(serving, scan):
         expect(page.locator("section")).to_have_count(0)
 
         page = browser.new_page()
+        page.goto(url)
+        page.get_by_label("Token").fill("wrong\u2019")
+        page.get_by_text("Unlock").click()
+        expect(page.locator("#status")).to_contain_text("wrong")
         page.goto(f"{url}/#token=right-token")
+        expect(page.get_by_text("Take a photo")).to_be_visible()
+        page.reload()
         choose(page, "sheet.jpg", scan)
         expect(page.locator("section")).to_have_count(2)
         assert "token" not in page.url

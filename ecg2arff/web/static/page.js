@@ -6,9 +6,8 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const pickers = [byId("camera"), byId("file")];
 const NOTABLE = 0.005;
 
-// A link may carry the token after #token=, which browsers never send to a server.
-let token = location.hash.startsWith("#token=") ? decodeURIComponent(location.hash.slice(7)) : "";
-history.replaceState(null, "", location.pathname);
+// Kept for this tab, which a phone may reload while its camera is open.
+const savedToken = () => sessionStorage.getItem("token") ?? "";
 
 function element(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
@@ -27,6 +26,7 @@ function showStatus(text, failed = false) {
 }
 
 async function ask(route, options = {}) {
+  const token = savedToken();
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(route, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached.");
@@ -122,14 +122,23 @@ async function send(picker) {
   }
 }
 
-function checkToken() {
+function useToken(token) {
+  // A header cannot hold other characters, and no token has them.
+  sessionStorage.setItem("token", token.replace(/[^!-~]/g, "?"));
   ask("models").then(() => showStatus(""), (error) => showStatus(error.message, true));
+}
+
+// A link may carry the token after #token=, which browsers never send to a server.
+function useLink() {
+  const { hash } = location;
+  history.replaceState(null, "", location.pathname);
+  useToken(hash.startsWith("#token=") ? decodeURIComponent(hash.slice(7)) : savedToken());
 }
 
 pickers.forEach((picker) => picker.addEventListener("change", () => send(picker)));
 byId("unlock").addEventListener("submit", (event) => {
   event.preventDefault();
-  token = byId("token").value.trim();
-  checkToken();
+  useToken(byId("token").value.trim());
 });
-checkToken();
+addEventListener("hashchange", useLink);
+useLink();
