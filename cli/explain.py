@@ -45,6 +45,8 @@ def explain(model: Path, image: Path, as_json: bool, output: Path | None, **sett
         raise OptionError(f"-o {output} must end in .png")
     if output and output.exists() and any(map(output.samefile, (model, image))):
         raise OptionError(f"-o {output} would overwrite an input")
+    if output:
+        heatmap.check_heatmap_output(output)
     with show_progress() as progress:
         explanation = explain_sheet(model, image, progress=progress, **settings)
     stem = f"{image.stem}-{explanation.label}-{settings['method']}"

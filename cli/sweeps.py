@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ecg2arff.files import OUTPUT_FOLDER, check_writable
+from ecg2arff.files import OUTPUT_FOLDER, check_report_folder, check_writable
 
 from . import options
 from .console import remark, say, show_progress, sign_off, typed_command
@@ -69,12 +69,14 @@ def run_and_report(
     output: Path | None,
     **settings: Any,
 ) -> None:
-    from ecg2arff.reports.folder import write_results
+    from ecg2arff.reports.folder import SUMMARY, write_results
     from ecg2arff.reports.records import summary
     from ecg2arff.tables.outputs import newest_training_file
 
     from .results import show_sweeps
 
+    if output:
+        check_report_folder(output, SUMMARY)
     check_writable(output or OUTPUT_FOLDER)
     if not arffs:
         arffs = (newest_training_file(OUTPUT_FOLDER),)

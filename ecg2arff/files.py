@@ -68,6 +68,12 @@ def run_folder(parent: Path, stem: str, key: str, record: str) -> Path:
     return free_path(parent, stem, "", is_free_or_same_run)
 
 
+def check_report_folder(folder: Path, record: str) -> None:
+    """A report may replace only one of its kind, which its `record` file shows."""
+    if (folder / "report.html").exists() and not (folder / record).exists():
+        raise FileExistsError(0, "holds another kind of report; choose another -o", str(folder))
+
+
 def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=2) + "\n")
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..audit.audit import MAX_PICTURED, MAX_PICTURED_COPIES, Audit
 from ..csvfiles import write_csv
 from ..evaluation.shortcuts import ALL, CONFOUNDED_AUC, SOURCES, Shortcuts
-from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
+from ..files import OUTPUT_FOLDER, StrPath, check_report_folder, run_folder, write_json
 from ..images.facts import MARGINS_SHAPE
 from ..version import __version__
 from . import audit_tables
@@ -18,7 +18,7 @@ from .pages import write_page
 from .plots import Plot, render, short
 from .shortcuts import confounded_sentences
 
-_SUMMARY = "audit.json"
+SUMMARY = "audit.json"
 _MAX_PLOTTED_CLASSES = 20
 _EXHIBITS = ("baselines", "shortcuts", "formats", "recall", "copies", "margins")
 
@@ -27,8 +27,9 @@ def write_audit(
     audit: Audit, folder: StrPath | None = None, command: str | None = None
 ) -> list[Path]:
     """Write the report, its record and each sheet's line. Return the paths."""
-    folder = Path(folder or run_folder(OUTPUT_FOLDER, f"{audit.source}-audit", audit.key, _SUMMARY))
-    page, summary, sheets = (folder / name for name in ("report.html", _SUMMARY, "sheets.csv"))
+    folder = Path(folder or run_folder(OUTPUT_FOLDER, f"{audit.source}-audit", audit.key, SUMMARY))
+    check_report_folder(folder, SUMMARY)
+    page, summary, sheets = (folder / name for name in ("report.html", SUMMARY, "sheets.csv"))
     if summary.exists():
         remove_exhibits(_EXHIBITS, folder)
     write_json(summary, audit_tables.summary(audit, command))

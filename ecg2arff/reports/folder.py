@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..evaluation.results import Sweep
-from ..files import OUTPUT_FOLDER, StrPath, run_folder, write_json
+from ..files import OUTPUT_FOLDER, StrPath, check_report_folder, run_folder, write_json
 from ..tables.storage import write_arff
 from . import records, sentences, sweep_plots, sweep_tables
 from .export import PLOTS, TABLES, remove_exhibits, write_exhibits
@@ -12,7 +12,7 @@ from .pages import write_page
 from .plots import Plot
 from .tables import ResultTable
 
-_SUMMARY = "results.json"
+SUMMARY = "results.json"
 _EXHIBITS = (
     "summary",
     "sizes",
@@ -61,7 +61,8 @@ def write_results(
     """Write the report, records, tables and plots of one call's sweeps. Return the paths."""
     sweeps = [sweeps] if isinstance(sweeps, Sweep) else sweeps
     folder = Path(folder) if folder else default_folder(sweeps, OUTPUT_FOLDER)
-    names = ("report.html", _SUMMARY, "folds.csv", "experimenter.arff", TABLES, PLOTS)
+    check_report_folder(folder, SUMMARY)
+    names = ("report.html", SUMMARY, "folds.csv", "experimenter.arff", TABLES, PLOTS)
     page, summary_file, folds, experimenter, *_ = (folder / name for name in names)
     sections = list(map(_section, sweeps))
     if summary_file.exists():
@@ -97,4 +98,4 @@ def default_folder(sweeps: list[Sweep], parent: Path) -> Path:
         stem = f"synthetic-{stem}"
     paper = "-paper" if sweeps[0].settings.protocol == "paper" else ""
     kind = "evaluation" if sweeps[0].settings.classifiers else "sweep"
-    return run_folder(parent, f"{stem}{paper}-{kind}", records.key(sweeps), _SUMMARY)
+    return run_folder(parent, f"{stem}{paper}-{kind}", records.key(sweeps), SUMMARY)

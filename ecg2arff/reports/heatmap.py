@@ -1,15 +1,20 @@
 """An explanation as a picture and in words."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 from PIL import Image, ImageChops
+from PIL.PngImagePlugin import PngInfo
 
+from ..errors import OptionError
 from ..files import StrPath, atomic_path
 from ..images.views import TRACE
 from ..training.explain import Explanation
+
+_MAKER = "ecg2arff explain"
 
 
 def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
@@ -21,14 +26,28 @@ def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
     heat.putpalette(np.rint(255 * tints).astype(np.uint8).tobytes())
     # Multiplied, so that the ink stays readable under the hottest spot.
     tinted = ImageChops.multiply(explanation.sheet.convert("L").convert("RGB"), heat.convert("RGB"))
+    check_heatmap_output(Path(path))
+    mark = PngInfo()
+    mark.add_text("Software", _MAKER)
     with atomic_path(Path(path)) as scratch:
-        tinted.save(scratch, "PNG")
+        tinted.save(scratch, "PNG", pnginfo=mark)
     return Path(path)
+
+
+def check_heatmap_output(path: Path) -> None:
+    """A heat map may replace only another: a slip must not cost someone a sheet."""
+    if not path.exists():
+        return
+    with suppress(OSError), Image.open(path) as picture:
+        if picture.info.get("Software") == _MAKER:
+            return
+    raise OptionError(f"-o {path} would overwrite a file that is no picture from explain")
 
 
 def sentences(explanation: Explanation) -> list[str]:
     chances, predicted, label = explanation.probabilities, explanation.predicted, explanation.label
-    lines = [f"The net's largest output is {predicted} ({chances[predicted]:.1%})."]
+    lines = ["No ECG was found in this picture."] * (explanation.outside_area is None)
+    lines.append(f"The net's largest output is {predicted} ({chances[predicted]:.1%}).")
     lines.append(
         f"{explanation.method} is for {label} ({chances[label]:.1%}). {_share(explanation)}"
     )
@@ -44,7 +63,7 @@ def _share(explanation: Explanation) -> str:
     if not explanation.heat.any():
         return "No part of the sheet speaks for that class."
     if explanation.outside is None:
-        return "No grid or trace was found, so the heat outside it cannot be measured."
+        return "Without a grid or trace, the heat outside it cannot be measured."
     edge = "the grid" if explanation.has_grid else "the traces (there is no grid)"
     if explanation.view == TRACE:
         return f"The net has the trace view, so no heat can lie outside {edge}."

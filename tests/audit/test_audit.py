@@ -10,7 +10,7 @@ from ecg2arff import audit_sheets, extract, finetune, sweep_rf
 from ecg2arff.files import cache_folder
 from ecg2arff.images import inkprint
 from ecg2arff.reports.audit_tables import verdict
-from tests.builders import saved, write_sheets
+from tests.builders import blobs, saved, write_sheets
 from tests.reports.test_reports import Page
 
 QUICK = {"trees": 5, "folds": 3, "repeats": 2, "jobs": 1}
@@ -154,3 +154,12 @@ def test_baselines_do_not_depend_on_the_number_of_cores(drawn, monkeypatch):
         results.append(audit_sheets(drawn, net="none", jobs=jobs).shortcuts.scores.probabilities[0])
         shutil.rmtree(cache_folder("shortcuts"))
     assert np.array_equal(*results)
+
+
+def test_an_audit_and_a_sweep_leave_each_others_reports_alone(drawn, run, refused):
+    audit = ("audit", drawn, "--net", "none", "-o")
+    sweep = ("sweep-rf", saved(blobs()), "--repeats", 1, "--trees", 5, "--jobs", 1, "-o")
+    for own, other in ((audit, sweep), (sweep, audit)):
+        run(*own, own[0])
+        assert "another kind of report" in refused(*other, own[0])
+        run(*own, own[0])
