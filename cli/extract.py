@@ -57,7 +57,7 @@ _DEFAULT_IMAGES = Path("data")
 @click.option(
     "--like",
     type=options.EXISTING_FILE,
-    metavar="TRAIN.arff",
+    metavar="TRAIN.arff|MODEL",
     help="Make a test set with the recipe, attributes and classes of this file, or of a model "
     "from train.",
 )

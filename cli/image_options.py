@@ -25,7 +25,7 @@ per_class = click.option(
     "--per-class", type=int, metavar="N", help="Take a seeded sample of N sheets a class."
 )
 skip_bad = click.option(
-    "--skip-bad", is_flag=True, help="Leave out unreadable images instead of failing."
+    "--skip-bad", is_flag=True, help="Carry on past unreadable images instead of failing."
 )
 device = click.option(
     "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"

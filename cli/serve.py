@@ -40,7 +40,7 @@ from .console import remark, say
     default=Limits.megabytes,
     show_default=True,
     metavar="N",
-    help="An upload.",
+    help="Refuse larger uploads.",
 )
 @click.option(
     "--max-megapixels",
@@ -48,14 +48,14 @@ from .console import remark, say
     default=Limits.megapixels,
     show_default=True,
     metavar="N",
-    help="A picture.",
+    help="Refuse larger pictures.",
 )
 @click.option(
     "--max-queue",
     default=Limits.queue,
     show_default=True,
     metavar="N",
-    help="Uploads arriving, waiting or being read.",
+    help="Refuse more uploads at once.",
 )
 @image_options.model_sources
 @image_options.device

@@ -32,6 +32,10 @@ def class_order(labels: Iterable[str]) -> list[str]:
     return khan + sorted(present.difference(khan))
 
 
+def _labels(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
 @dataclass(frozen=True)
 class ClassPlan:
     """Which classes to study: a Khan `task` (2, 3 or 5), then `drop`, then `merge`."""
@@ -44,8 +48,8 @@ class ClassPlan:
         if self.task is not None and self.task not in _TASKS:
             raise OptionError(f"--classes takes 2, 3 or 5, not {self.task}")
         # One spelling, so that a plan equals its stored copy.
-        object.__setattr__(self, "drop", tuple(self.drop))
-        object.__setattr__(self, "merge", {new: tuple(old) for new, old in self.merge.items()})
+        object.__setattr__(self, "drop", _labels(self.drop))
+        object.__setattr__(self, "merge", {new: _labels(old) for new, old in self.merge.items()})
         named = self._named()
         if twice := sorted({label for label in named if named.count(label) > 1}):
             raise OptionError(f"--merge and --drop name {some(twice)} more than once")

@@ -29,9 +29,10 @@ class Cluster:
     def __init__(self, address: str) -> None:
         self.address = address
         try:
-            # Given no address at all, Dask would start a cluster of its own.
+            # A client that fails on a malformed address hangs, and then prints a traceback.
+            distributed.comm.get_address_host_port(address)
             self._client = distributed.Client(
-                address or "://", timeout=CONNECTING_SECONDS, set_as_default=False
+                address, timeout=CONNECTING_SECONDS, set_as_default=False
             )
         except (OSError, ValueError, TypeError, RuntimeError):
             raise ClusterError(
@@ -106,7 +107,7 @@ class Cluster:
             cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
             raise ClusterError(
                 f"the cluster at {self.address} failed ({cause}); its scheduler and workers must "
-                "be running, with this ecg2arff installed"
+                "be running, with this ecg2arff installed. Finished work will be reused"
             ) from None
 
 

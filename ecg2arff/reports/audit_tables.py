@@ -30,13 +30,13 @@ def _on_shortcuts(shortcuts: Shortcuts | None) -> list[str]:
         f"No class is confounded: without the trace, none reaches an AUC of {CONFOUNDED_AUC}."
     ]
     partly = [
-        f"{label} {shortcuts.strongest(label)[1]:.2f}"
+        f"{label} {shortcuts.strongest(label)[1]:.3f}"
         for index, label in enumerate(shortcuts.classes)
         if label not in shortcuts.confounded
         and any(one.p_values[index] < SIGNIFICANCE for one in shortcuts.baselines.values())
     ]
     if partly:
-        lines.append(f"The page partly gives away, by AUC: {some(partly, 10)}. Chance is 0.50.")
+        lines.append(f"The page partly gives away, by AUC: {some(partly, 10)}. Chance is 0.5.")
     return [*lines, no_trace_sentence(shortcuts)]
 
 

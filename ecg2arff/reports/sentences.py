@@ -35,7 +35,8 @@ def choice(sweep: Sweep) -> str:
             rivals if level else "The others are significantly worse."
         )
     if cv.recommended == cv.best:
-        return f"Recommended: {cv.best} trees, the most accurate forest; smaller ones are worse."
+        smaller = "; smaller ones are worse" * (cv.best != next(iter(cv.scores)))
+        return f"Recommended: {cv.best} trees, the most accurate forest{smaller}."
     return (
         f"Recommended: {cv.recommended} trees, the smallest forest not significantly worse than "
         f"the best, of {cv.best} "
