@@ -144,14 +144,16 @@ def _out_of_fold(
     name = fingerprint(digest(X, y, *(split.test for split in splits)), classes, seed)
     probabilities = cache.get(name)
     if probabilities is None:
-        is_slow = X.size > _SLOW_CELLS
-        if is_slow:
+        threads = 1
+        if X.size > _SLOW_CELLS:
+            threads = worker_count(jobs)
             logger.info("Cross-validating a forest without the trace: %s", SOURCES[source].lower())
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
         for split in splits:
-            forest = RandomForestClassifier(_TREES, max_features=tried, random_state=seed)
-            forest.set_params(n_jobs=worker_count(jobs) if is_slow else 1)
+            forest = RandomForestClassifier(
+                _TREES, max_features=tried, random_state=seed, n_jobs=threads
+            )
             forest.fit(X[split.train], y[split.train])
             forest.set_params(n_jobs=1)  # threads would add up the trees' votes in any order
             probabilities[np.ix_(split.test, forest.classes_)] = forest.predict_proba(X[split.test])

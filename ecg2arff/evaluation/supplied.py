@@ -62,8 +62,8 @@ def _was_trained_on(test: Table, train: Table) -> np.ndarray:
                     "training cannot be found; give the unselected file, with --select"
                 )
             return shares_image_with(test, train)
-        return occurs_in(test, train)
-    check_rows_can_be_told_apart(train, test)
+    else:
+        check_rows_can_be_told_apart(train, test)
     return occurs_in(test, train)
 
 

@@ -15,7 +15,7 @@ from ..images.views import VIEWS
 from ..recipe import Recipe
 from ..tables import history
 from ..tables.arff import Header, read_header
-from ..tables.overlap import occurs_in, shares_image_with
+from ..tables.overlap import Seen, occurs_in, shares_image_with
 from ..tables.storage import read_arff, side_file_path
 from ..tables.table import Attribute, Provenance, Table
 from .choice import NetOptions
@@ -26,15 +26,19 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Template:
+    """`seen_by_model` is None if the file is an ARFF."""
+
     path: Path
     header: Header
+    seen_by_model: Seen | None
 
     @classmethod
     def read(cls, path: Path) -> "Template":
-        header = _header_of_model(path) if _is_model(path) else read_header(path)
+        is_model = path.suffix in (SUFFIX, ".model") or peek_record(path)
+        header, seen = _read_model(path) if is_model else (read_header(path), None)
         if header.attributes[-1].kind != "nominal":
             raise DataError(f"{path} does not end in a nominal class, so --like cannot follow it")
-        return cls(path, header)
+        return cls(path, header, seen)
 
     @property
     def classes(self) -> list[str]:
@@ -95,16 +99,15 @@ class Template:
         return read_arff(self.path)
 
     def _was_trained_on(self, table: Table) -> np.ndarray:
-        if _is_model(self.path):
-            with open_model(self.path) as file:
-                return file.seen.includes(table.origins or ())
+        if self.seen_by_model:
+            return self.seen_by_model.includes(table.origins or ())
         if not side_file_path(self.path).exists():
             return np.zeros(len(table), bool)
         return shares_image_with(table, self._training_rows)
 
     def _may_have_chosen_features(self, table: Table) -> bool:
         """Only a training file from `select` shows which rows chose its features."""
-        if _is_model(self.path):
+        if self.seen_by_model:
             return True
         train = self._training_rows
         if train.origins is None or not history.selected_on_own_rows(train.relation):
@@ -112,14 +115,10 @@ class Template:
         return bool(occurs_in(table, train).any())
 
 
-def _is_model(path: Path) -> bool:
-    return path.suffix in (SUFFIX, ".model") or bool(peek_record(path))
-
-
-def _header_of_model(path: Path) -> Header:
-    """Return the header that a model from `train`, and so its .model for Weka, was fitted on."""
+def _read_model(path: Path) -> tuple[Header, Seen]:
+    """Return the header and the sheets that a model from `train`, and its .model, was fitted on."""
     with open_model(path, TRAINED) as file:
         features = map(Attribute, file.record["features"])
         attributes = (*features, Attribute("class", "nominal", file.classes))
         made = Provenance(file.recipe, path.stem, "", "train", file.plans)
-        return Header(path.stem, attributes, "float32", made)
+        return Header(path.stem, attributes, "float32", made), file.seen
