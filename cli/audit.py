@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from ecg2arff.files import OUTPUT_FOLDER, check_report_folder, check_writable
+from ecg2arff.files import OUTPUT_FOLDER, check_writable
+from ecg2arff.reports.kinds import AUDIT
 
 from . import image_options, options
-from .console import command_line, say, show_progress, sign_off, typed_command
+from .console import command_line, say, show_progress, sign_off, typed_command, typed_inputs
 
 _MAX_ROWS = 40
 
@@ -41,16 +42,16 @@ def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> 
     """
     from ecg2arff.audit.audit import audit_sheets
     from ecg2arff.reports import audit_tables
-    from ecg2arff.reports.audit import SUMMARY, write_audit
+    from ecg2arff.reports.audit import write_audit
 
     from .results import show_table
 
     if output:
-        check_report_folder(output, SUMMARY)
+        AUDIT.check(output, typed_inputs())
     check_writable(output or OUTPUT_FOLDER)
     with show_progress() as progress:
         found = audit_sheets(images, progress=progress, **settings)
-    written = write_audit(found, output, typed_command())
+    written = write_audit(found, output, typed_command(), typed_inputs())
     if as_json:
         summary = audit_tables.summary(found, typed_command())
         say(json.dumps(summary | {"files": list(map(str, written))}))

@@ -20,6 +20,7 @@ from ecg2arff.progress import Progress
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 TYPED_ARGUMENTS = "ecg2arff.arguments"
+_OUTPUT_OPTIONS = ("output", "preview")
 _SECONDS_BETWEEN_LINES = 15
 
 
@@ -42,9 +43,21 @@ def command_line(*arguments: object) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def typed_command() -> str:
-    """Return the command that is running."""
-    return command_line(*click.get_current_context().meta[TYPED_ARGUMENTS])
+def typed_command(*implied: Path) -> str:
+    """Return the command that is running, with any input that it chose for itself."""
+    name, *arguments = click.get_current_context().meta[TYPED_ARGUMENTS]
+    return command_line(name, *implied, *arguments)
+
+
+def typed_inputs() -> list[Path]:
+    """Return every file and folder that the running command was given to read."""
+    found = []
+    for name, given in click.get_current_context().params.items():
+        values = given.values() if isinstance(given, dict) else given
+        for value in values if isinstance(given, dict | tuple) else [given]:
+            if name not in _OUTPUT_OPTIONS and isinstance(value, str | Path):
+                found.append(Path(value))
+    return [path for path in found if os.path.exists(path)]  # noqa: PTH110 (any text may be given)
 
 
 def _as_argument(argument: object) -> str:

@@ -10,7 +10,7 @@ from ecg2arff.errors import OptionError
 from ecg2arff.files import OUTPUT_FOLDER, check_writable, free_path
 
 from . import image_options, options
-from .console import say, show_progress, sign_off
+from .console import say, show_progress, sign_off, typed_inputs
 
 
 @click.command()
@@ -43,14 +43,12 @@ def explain(model: Path, image: Path, as_json: bool, output: Path | None, **sett
     check_writable(output.parent if output else OUTPUT_FOLDER)
     if output and output.suffix.lower() != ".png":
         raise OptionError(f"-o {output} must end in .png")
-    if output and output.exists() and any(map(output.samefile, (model, image))):
-        raise OptionError(f"-o {output} would overwrite an input")
     if output:
-        heatmap.check_heatmap_output(output)
+        heatmap.check_heatmap_output(output, typed_inputs())
     with show_progress() as progress:
         explanation = explain_sheet(model, image, progress=progress, **settings)
     stem = f"{image.stem}-{explanation.label}-{settings['method']}"
-    path = output or free_path(OUTPUT_FOLDER, stem, ".png", lambda path: not path.exists())
+    path = output or free_path(OUTPUT_FOLDER, stem, ".png")
     heatmap.write_heatmap(explanation, path)
     if as_json:
         say(json.dumps(heatmap.record(explanation) | {"path": str(path)}))

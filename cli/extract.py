@@ -10,7 +10,7 @@ from ecg2arff.errors import OptionError, count
 from ecg2arff.files import check_writable
 
 from . import image_options, options
-from .console import command_line, remark, say, show_progress, sign_off
+from .console import command_line, remark, say, show_progress, sign_off, typed_inputs
 
 if TYPE_CHECKING:
     from ecg2arff.tables.table import Table
@@ -94,7 +94,7 @@ def extract(
     from ecg2arff.tables.outputs import default_path
     from ecg2arff.tables.storage import is_arff_name, write_arff
 
-    folder, file = _destination(output, len(nets), settings["like"], settings["labels"])
+    folder, file = _destination(output, len(nets))
     with show_progress() as progress:
         if images is None and (_DEFAULT_IMAGES.exists() or _DEFAULT_IMAGES.is_symlink()):
             remark(f"Reading ./{_DEFAULT_IMAGES}")
@@ -148,7 +148,7 @@ def _describe(table: "Table", arff: Path) -> dict[str, object]:
     }
 
 
-def _destination(output: str | None, nets: int, *inputs: Path | None) -> tuple[Path, Path | None]:
+def _destination(output: str | None, nets: int) -> tuple[Path, Path | None]:
     """Return the output folder, and the file if -o names one."""
     from ecg2arff.tables.storage import check_output
 
@@ -157,5 +157,5 @@ def _destination(output: str | None, nets: int, *inputs: Path | None) -> tuple[P
         raise OptionError("each net gets a file of its own, so give -o a folder, ending in /")
     check_writable(folder)
     if file:
-        check_output(file, *inputs)
+        check_output(file, typed_inputs())
     return folder, file

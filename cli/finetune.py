@@ -10,7 +10,7 @@ from ecg2arff.files import check_writable
 from ecg2arff.memory import reuse_freed_memory
 
 from . import image_options, options
-from .console import command_line, say, show_progress, sign_off, typed_command
+from .console import command_line, say, show_progress, sign_off, typed_command, typed_inputs
 
 
 @click.command()
@@ -88,7 +88,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
     folder, file = options.folder_or_file(output)
     check_writable(folder)
     if file:
-        check_model_output(file, FINE_TUNED)
+        check_model_output(file, FINE_TUNED, typed_inputs())
     reuse_freed_memory()
     with show_progress() as progress:
         tuning = train(images, progress=progress, **settings)

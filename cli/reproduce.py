@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ecg2arff.files import check_writable
 from ecg2arff.memory import reuse_freed_memory
 from ecg2arff.progress import duration
+from ecg2arff.reports.kinds import REPRODUCTION
 
 from . import image_options, options
-from .console import command_line, remark, say, show_progress, sign_off, typed_command
+from .console import command_line, remark, say, show_progress, sign_off, typed_command, typed_inputs
 from .options import Command
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def _run(
         return
 
     folder, command = output or reproduction.default_folder(), typed_command()
-    check_writable(folder)
+    REPRODUCTION.check(folder, typed_inputs())
     with show_progress() as progress:
         report = reproduction.run(folder, command, progress)
     written = report.write(folder, command)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from . import options
-from .console import command_line, say, show_progress, sign_off
+from .console import command_line, say, show_progress, sign_off, typed_inputs
 from .steps import check_destination, destination, output_option
 
 
@@ -40,10 +40,12 @@ from .steps import check_destination, destination, output_option
 def select(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
     """Select features on some rows, and hold out the rest."""
     from ecg2arff.evaluation.steps import select as select_features
-    from ecg2arff.reports.selection import write_selection
+    from ecg2arff.reports.selection import check_selection_output, write_selection
     from ecg2arff.selection.uncertainty import Ranking
 
     check_destination(output, arff, settings)
+    if output:
+        check_selection_output(output, settings["method"], typed_inputs())
     with show_progress() as progress:
         selection = select_features(arff, progress=progress, **settings)
     table, search = selection.table, selection.search

@@ -8,6 +8,7 @@ import click
 
 from ecg2arff.files import OUTPUT_FOLDER, check_writable
 
+from .console import typed_inputs
 from .options import Command
 
 if TYPE_CHECKING:
@@ -30,9 +31,8 @@ def check_destination(output: Path | None, arff: Path, settings: dict[str, Any])
     if output is None:
         check_writable(OUTPUT_FOLDER)
     else:
-        groups = settings["groups"] and Path(settings["groups"])
         splits = bool(settings["holdout"]) or has_held_out_rows(arff)
-        check_output(output, arff, groups, with_held_out=splits)
+        check_output(output, typed_inputs(), with_held_out=splits)
 
 
 def destination(output: Path | None, arff: Path, table: "Table", step: str) -> Path:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ecg2arff.files import OUTPUT_FOLDER, check_report_folder, check_writable
+from ecg2arff.files import OUTPUT_FOLDER, check_writable
+from ecg2arff.reports.kinds import SWEEP
 
 from . import options
-from .console import remark, say, show_progress, sign_off, typed_command
+from .console import remark, say, show_progress, sign_off, typed_command, typed_inputs
 
 if TYPE_CHECKING:
     from ecg2arff.evaluation.results import Sweep
@@ -69,23 +70,25 @@ def run_and_report(
     output: Path | None,
     **settings: Any,
 ) -> None:
-    from ecg2arff.reports.folder import SUMMARY, write_results
+    from ecg2arff.reports.folder import write_results
     from ecg2arff.reports.records import summary
     from ecg2arff.tables.outputs import newest_training_file
 
     from .results import show_sweeps
 
-    if output:
-        check_report_folder(output, SUMMARY)
     check_writable(output or OUTPUT_FOLDER)
+    command, inputs = typed_command(), typed_inputs()
     if not arffs:
         arffs = (newest_training_file(OUTPUT_FOLDER),)
         remark(f"Using {arffs[0]}, the newest training file")
+        command = typed_command(*arffs)
+    if output:
+        SWEEP.check(output, inputs)
     with show_progress() as progress:
         sweeps = run(arffs, progress=progress, **settings)
-    written = write_results(sweeps, output, typed_command())
+    written = write_results(sweeps, output, command, inputs)
     if as_json:
-        say(json.dumps(summary(sweeps, typed_command()) | {"files": list(map(str, written))}))
+        say(json.dumps(summary(sweeps, command) | {"files": list(map(str, written))}))
     else:
         show_sweeps(sweeps)
     sign_off(written, [f"open {written[0]} in a browser"], as_json)

@@ -9,7 +9,7 @@ import click
 from ecg2arff.files import check_writable
 
 from . import options, sweeps
-from .console import command_line, say, show_progress, sign_off, typed_command
+from .console import command_line, say, show_progress, sign_off, typed_command, typed_inputs
 
 
 @click.command()
@@ -49,7 +49,7 @@ def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> Non
     folder, file = options.folder_or_file(output)
     check_writable(folder)
     if file:
-        check_trained_output(file, settings["engine"] == "weka")
+        check_trained_output(file, settings["engine"] == "weka", typed_inputs())
     with show_progress() as progress:
         training = fit(arff, progress=progress, **settings)
     written = write_model(training, file or default_model_path(training, folder), typed_command())

@@ -1,10 +1,13 @@
 """Arrays kept between runs, so that interrupted work resumes."""
 
 import hashlib
+import io
 
 import numpy as np
 
 from .files import atomic_path, cache_folder
+
+_SEAL_BYTES = 32
 
 
 def digest(*arrays: np.ndarray) -> str:
@@ -17,7 +20,10 @@ def digest(*arrays: np.ndarray) -> str:
 
 
 class ArrayCache:
-    """One file an array: safe under a kill, and when several runs share the cache."""
+    """One file an array: safe under a kill, and when several runs share the cache.
+
+    Each ends in its digest, since a crash can leave zeros that still read as numbers.
+    """
 
     def __init__(self, kind: str, key: str) -> None:
         self._folder = cache_folder(f"{kind}/{key}")
@@ -25,10 +31,14 @@ class ArrayCache:
     def get(self, name: str) -> np.ndarray | None:
         """Return the array, or None if it is absent or damaged."""
         try:
-            return np.load(self._folder / f"{name}.npy")
-        except (OSError, ValueError, EOFError):
+            stored = (self._folder / f"{name}.npy").read_bytes()
+        except OSError:
             return None
+        content, seal = stored[:-_SEAL_BYTES], stored[-_SEAL_BYTES:]
+        return np.load(io.BytesIO(content)) if hashlib.sha256(content).digest() == seal else None
 
     def put(self, name: str, array: np.ndarray) -> None:
-        with atomic_path(self._folder / f"{name}.npy") as scratch, scratch.open("wb") as file:
-            np.save(file, array)
+        content = io.BytesIO()
+        np.save(content, array)
+        with atomic_path(self._folder / f"{name}.npy") as scratch:
+            scratch.write_bytes(content.getvalue() + hashlib.sha256(content.getvalue()).digest())

@@ -35,6 +35,13 @@ def write_rows(
         )
 
 
+def has_header(path: Path, columns: Sequence[str]) -> bool:
+    """Tell whether a file begins as `write_csv` begins one with these first columns."""
+    expected = ",".join(columns).encode()
+    with path.open("rb") as file:
+        return file.read(len(expected)) == expected
+
+
 def read_records(path: Path) -> list[dict[str, str]]:
     """Read back a file from `write_csv`."""
     header, *rows = [cells for _, cells in _rows(path, _text(path), ",")] or [[]]

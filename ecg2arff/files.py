@@ -6,7 +6,7 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,10 +31,28 @@ def atomic_path(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        yield scratch
-        scratch.replace(path)
-    finally:
+        with named_in_errors(path, scratch):
+            yield scratch
+            scratch.replace(path)
+    except BaseException:
         scratch.unlink(missing_ok=True)
+        if path.is_file() and not path.stat().st_size:  # the claim of `free_path`
+            path.unlink()
+        raise
+
+
+@contextmanager
+def named_in_errors(path: Path, scratch: Path | None = None) -> Iterator[None]:
+    """Make an OSError name `path` where it names no file, as on a full disk, or its stand-in."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            error.filename, error.strerror = str(path), error.strerror or str(error)
+        elif scratch and Path(error.filename).is_relative_to(scratch):
+            error.filename = str(path / Path(error.filename).relative_to(scratch))
+        del error.filename2
+        raise
 
 
 def write_text(path: Path, text: str) -> None:
@@ -51,27 +69,38 @@ def check_writable(folder: Path) -> None:
         raise PermissionError(0, "cannot be written to", str(existing))
 
 
-def free_path(folder: Path, stem: str, suffix: str, usable: Callable[[Path], bool]) -> Path:
-    """Return the first of stem, stem-2, stem-3... that `usable` accepts."""
+def numbered_paths(folder: Path, stem: str, suffix: str = "") -> Iterator[Path]:
+    """Yield stem, stem-2, stem-3..., spelled so that any disk takes them."""
     stem = re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:120]
     numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return next(filter(usable, (folder / f"{stem}{number}{suffix}" for number in numbers)))
+    return (folder / f"{stem}{number}{suffix}" for number in numbers)
 
 
-def run_folder(parent: Path, stem: str, key: str, record: str) -> Path:
-    """Return `stem` in `parent`, numbered past folders whose `record` file lacks this run's key."""
+def free_path(
+    folder: Path,
+    stem: str,
+    suffix: str,
+    is_same_run: Callable[[Path], bool] = lambda path: False,
+    companions: Callable[[Path], Iterable[Path]] = lambda path: (),
+) -> Path:
+    """Return the first numbered name that holds this run's earlier result, or is wholly unused.
 
-    def is_free_or_same_run(folder: Path) -> bool:
-        file = folder / record
-        return key.encode() in file.read_bytes() if file.is_file() else not folder.exists()
+    An unused one is claimed with an empty file, so that runs started together get one each.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
 
-    return free_path(parent, stem, "", is_free_or_same_run)
+    def is_won(path: Path) -> bool:
+        if path.exists():
+            return is_same_run(path)
+        if any(beside.exists() for beside in companions(path)):
+            return False
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
 
-
-def check_report_folder(folder: Path, record: str) -> None:
-    """A report may replace only one of its kind, which its `record` file shows."""
-    if (folder / "report.html").exists() and not (folder / record).exists():
-        raise FileExistsError(0, "holds another kind of report; choose another -o", str(folder))
+    return next(filter(is_won, numbered_paths(folder, stem, suffix)))
 
 
 def write_json(path: Path, content: object) -> None:

@@ -23,6 +23,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 from .errors import Ecg2ArffError, OptionError
+from .files import named_in_errors
 from .memory import reuse_freed_memory
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ class Workers(Generic[_Task, _Result]):
             # Through a file: a pipe would make each worker wait for the last one's imports.
             scratch = self._cleanup.enter_context(tempfile.TemporaryDirectory())
             parcel = Path(scratch, "function.pickle")
-            with parcel.open("wb") as file:
+            with named_in_errors(parcel), parcel.open("wb") as file:
                 cloudpickle.dump(function, file)
             self._pool = ProcessPoolExecutor(
                 count, initializer=_start_worker, initargs=(parcel, os.getpid())

@@ -9,6 +9,7 @@ from ..classes import ClassPlan
 from ..errors import OptionError, WeightsError, count, some
 from ..files import StrPath, check_writable
 from ..images.views import TRACE
+from ..ownership import PREVIEWS, OutputFolder
 from ..progress import Progress, no_progress
 from ..tables.table import Origin, Table
 from ..workers import using_scheduler
@@ -77,9 +78,11 @@ def extract_nets(
         except WeightsError as error:
             raise WeightsError(error.missing, any(r.members for r in recipes)) from None
         origins, row_labels = sheets.readable(reader.finish())
-        for position, net in enumerate(running if preview else (), start=1):
-            subfolder = f"{position}-{net.net}" if len(running) > 1 else ""
-            reader.save_previews(net, origins, Path(preview or "", subfolder))
+        if preview:
+            with OutputFolder(Path(preview), PREVIEWS).filling(keep_earlier=True) as scratch:
+                for position, net in enumerate(running, start=1):
+                    subfolder = f"{position}-{net.net}" if len(running) > 1 else ""
+                    reader.save_previews(net, origins, scratch / subfolder)
     if any(recipe.view == TRACE for recipe in recipes):
         remark_on_grids(origins)
 

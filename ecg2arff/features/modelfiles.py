@@ -5,26 +5,24 @@ Neither holds code, so reading a stranger's file runs none.
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from ..classes import ClassPlan
 from ..errors import FormatError
-from ..files import atomic_path
 from ..images.inkprint import PRINT_BYTES
 from ..recipe import Recipe
 from ..tables.overlap import Seen
+from ..tensorfiles import RECORD, SEAL, seal_of, write_tensors
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
 TRAINED, FINE_TUNED = "train", "finetune"
-_KEY = "ecg2arff"
 _Arrays = TypeVar("_Arrays")
 
 
@@ -63,11 +61,14 @@ def open_model(path: Path, kind: str | None = None) -> Iterator[ModelFile]:
         raise FormatError(f"there is no model file {path}")
     try:
         with safe_open(path, "numpy") as tensors:
-            record = json.loads((tensors.metadata() or {})[_KEY])
+            record = json.loads((tensors.metadata() or {})[RECORD])
             if record["format"] > FORMAT_VERSION:
                 raise FormatError(f"a newer ecg2arff wrote {path}; upgrade to read it")
             if kind not in (None, record["kind"]):
                 raise FormatError(f"{path} is a model from {record['kind']}, not from {kind}")
+            stored = ((name, tensors.get_tensor(name)) for name in tensors.keys())  # noqa: SIM118
+            if SEAL in record and record[SEAL] != seal_of(record, stored):  # 0.2.0 wrote none
+                raise FormatError(f"{path} is damaged; restore it from a copy, or train it again")
             plans = tuple(ClassPlan(**plan) for plan in record["class_plans"])
             classes = tuple(map(str, record["classes"]))
             yield ModelFile(record, Recipe.from_record(record["recipe"]), classes, plans, tensors)
@@ -82,11 +83,14 @@ def open_model(path: Path, kind: str | None = None) -> Iterator[ModelFile]:
 
 def peek_record(path: Path) -> dict[str, Any]:
     """Return a model's record, or an empty one if the file is absent or no model."""
-    try:
-        with open_model(path) as file:
-            return file.record
-    except FormatError:
-        return {}
+    with (
+        suppress(OSError, SafetensorError, LookupError, ValueError),
+        safe_open(path, "numpy") as file,
+    ):
+        record = json.loads((file.metadata() or {})[RECORD])
+        if isinstance(record, dict) and record.get("format") == FORMAT_VERSION:
+            return record
+    return {}
 
 
 def write_model_file(
@@ -110,19 +114,12 @@ def write_model_file(
         "seen.sha256": _packed(list(map(bytes.fromhex, seen.images)), 32),
         "seen.inkprint": _packed(seen.prints, PRINT_BYTES),
     }
-    write_tensors(path, {**tensors, **sheets}, {_KEY: json.dumps({**shared, **record})})
+    write_tensors(path, {**tensors, **sheets}, {**shared, **record})
 
 
 def named_arrays(arrays: Any, prefix: str) -> dict[str, np.ndarray]:
     """Return the tensors of a dataclass whose fields are all arrays."""
     return {f"{prefix}.{field.name}": getattr(arrays, field.name) for field in fields(arrays)}
-
-
-def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], metadata: dict[str, str]) -> None:
-    # safetensors stores an array's memory as it lies, whatever its strides.
-    in_order = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(in_order, metadata))
 
 
 def _packed(items: Sequence[bytes], size: int) -> np.ndarray:

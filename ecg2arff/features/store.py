@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cache import ArrayCache
 from ..errors import DataError
-from ..files import cache_folder, fingerprint
+from ..files import cache_folder, fingerprint, named_in_errors
 from ..images.facts import COLUMNS, Facts
 from ..images.views import GAMMA
 from ..recipe import Recipe
@@ -24,7 +24,8 @@ def feature_cache(recipe: Recipe) -> ArrayCache:
 def cached_rows(backbone: Recipe, digests: Sequence[str]) -> np.ndarray:
     """Gather the rows in a mapped file, which the system can page out however long it is."""
     cache = feature_cache(backbone)
-    with tempfile.TemporaryFile(dir=cache_folder("scratch")) as file:
+    folder = cache_folder("scratch")
+    with named_in_errors(folder), tempfile.TemporaryFile(dir=folder) as file:
         for sha256 in digests:
             row = cache.get(sha256)
             if row is None:

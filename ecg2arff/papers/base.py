@@ -12,9 +12,10 @@ from ..evaluation.settings import check_step_options
 from ..evaluation.shortcuts import Shortcuts
 from ..features.pipeline import check_hardware_options
 from ..features.source import open_sheets, source_name
-from ..files import OUTPUT_FOLDER, fingerprint, run_folder, write_json, write_text
+from ..files import OUTPUT_FOLDER, fingerprint, write_json
 from ..progress import Progress
-from ..reports.export import TABLES, write_exhibits
+from ..reports.export import write_exhibits
+from ..reports.kinds import REPRODUCTION, TABLES
 from ..reports.pages import write_page
 from ..reports.plots import Plot
 from ..reports.shortcuts import confounded_sentences, no_trace_sentence
@@ -34,8 +35,6 @@ NET_COSTS = {
     "xception": 0.3,
     "inception_resnet_v2": 0.45,
 }
-
-_MARKER = ".ecg2arff-run"
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,13 @@ class Report:
         return record | {"experiments": self.experiments}
 
     def write(self, folder: Path, command: str | None) -> list[Path]:
-        page, summary, tables = (folder / n for n in ("report.html", "reproduction.json", TABLES))
-        write_json(summary, self.summary(command))
-        write_exhibits(self.tables, self.plots, folder)
-        write_page(page, "reproduction.html", report=self, command=command, versions=self.versions)
-        return [page, summary, tables]
+        with REPRODUCTION.filling(folder, "") as scratch:
+            page, summary = (scratch / name for name in REPRODUCTION.files)
+            write_json(summary, self.summary(command))
+            write_exhibits(self.tables, self.plots, scratch)
+            values = {"report": self, "command": command, "versions": self.versions}
+            write_page(page, "reproduction.html", **values)
+        return [folder / name for name in (*REPRODUCTION.files, TABLES)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,10 +97,7 @@ class Reproduction:
     def default_folder(self) -> Path:
         """Return <source>-<paper> in the output folder, numbered if that holds another run."""
         stem = f"{source_name(self.images)}-{self.NAME}"
-        return run_folder(OUTPUT_FOLDER, stem, self._key(), _MARKER)
-
-    def _claim(self, folder: Path) -> None:
-        write_text(folder / _MARKER, self._key())
+        return REPRODUCTION.claim(OUTPUT_FOLDER, stem, self._key())
 
     def _key(self) -> str:
         ignored = ("images", "jobs", "device", "skip_bad")

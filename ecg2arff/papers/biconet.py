@@ -123,7 +123,6 @@ class Biconet(Reproduction):
             check_weights(self._members)
         except WeightsError as error:
             raise WeightsError(error.missing, is_optional=True) from None
-        self._claim(folder)
         experiments = []
         for task in self.tasks:
             tables = self._tables(task, folder / f"{task}class", command, progress)

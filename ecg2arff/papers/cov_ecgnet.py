@@ -75,7 +75,6 @@ class CovEcgnet(Reproduction):
         from ..features.building import check_weights
 
         check_weights(self._recipes)
-        self._claim(folder)
         tunings = {}
         for task, net in itertools.product(self.tasks, self.nets):
             logger.info("%s, %d classes", net, task)

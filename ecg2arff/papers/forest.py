@@ -80,7 +80,6 @@ class Forest(Reproduction):
 
     def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
         tables = extract_nets(self.images, self.nets, view=VIEW, **self._reading(progress))
-        self._claim(folder)
         experiments = []
         for net, table in zip(self.nets, tables, strict=True):
             for task, approach in itertools.product(self.tasks, "AB"):

@@ -1,5 +1,6 @@
 """The files that an audit leaves."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,29 +10,34 @@ from matplotlib.figure import Figure
 from ..audit.audit import MAX_PICTURED, MAX_PICTURED_COPIES, Audit
 from ..csvfiles import write_csv
 from ..evaluation.shortcuts import ALL, CONFOUNDED_AUC, SOURCES, Shortcuts
-from ..files import OUTPUT_FOLDER, StrPath, check_report_folder, run_folder, write_json
+from ..files import OUTPUT_FOLDER, StrPath, write_json
 from ..images.facts import MARGINS_SHAPE
 from ..version import __version__
 from . import audit_tables
-from .export import remove_exhibits, write_exhibits
+from .export import write_exhibits
+from .kinds import AUDIT
 from .pages import write_page
 from .plots import Plot, render, short
 from .shortcuts import confounded_sentences
 
-SUMMARY = "audit.json"
 _MAX_PLOTTED_CLASSES = 20
-_EXHIBITS = ("baselines", "shortcuts", "formats", "recall", "copies", "margins")
 
 
 def write_audit(
-    audit: Audit, folder: StrPath | None = None, command: str | None = None
+    audit: Audit,
+    folder: StrPath | None = None,
+    command: str | None = None,
+    inputs: Iterable[Path] = (),
 ) -> list[Path]:
     """Write the report, its record and each sheet's line. Return the paths."""
-    folder = Path(folder or run_folder(OUTPUT_FOLDER, f"{audit.source}-audit", audit.key, SUMMARY))
-    check_report_folder(folder, SUMMARY)
-    page, summary, sheets = (folder / name for name in ("report.html", SUMMARY, "sheets.csv"))
-    if summary.exists():
-        remove_exhibits(_EXHIBITS, folder)
+    folder = Path(folder or AUDIT.claim(OUTPUT_FOLDER, f"{audit.source}-audit", audit.key))
+    with AUDIT.filling(folder, audit.key, inputs) as scratch:
+        _write(audit, scratch, command)
+    return [folder / name for name in AUDIT.files]
+
+
+def _write(audit: Audit, folder: Path, command: str | None) -> None:
+    page, summary, sheets = (folder / name for name in AUDIT.files)
     write_json(summary, audit_tables.summary(audit, command))
     _write_sheets(audit, sheets)
     tables = audit_tables.audit_tables(audit)
@@ -51,7 +57,6 @@ def write_audit(
         command=command,
         versions={"ecg2arff": __version__, "scikit-learn": version("scikit-learn")},
     )
-    return [page, summary, sheets]
 
 
 def _write_sheets(audit: Audit, path: Path) -> None:

@@ -1,16 +1,14 @@
 """The files beside a report: tables as CSV and LaTeX, and plots."""
 
 import math
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..csvfiles import write_csv
 from ..files import write_text
+from .kinds import PLOTS, TABLES
 from .plots import Plot
 from .tables import Cell, Number, ResultTable
-
-TABLES, PLOTS = "tables", "plots"
 
 _LATEX_SPELLING = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -37,14 +35,6 @@ def write_exhibits(
         write_table(table, folder / TABLES, suffix)
     for plot in plots:
         plot.save(folder / PLOTS, suffix)
-
-
-def remove_exhibits(names: Iterable[str], folder: Path) -> None:
-    """Remove an earlier run's tables and plots, which would pass for this one's."""
-    ours = re.compile(rf"({'|'.join(names)})(-\d+)?\.(csv|tex|png|pdf)")
-    for file in [file for kind in (TABLES, PLOTS) for file in (folder / kind).glob("*")]:
-        if ours.fullmatch(file.name):
-            file.unlink()
 
 
 def write_table(table: ResultTable, folder: Path, suffix: str = "") -> list[Path]:

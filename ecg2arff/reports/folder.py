@@ -1,29 +1,18 @@
 """The files that a sweep or an evaluation leaves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..evaluation.results import Sweep
-from ..files import OUTPUT_FOLDER, StrPath, check_report_folder, run_folder, write_json
+from ..files import OUTPUT_FOLDER, StrPath, write_json
 from ..tables.storage import write_arff
 from . import records, sentences, sweep_plots, sweep_tables
-from .export import PLOTS, TABLES, remove_exhibits, write_exhibits
+from .export import write_exhibits
+from .kinds import PLOTS, SWEEP, TABLES
 from .pages import write_page
 from .plots import Plot
 from .tables import ResultTable
-
-SUMMARY = "results.json"
-_EXHIBITS = (
-    "summary",
-    "sizes",
-    "classifiers",
-    "pairs",
-    "classes",
-    "confusion",
-    "comparison",
-    "boxplot",
-    "roc",
-)
 
 
 @dataclass(frozen=True)
@@ -56,17 +45,22 @@ def _section(sweep: Sweep) -> _Section:
 
 
 def write_results(
-    sweeps: Sweep | list[Sweep], folder: StrPath | None = None, command: str | None = None
+    sweeps: Sweep | list[Sweep],
+    folder: StrPath | None = None,
+    command: str | None = None,
+    inputs: Iterable[Path] = (),
 ) -> list[Path]:
     """Write the report, records, tables and plots of one call's sweeps. Return the paths."""
     sweeps = [sweeps] if isinstance(sweeps, Sweep) else sweeps
     folder = Path(folder) if folder else default_folder(sweeps, OUTPUT_FOLDER)
-    check_report_folder(folder, SUMMARY)
-    names = ("report.html", SUMMARY, "folds.csv", "experimenter.arff", TABLES, PLOTS)
-    page, summary_file, folds, experimenter, *_ = (folder / name for name in names)
+    with SWEEP.filling(folder, records.key(sweeps), inputs) as scratch:
+        _write(sweeps, scratch, command)
+    return [folder / name for name in (*SWEEP.files, TABLES, PLOTS)]
+
+
+def _write(sweeps: list[Sweep], folder: Path, command: str | None) -> None:
+    page, summary_file, folds, experimenter = (folder / name for name in SWEEP.files)
     sections = list(map(_section, sweeps))
-    if summary_file.exists():
-        remove_exhibits(_EXHIBITS, folder)
     summary = records.summary(sweeps, command)
     write_json(summary_file, summary)
     records.write_folds(sweeps, folds)
@@ -88,7 +82,6 @@ def write_results(
         comparison_plot=comparison_plot,
         **{key: summary[key] for key in ("command", "settings", "versions")},
     )
-    return [folder / name for name in names]
 
 
 def default_folder(sweeps: list[Sweep], parent: Path) -> Path:
@@ -98,4 +91,4 @@ def default_folder(sweeps: list[Sweep], parent: Path) -> Path:
         stem = f"synthetic-{stem}"
     paper = "-paper" if sweeps[0].settings.protocol == "paper" else ""
     kind = "evaluation" if sweeps[0].settings.classifiers else "sweep"
-    return run_folder(parent, f"{stem}{paper}-{kind}", records.key(sweeps), SUMMARY)
+    return SWEEP.claim(parent, f"{stem}{paper}-{kind}", records.key(sweeps))

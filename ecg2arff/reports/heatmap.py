@@ -1,5 +1,6 @@
 """An explanation as a picture and in words."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageChops
 from PIL.PngImagePlugin import PngInfo
 
-from ..errors import OptionError
 from ..files import StrPath, atomic_path
 from ..images.views import TRACE
+from ..ownership import check_replaceable
 from ..training.explain import Explanation
 
 _MAKER = "ecg2arff explain"
@@ -34,14 +35,14 @@ def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
     return Path(path)
 
 
-def check_heatmap_output(path: Path) -> None:
-    """A heat map may replace only another: a slip must not cost someone a sheet."""
-    if not path.exists():
-        return
+def check_heatmap_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    check_replaceable(path, _is_heatmap, inputs)
+
+
+def _is_heatmap(path: Path) -> bool:
     with suppress(OSError), Image.open(path) as picture:
-        if picture.info.get("Software") == _MAKER:
-            return
-    raise OptionError(f"-o {path} would overwrite a file that is no picture from explain")
+        return picture.info.get("Software") == _MAKER
+    return False
 
 
 def sentences(explanation: Explanation) -> list[str]:

@@ -2,13 +2,14 @@
 
 import hashlib
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import OptionError
 from ..features.modelfiles import SUFFIX, TRAINED, peek_record
 from ..files import OUTPUT_FOLDER, StrPath, atomic_path
 from ..models.training import Training
+from ..ownership import check_replaceable
 from .folder import write_results
 from .model_paths import check_model_output, free_model_path, report_folder
 
@@ -36,10 +37,10 @@ def write_model(
     return [path, *[weka_path] * (weka_model is not None), page]
 
 
-def check_trained_output(path: Path, with_weka_model: bool) -> None:
-    check_model_output(path, TRAINED)
-    if with_weka_model and weka_model_path(path).exists() and not _has_weka_model(path):
-        raise OptionError(f"-o {path} would overwrite {weka_model_path(path)}; choose another name")
+def check_trained_output(path: Path, with_weka_model: bool, inputs: Iterable[Path] = ()) -> None:
+    check_model_output(path, TRAINED, inputs)
+    if with_weka_model:
+        check_replaceable(weka_model_path(path), lambda _: _has_weka_model(path), inputs)
 
 
 def default_model_path(training: Training, folder: Path) -> Path:

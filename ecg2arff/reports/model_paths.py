@@ -1,30 +1,29 @@
 """Where a model may be written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ..errors import OptionError
-from ..features.modelfiles import SUFFIX, peek_record
-from ..files import check_writable, free_path
+from ..features.modelfiles import SUFFIX, TRAINED, peek_record
+from ..files import free_path
+from ..ownership import check_replaceable
+from .kinds import SWEEP, TUNING
 
 
 def report_folder(model: Path) -> Path:
     return model.with_name(f"{model.name.removesuffix(SUFFIX)}-report")
 
 
-def check_model_output(path: Path, kind: str) -> None:
-    """A model may replace only one of its kind: a slip must not cost someone their weights."""
-    check_writable(report_folder(path))
-    if path.exists() and peek_record(path).get("kind") != kind:
-        raise OptionError(f"-o {path} would overwrite a file that is no model from {kind}")
+def check_model_output(path: Path, kind: str, inputs: Iterable[Path] = ()) -> None:
+    check_replaceable(path, lambda model: peek_record(model).get("kind") == kind, inputs)
+    (SWEEP if kind == TRAINED else TUNING).check(report_folder(path), inputs)
 
 
 def free_model_path(folder: Path, stem: str, key: str, *companions: Callable[[Path], Path]) -> Path:
     """Return <stem>.safetensors, numbered past other models and what they have left."""
-
-    def is_free_or_same(path: Path) -> bool:
-        if path.exists():
-            return peek_record(path).get("notes", {}).get("key") == key
-        return not any(beside(path).exists() for beside in (report_folder, *companions))
-
-    return free_path(folder, stem, SUFFIX, is_free_or_same)
+    return free_path(
+        folder,
+        stem,
+        SUFFIX,
+        lambda path: peek_record(path).get("notes", {}).get("key") == key,
+        lambda path: (beside(path) for beside in (report_folder, *companions)),
+    )

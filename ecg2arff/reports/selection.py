@@ -1,5 +1,6 @@
 """The files that a selection leaves."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,31 +11,45 @@ from ..csvfiles import write_csv
 from ..evaluation.results import dataset_title
 from ..evaluation.steps import Selection
 from ..files import StrPath
+from ..ownership import OutputFolder
 from ..selection.pso import PsoSettings, Search
 from ..selection.uncertainty import Ranking
 from ..tables.storage import arff_stem, write_arff
 from .plots import BLUE, ORANGE, Plot, render
 
 FORMAT_VERSION = 1
-_COMPANIONS = ("ranking.csv", "ranking.png", "ranking.pdf", "convergence.png", "convergence.pdf")
+_ENDINGS = {
+    "su": ("ranking.csv", "ranking.png", "ranking.pdf"),
+    "pso": ("convergence.png", "convergence.pdf"),
+}
 
 
 def write_selection(selection: Selection, path: StrPath) -> list[Path]:
     """Write the selected ARFF files, and PSO's course or SU's ranking. Return the paths."""
     path, table, search = Path(path), selection.table, selection.search
-    is_replacement = path.exists()
-    written, stem = write_arff(table, path), arff_stem(path)
-    for ending in _COMPANIONS if is_replacement else ():  # they describe the file just replaced
-        path.with_name(f"{stem}.{ending}").unlink(missing_ok=True)
+    stem, method = arff_stem(path), "su" if isinstance(search, Ranking) else "pso"
+    check_selection_output(path, method)
+    written = write_arff(table, path)
     name = dataset_title(table.name, table.from_synthetic_sheets)
-    if isinstance(search, Ranking):
-        written.append(path.with_name(f"{stem}.ranking.csv"))
-        _write_ranking(search, written[-1])
-        plot = _ranking_plot(search, [f"Symmetrical uncertainty on {name}", selection.method])
-    else:
-        assert isinstance(selection.settings, PsoSettings)
-        plot = _convergence_plot(search, selection.settings, [f"PSO on {name}", selection.method])
-    return written + replace(plot, name=f"{stem}.{plot.name}").save(path.parent)
+    with _beside(path).filling() as scratch:
+        if isinstance(search, Ranking):
+            _write_ranking(search, scratch / f"{stem}.ranking.csv")
+            plot = _ranking_plot(search, [f"Symmetrical uncertainty on {name}", selection.method])
+        else:
+            assert isinstance(selection.settings, PsoSettings)
+            title = [f"PSO on {name}", selection.method]
+            plot = _convergence_plot(search, selection.settings, title)
+        replace(plot, name=f"{stem}.{plot.name}").save(scratch)
+    return written + [path.with_name(f"{stem}.{ending}") for ending in _ENDINGS[method]]
+
+
+def check_selection_output(path: Path, method: str, inputs: Iterable[Path] = ()) -> None:
+    """Raise unless the plots and the ranking may be written beside this ARFF file."""
+    _beside(path, inputs).check(f"{arff_stem(path)}.{ending}" for ending in _ENDINGS[method])
+
+
+def _beside(path: Path, inputs: Iterable[Path] = ()) -> OutputFolder:
+    return OutputFolder(path.parent, f"select-{arff_stem(path)}", inputs)
 
 
 def _write_ranking(ranking: Ranking, path: Path) -> None:

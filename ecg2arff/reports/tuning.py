@@ -7,14 +7,13 @@ from ..features.modelfiles import FINE_TUNED
 from ..files import OUTPUT_FOLDER, StrPath, write_json
 from ..training.results import Tuning
 from . import tuning_tables
-from .export import remove_exhibits, write_exhibits
+from .export import write_exhibits
+from .kinds import TUNING
 from .model_paths import check_model_output, free_model_path, report_folder
 from .pages import write_page
 from .shortcuts import no_trace_sentence
 from .tables import confusion_table
 from .tuning_plots import tuning_plots
-
-_SCORED_ONLY = ("classes", "confusion", "roc", "speed")
 
 
 def write_tuning(
@@ -24,12 +23,14 @@ def write_tuning(
     path = Path(path) if path else default_model_path(tuning, OUTPUT_FOLDER)
     check_model_output(path, FINE_TUNED)
     tuning.model.write(path)
-    folder = report_folder(path)
-    page, summary_file, predictions = (
-        folder / n for n in ("report.html", "results.json", "predictions.csv")
-    )
-    remove_exhibits(_SCORED_ONLY, folder)
-    predictions.unlink(missing_ok=True)
+    with TUNING.filling(report_folder(path), tuning.key) as scratch:
+        _write_report(tuning, scratch, command)
+    files = (report_folder(path) / name for name in TUNING.files)
+    return [path, *filter(Path.exists, files)]
+
+
+def _write_report(tuning: Tuning, folder: Path, command: str | None) -> None:
+    page, summary_file, predictions = (folder / name for name in TUNING.files)
     summary = tuning_tables.summary(tuning, command)
     write_json(summary_file, summary)
     tables, plots = [], tuning_plots(tuning)
@@ -51,7 +52,6 @@ def write_tuning(
         plots={plot.name: plot for plot in plots},
         **{key: summary[key] for key in ("command", "settings", "versions")},
     )
-    return [path, page, summary_file, *[predictions] * bool(tables)]
 
 
 def default_model_path(tuning: Tuning, folder: Path) -> Path:

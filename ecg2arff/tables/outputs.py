@@ -6,7 +6,8 @@ from ..cache import digest
 from ..csvfiles import read_records
 from ..errors import DataError, FormatError
 from ..files import free_path
-from .storage import held_out_path, peek_header, read_arff, side_file_path
+from .arff import is_as_written
+from .storage import companions, peek_header, read_arff, side_file_path
 from .table import Table
 
 
@@ -16,22 +17,20 @@ def default_path(table: Table, folder: Path) -> Path:
     assert made is not None, "only extracted tables have a default name"
     task = "".join(f"-{plan.task}class" for plan in made.classes if plan.task in (2, 3))
     stem = f"{made.source}-{made.recipe.net}-{made.recipe.view}{task}"
-    return free_path(folder, stem, ".arff", lambda p: not p.exists() or _is_earlier_run(p, table))
+    return free_path(folder, stem, ".arff", lambda path: _is_earlier_run(path, table), companions)
 
 
 def derived_path(table: Table, folder: Path, stem: str) -> Path:
     """Return <stem>.arff for a step's result, numbered if those names hold something else."""
 
-    def is_free_or_same(path: Path) -> bool:
-        if not path.exists():
-            return not held_out_path(path).exists()
+    def is_same(path: Path) -> bool:
         try:
             earlier = read_arff(path)
         except (OSError, FormatError):
             return False
-        return _content(earlier) == _content(table)
+        return _content(earlier) == _content(table) and is_as_written(path)
 
-    return free_path(folder, stem, ".arff", is_free_or_same)
+    return free_path(folder, stem, ".arff", is_same, companions)
 
 
 def _content(table: Table) -> tuple[object, ...]:
@@ -41,7 +40,7 @@ def _content(table: Table) -> tuple[object, ...]:
 def _is_earlier_run(path: Path, table: Table) -> bool:
     """A folder refilled with other images is another source, so most images must be the same."""
     header, attributes = peek_header(path), (*table.attributes, table.class_attribute)
-    if header is None or header.provenance != table.provenance:
+    if header is None or header.provenance != table.provenance or not is_as_written(path):
         return False
     # A test set is for one training file, whereas a training folder may gain a class.
     if table.provenance and table.provenance.role == "test" and header.attributes != attributes:

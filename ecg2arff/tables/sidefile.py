@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..csvfiles import read_records, write_csv
+from ..csvfiles import has_header, read_records, write_csv
 from ..errors import FormatError
 from ..images import facts
 from .table import Origin, Table
@@ -31,6 +31,10 @@ def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> No
         for o, label, row in zip(origins, labels, table.X, strict=True)
     )
     write_csv(path, (*_COLUMNS, "seen_by_net", *facts.COLUMNS), rows)
+
+
+def is_side_file(path: Path) -> bool:
+    return has_header(path, _COLUMNS)
 
 
 def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:

@@ -2,13 +2,15 @@
 
 import logging
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import FormatError, OptionError
 from ..files import StrPath, atomic_path, check_writable
+from ..ownership import check_replaceable
 from . import arff, history
-from .sidefile import read_side_file, write_side_file
+from .sidefile import is_side_file, read_side_file, write_side_file
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -38,27 +40,35 @@ def held_out_path(path: Path) -> Path:
     return path.with_name(f"{stem}.test{path.name.removeprefix(stem)}")
 
 
-def check_output(path: Path, *inputs: Path | None, with_held_out: bool = False) -> None:
-    """Refuse an ARFF name that Weka would not open, or whose files would replace others' data."""
+def check_output(path: Path, inputs: Iterable[Path] = (), with_held_out: bool = False) -> None:
+    """Refuse an ARFF name that Weka would not open, or whose files may not be replaced."""
     check_arff_name(path)
     check_writable(path.parent)
-    written = {file.resolve() for file in _family(path, with_held_out)}
-    for source in filter(None, inputs):
-        if any(file.resolve() in written for file in _family(source, has_held_out_rows(source))):
-            raise OptionError(f"-o {path} would overwrite the input {source} or a file of it")
-    if with_held_out:
-        _check_held_out_name(path)
+    files = filter(Path.is_file, inputs)
+    read = [file for source in files for file in _family(source, has_held_out_rows(source))]
+    for file, is_ours in _family(path, with_held_out or has_held_out_rows(path)).items():
+        check_replaceable(file, is_ours, read)
 
 
-def _check_held_out_name(path: Path) -> None:
+def companions(path: Path) -> list[Path]:
+    """Return the other files that may be written with an ARFF file."""
+    return list(_family(path, with_held_out=True))[1:]
+
+
+def _family(path: Path, with_held_out: bool) -> dict[Path, Callable[[Path], bool]]:
+    """Return each of an ARFF file's files, with what shows that we wrote it."""
+    own: dict[Path, Callable[[Path], bool]] = {
+        path: arff.is_as_written,
+        side_file_path(path): is_side_file,
+    }
+    if not with_held_out:
+        return own
     partner = held_out_path(path)
-    if partner.exists() and not history.is_held_out(_relation(partner)):
-        raise OptionError(f"the held-out rows would overwrite {partner}; choose another name")
+    return own | _family(partner, with_held_out=False) | {partner: _is_held_out_file}
 
 
-def _family(path: Path, with_held_out: bool) -> list[Path]:
-    arffs = [path, held_out_path(path)] if with_held_out else [path]
-    return [*arffs, *map(side_file_path, arffs)]
+def _is_held_out_file(path: Path) -> bool:
+    return history.is_held_out(_relation(path)) and arff.is_as_written(path)
 
 
 def has_held_out_rows(path: Path) -> bool:
@@ -102,9 +112,7 @@ def _read_with_origins(path: Path) -> Table:
 def write_arff(table: Table, path: StrPath) -> list[Path]:
     """Write a table, with its side file and held-out rows if it has them. Return the files."""
     path = Path(path)
-    check_arff_name(path)
-    if table.held_out is not None:
-        _check_held_out_name(path)
+    check_output(path, with_held_out=table.held_out is not None)
     leaves_stale_rows = table.held_out is None and has_held_out_rows(path)
     written = [path]
     with atomic_path(path) as scratch:

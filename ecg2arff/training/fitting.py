@@ -1,6 +1,5 @@
 """Training on one split, and keeping what came of it, so that no split is trained twice."""
 
-import json
 import logging
 import time
 from dataclasses import asdict, dataclass
@@ -9,9 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 import torch
-from safetensors import SafetensorError, safe_open
 
 from ..cache import digest
 from ..errors import DataError, NetError
@@ -19,9 +16,9 @@ from ..evaluation.folds import Split, hold_out
 from ..features.backbone import Backbone, frozen_net, is_out_of_memory
 from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
 from ..features.frozen import FrozenNet
-from ..features.modelfiles import write_tensors
 from ..files import cache_folder, fingerprint
 from ..progress import Progress
+from ..tensorfiles import read_tensors, write_tensors
 from ..version import __version__
 from .lessons import Lessons
 from .loop import Trainer
@@ -139,16 +136,13 @@ class Fitter:
 
 def _write(fit: Fit, weights: Weights, path: Path) -> None:
     record = {"curves": asdict(fit.curves), "seconds": fit.seconds_an_image, "device": fit.device}
-    write_tensors(path, {_PROBABILITIES: fit.probabilities, **weights}, {"fit": json.dumps(record)})
+    write_tensors(path, {_PROBABILITIES: fit.probabilities, **weights}, record)
 
 
 def _read(path: Path) -> tuple[Fit, Weights] | None:
-    try:
-        with safe_open(path, "numpy") as file:
-            record = json.loads(file.metadata()["fit"])
-        tensors = safetensors.numpy.load_file(path)
-    except (OSError, SafetensorError):
+    if not (stored := read_tensors(path)):
         return None
+    tensors, record = stored
     probabilities = tensors.pop(_PROBABILITIES)
     return Fit(
         probabilities, Curves(**record["curves"]), record["seconds"], record["device"]

@@ -46,7 +46,7 @@ class Trainer:
             else torch.optim.SGD(model.parameters(), settings.rate, _MOMENTUM)
         )
         scaler = torch.amp.GradScaler(enabled=self._precision == torch.float16)
-        state, last_save = State.restore(saved, model, optimizer), time.monotonic()
+        state, last_save = State.restore(saved, model, optimizer, scaler), time.monotonic()
         curves = state.curves
         if state.step or curves.train_loss:
             logger.info("%s: going on from epoch %d", task, len(curves.train_loss) + 1)
@@ -68,10 +68,10 @@ class Trainer:
                 state.loss_sum += _finite(loss.item()) * len(shown[batch])
                 state.step += 1
                 if time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
-                    state.save(saved, model, optimizer)
+                    state.save(saved, model, optimizer, scaler)
                     last_save = time.monotonic()
             self._end_epoch(state, len(shown), validation, task)
-            state.save(saved, model, optimizer)
+            state.save(saved, model, optimizer, scaler)
             last_save = time.monotonic()
             if self._is_finished(curves):
                 progress(task, settings.epochs * steps, settings.epochs * steps)

@@ -1,14 +1,11 @@
 """A training run's progress on disk, from which a killed run goes on."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
-from ..files import atomic_path
+from ..tensorfiles import read_tensors, write_tensors
 from .results import Curves
 
 Tensors = dict[str, torch.Tensor]
@@ -23,32 +20,40 @@ class State:
     loss_sum: float = 0
     best: Tensors = field(default_factory=dict)
 
-    def save(self, path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+    def save(
+        self,
+        path: Path,
+        model: torch.nn.Module,
+        optimizer: torch.optim.Optimizer,
+        scaler: torch.amp.GradScaler,
+    ) -> None:
         groups = {"model": model.state_dict(), "best": self.best}
         groups |= {str(index): own for index, own in optimizer.state_dict()["state"].items()}
         tensors = {
-            f"{group}/{name}": tensor.cpu().contiguous()
+            f"{group}/{name}": tensor.numpy(force=True)
             for group, members in groups.items()
             for name, tensor in members.items()
         }
         record = {"curves": asdict(self.curves), "step": self.step, "loss_sum": self.loss_sum}
-        with atomic_path(path) as scratch:
-            save_file(tensors, scratch, {"state": json.dumps(record)})
+        write_tensors(path, tensors, record | {"scaler": scaler.state_dict()})
 
     @classmethod
     def restore(
-        cls, path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer
+        cls,
+        path: Path,
+        model: torch.nn.Module,
+        optimizer: torch.optim.Optimizer,
+        scaler: torch.amp.GradScaler,
     ) -> "State":
-        """Put the model and the optimizer where they were. Start afresh without a whole file."""
-        groups: dict[str, Tensors] = {"model": {}, "best": {}}
-        try:
-            with safe_open(path, "pt") as file:
-                record = json.loads(file.metadata()["state"])
-                for key in file.keys():  # noqa: SIM118 (it is no mapping)
-                    group, _, name = key.partition("/")
-                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-        except (OSError, SafetensorError):
+        """Put all three where they were. Start afresh without a whole file."""
+        if not (stored := read_tensors(path)):
             return cls()
+        tensors, record = stored
+        groups: dict[str, Tensors] = {"model": {}, "best": {}}
+        for key, tensor in tensors.items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = torch.tensor(tensor)
+        scaler.load_state_dict(record["scaler"])
         model.load_state_dict(groups.pop("model"))
         best = groups.pop("best")
         moments = {int(index): own for index, own in groups.items()}

@@ -161,5 +161,5 @@ def test_an_audit_and_a_sweep_leave_each_others_reports_alone(drawn, run, refuse
     sweep = ("sweep-rf", saved(blobs()), "--repeats", 1, "--trees", 5, "--jobs", 1, "-o")
     for own, other in ((audit, sweep), (sweep, audit)):
         run(*own, own[0])
-        assert "another kind of report" in refused(*other, own[0])
+        assert "did not write" in refused(*other, own[0])
         run(*own, own[0])

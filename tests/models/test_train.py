@@ -7,11 +7,12 @@ import jpype
 import numpy as np
 import pytest
 from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 from ecg2arff import ClassPlan, extract, predict, read_arff, select, train, write_arff, write_model
 from ecg2arff.errors import DataError, FormatError, OptionError
 from ecg2arff.models.model import Model
+from ecg2arff.tensorfiles import write_tensors
 from tests.builders import blobs, saved
 
 QUICK = {"folds": 3, "repeats": 1, "jobs": 1, "trees": 8}
@@ -72,7 +73,7 @@ def test_wekas_copy_follows_its_model_and_spares_other_files(trained, run, refus
         write_model(with_weka, "m.safetensors")
     assert Path("m.model").read_bytes() == b"from Explorer"
     assert write_model(with_weka, "n.model")[:2] == [Path("n.model"), Path("n.weka.model")]
-    assert "no model from train" in refused("train", trained.arff, "-o", trained.arff)
+    assert "did not write" in refused("train", trained.arff, "-o", "m.model")
 
 
 def test_the_command_names_its_model_and_keeps_an_earlier_one(trained, run):
@@ -150,6 +151,6 @@ def test_a_changed_file_is_refused(trained, part, change, message):
         record = json.loads(file.metadata()["ecg2arff"])
     owner = tensors if part in tensors else record
     owner[part] = change(owner[part])
-    save_file(tensors, "changed", {"ecg2arff": json.dumps(record)})
+    write_tensors(Path("changed"), tensors, record)  # with a digest that fits
     with pytest.raises(FormatError, match=message):
         predict("changed", trained.new / "0-14.jpg")

@@ -109,7 +109,7 @@ def test_the_report_is_self_contained_and_complete(run):
 def test_paper_numbers_carry_their_label_everywhere():
     sweep = sweep_rf(blobs(), protocol="paper", **QUICK)
     write_results(sweep, "out")
-    texts = [path for path in Path("out").rglob("*.*") if path.suffix not in (".png", ".pdf")]
+    texts = [path for path in Path("out").rglob("[!.]*.*") if path.suffix not in (".png", ".pdf")]
     assert len(texts) == 12
     assert [path for path in texts if "paper" not in path.read_text(encoding="utf-8")] == []
     assert {record["protocol"] for record in sweep.results} == {"paper"}

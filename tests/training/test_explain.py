@@ -107,9 +107,9 @@ def test_the_command(model, run, refused):
     text = run("explain", model, "sheet.png", "--class", "plain", "--method", "grad-cam").stdout
     assert "Grad-CAM is for plain" in text
     assert "its classes are marked, plain" in refused("explain", model, "sheet.png", "--class", "x")
-    assert "overwrite an input" in refused("explain", model, "sheet.png", "-o", "sheet.png")
+    assert "overwrite the input" in refused("explain", model, "sheet.png", "-o", "sheet.png")
     marked_picture(1).save("another.png")
-    assert "no picture from explain" in refused("explain", model, "sheet.png", "-o", "another.png")
+    assert "did not write" in refused("explain", model, "sheet.png", "-o", "another.png")
     run("explain", model, "sheet.png", "-o", report["path"])
     Path("empty.png").touch()
     assert "empty file" in refused("explain", model, "empty.png")

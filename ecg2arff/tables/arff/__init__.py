@@ -2,6 +2,6 @@
 
 from .header import Header
 from .reader import read_header, read_table
-from .writer import write_table
+from .writer import is_as_written, write_table
 
-__all__ = ["Header", "read_header", "read_table", "write_table"]
+__all__ = ["Header", "is_as_written", "read_header", "read_table", "write_table"]

@@ -12,7 +12,7 @@ from . import dates
 from .syntax import CLOSE, OPEN, ArffSyntaxError, Token, quote, shown, split_weight, tokenize
 
 FORMAT_VERSION = 2
-_RECORD_PREFIX = "% ecg2arff: "
+RECORD_PREFIX = "% ecg2arff: "
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def parse_header(lines: Iterable[str]) -> Header:
     attributes: dict[str, Attribute] = {}
     dtype, provenance = "float64", None
     for line in lines:
-        if line.startswith(_RECORD_PREFIX + "{"):
-            dtype, provenance = _parse_record(line.removeprefix(_RECORD_PREFIX))
+        if line.startswith(RECORD_PREFIX + "{"):
+            dtype, provenance = _parse_record(line.removeprefix(RECORD_PREFIX))
         tokens = tokenize(line)
         if not tokens:
             continue
@@ -104,14 +104,19 @@ def _parse_record(text: str) -> tuple[str, Provenance | None]:
         raise ArffSyntaxError("the ecg2arff comment is damaged; delete this line") from None
 
 
-def format_header(header: Header) -> Iterator[str]:
+def format_record(header: Header, sha256: str) -> str:
+    """Return the first line. `sha256` is that of all the other lines."""
     made = header.provenance
     record = {
         "format": FORMAT_VERSION,
         "dtype": header.dtype,
         "provenance": made and asdict(made) | {"recipe": made.recipe.record()},
+        "sha256": sha256,
     }
-    yield _RECORD_PREFIX + json.dumps(record)
+    return RECORD_PREFIX + json.dumps(record)
+
+
+def format_header(header: Header) -> Iterator[str]:
     yield f"@relation {quote(header.relation)}"
     yield ""
     for attribute in header.attributes:

@@ -1,7 +1,13 @@
 """Writing. liac-arff's encoder is not used: Weka rejects its braces, tabs and infinities."""
 
 import gzip
+import hashlib
+import itertools
+import json
 import math
+import shutil
+import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +15,7 @@ import numpy as np
 
 from ..table import Attribute, Table
 from .dates import format_date
-from .header import Header, format_header
+from .header import RECORD_PREFIX, Header, format_header, format_record
 from .syntax import quote
 
 
@@ -20,10 +26,27 @@ def write_table(table: Table, path: Path, compressed: bool = False) -> None:
         "float32" if table.X.dtype == np.float32 else "float64",
         table.provenance,
     )
-    opener = gzip.open if compressed else open
-    with opener(path, "wt", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in format_header(header))
-        file.writelines(f"{line}\n" for line in _format_rows(table))
+    with tempfile.TemporaryFile(dir=path.parent) as body:
+        for line in itertools.chain(format_header(header), _format_rows(table)):
+            body.write(f"{line}\n".encode(errors="backslashreplace"))
+        body.seek(0)
+        record = format_record(header, hashlib.file_digest(body, "sha256").hexdigest())
+        body.seek(0)
+        with gzip.open(path, "wb") if compressed else path.open("wb") as file:
+            file.write(f"{record}\n".encode())
+            shutil.copyfileobj(body, file)
+
+
+def is_as_written(path: Path) -> bool:
+    """Tell whether `write_table` wrote this file, and nobody has edited it since."""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            if file.read(len(RECORD_PREFIX)) != RECORD_PREFIX.encode():
+                return False
+            recorded = json.loads(file.readline()).get("sha256")  # 0.2.0 wrote none
+            return recorded in (None, hashlib.file_digest(file, "sha256").hexdigest())
+    except (OSError, EOFError, zlib.error, ValueError, AttributeError):
+        return False
 
 
 def _format_rows(table: Table) -> Iterator[str]:

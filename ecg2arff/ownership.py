@@ -1,0 +1,146 @@
+"""The one rule for files that exist: we replace only what we can show that we wrote, and no input.
+
+An ARFF file, a model or a heat map shows that by its content. Tables, plots and pages cannot, so
+their folder gets a hidden list of their digests.
+"""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import OptionError
+from .files import check_writable, named_in_errors, numbered_paths, write_json
+
+PREVIEWS = "previews"
+_LIST_FORMAT = 1
+_LIST_NAME = ".ecg2arff-{}.json"
+
+
+def check_replaceable(
+    path: Path, is_ours: Callable[[Path], bool], inputs: Iterable[Path] = ()
+) -> None:
+    if not path.exists():
+        return
+    # By identity and not by name, since links exist and disks may ignore case.
+    if any(source.exists() and source.samefile(path) for source in inputs):
+        raise OptionError(f"this would overwrite the input {path}; choose another output")
+    if not path.is_file() or (path.stat().st_size and not is_ours(path)):
+        raise OptionError(
+            f"this would overwrite {path}, which this command did not write or which was changed "
+            "since; choose another output, or move that file"
+        )
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """The files of one `kind` of output in a folder, which may hold anything else beside them."""
+
+    path: Path
+    kind: str
+    inputs: Iterable[Path] = ()
+
+    @classmethod
+    def claim(cls, parent: Path, stem: str, kind: str, key: str) -> Path:
+        """Return the first of stem, stem-2... that is new, or holds the run `key` untouched."""
+        parent.mkdir(parents=True, exist_ok=True)
+
+        def is_won(folder: "OutputFolder") -> bool:
+            try:
+                folder.path.mkdir()  # which only one of several runs can do
+            except FileExistsError:
+                earlier_key, files = _read_list(folder._list_path)
+                present = (folder.path / name for name in files if (folder.path / name).exists())
+                return earlier_key == key and all(map(folder._ownership(), present))
+            folder._write_list(key, {})
+            return True
+
+        return next(path for path in numbered_paths(parent, stem) if is_won(cls(path, kind)))
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise unless files of these names may be written."""
+        check_writable(self.path)
+        is_ours = self._ownership()
+        for name in names:
+            path = self.path / name
+            check_writable(path.parent)
+            # Pictures in a subfolder that is the source count as inputs.
+            holders = [self.path / folder for folder in Path(name).parents[:-1]]
+            for holder in filter(Path.exists, holders if path.exists() else ()):
+                if any(source.exists() and source.samefile(holder) for source in self.inputs):
+                    check_replaceable(path, is_ours, [path])
+            check_replaceable(path, is_ours, self.inputs)
+
+    @contextmanager
+    def filling(self, key: str = "", keep_earlier: bool = False) -> Iterator[Path]:
+        """Yield an empty folder. Its files then move here: all of them, or none if one may not.
+
+        What is left of an earlier run goes, since it would pass for part of this one.
+        """
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (
+            named_in_errors(self.path),
+            tempfile.TemporaryDirectory(".part", ".", self.path) as name,
+            named_in_errors(self.path, Path(name)),
+        ):
+            yield (scratch := Path(name))
+            made = {
+                file.relative_to(scratch).as_posix(): [_digest(file)]
+                for file in scratch.rglob("*")
+                if file.is_file()
+            }
+            (earlier_key, earlier), is_ours = _read_list(self._list_path), self._ownership()
+            left = [n for n in earlier.keys() - made.keys() if is_ours(self.path / n)]
+            self.check([*made, *([] if keep_earlier else left)])
+            # Both are listed meanwhile, so that a run killed here can be repeated.
+            both = {n: earlier.get(n, []) + made.get(n, []) for n in earlier | made}
+            self._write_list(earlier_key, both)
+            for file in made:
+                (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / file).replace(self.path / file)
+            for file in [] if keep_earlier else left:
+                (self.path / file).unlink()
+            self._write_list(key or earlier_key, (earlier if keep_earlier else {}) | made)
+
+    @property
+    def _list_path(self) -> Path:
+        return self.path / _LIST_NAME.format(self.kind)
+
+    def _ownership(self) -> Callable[[Path], bool]:
+        digests = {
+            self.path / name: known for name, known in _read_list(self._list_path)[1].items()
+        }
+        return lambda path: path in digests and path.is_file() and _digest(path) in digests[path]
+
+    def _write_list(self, key: str, files: dict[str, list[str]]) -> None:
+        write_json(self._list_path, {"format": _LIST_FORMAT, "key": key, "files": files})
+
+
+def listed_outputs(folder: Path, with_previews: bool) -> set[Path]:
+    """Return the files that the folder's lists name."""
+    return {
+        folder / name
+        for path in folder.glob(_LIST_NAME.format("*"))
+        if with_previews or path.name != _LIST_NAME.format(PREVIEWS)
+        for name in _read_list(path)[1]
+    }
+
+
+def _read_list(path: Path) -> tuple[str, dict[str, list[str]]]:
+    """Without a whole list nothing can be shown to be ours, nor can anything outside."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        record = json.loads(path.read_bytes())
+        return record["key"], {
+            name: list(digests)
+            for name, digests in record["files"].items()
+            if not Path(name).anchor and ".." not in Path(name).parts
+        }
+    return "", {}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
