@@ -14,12 +14,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import Line, timed
 from ecg2arff import extract
-from ecg2arff.features.backbone import pick_device
+from ecg2arff.features.devices import with_device_chosen
 from ecg2arff.features.nets import recipe_for
+from ecg2arff.hardware import Hardware
 
 
 def plain_loop(folder: Path, weights: str) -> np.ndarray:
-    device = pick_device("auto")
+    device = _device()
     net = timm.create_model(weights, pretrained=True, num_classes=0).eval().to(device)
     mean, std = (torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
     rows = []
@@ -37,7 +38,10 @@ def ours(folder: Path, net: str) -> np.ndarray:
 
 def multiply_rate() -> float:
     """Return the best float32 operations a second of a large matrix product."""
-    matrix, seconds = torch.rand(4096, 4096, device=pick_device("auto")), []
+    matrix, seconds = (
+        torch.rand(4096, 4096, device=_device()),
+        [],
+    )
     # torch's usual library is far below oneDNN, which runs the convolutions, on some processors.
     has_onednn = matrix.is_cpu and torch.backends.mkldnn.is_available()
     for layout in [matrix, matrix.to_mkldnn()] if has_onednn else [matrix]:
@@ -66,7 +70,7 @@ def lines(images: Path, sheets: int) -> Iterator[Line]:
             weights, cache = recipe_for(net, "page").weights, Path(scratch, net)
             timm.create_model(weights, pretrained=True)  # so that no download is timed
             usual, expected = timed(plain_loop, folder, weights)
-            yield Line(f"{net}, {len(paths)} sheets on {pick_device('auto')}: plain loop", usual)
+            yield Line(f"{net}, {len(paths)} sheets on {_device()}: plain loop", usual)
             for stage in ("new sheets", "grids known", "fully cached"):
                 if stage == "grids known":
                     for kind in (*cache.glob("features*"), *cache.glob("inputs*")):
@@ -81,3 +85,7 @@ def lines(images: Path, sheets: int) -> Iterator[Line]:
                     f"{usual / seconds:.2f}x",
                     f"cosine {cosine:.6f}{used}",
                 )
+
+
+def _device() -> torch.device:
+    return torch.device(with_device_chosen(Hardware()).device)

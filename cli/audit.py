@@ -29,6 +29,7 @@ _MAX_ROWS = 40
 @image_options.labels
 @options.class_plan
 @options.groups
+@image_options.page
 @image_options.skip_bad
 @image_options.device
 @options.seed

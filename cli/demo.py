@@ -39,7 +39,7 @@ def demo(net: str, engine: str, seed: int, jobs: int | None, output: Path | None
         sheets = draw_synthetic_sheets(seed=seed, progress=progress)
         remark(f"The SYNTHETIC sheets are in {sheets}")
         table = extract(sheets, net, jobs=jobs, progress=progress)
-        arff, side_file = write_arff(table, default_path(table, output))
+        arff, *beside = write_arff(table, default_path(table, output))
         sweep = sweep_rf(
             arff, repeats=_REPEATS, engine=engine, seed=seed, jobs=jobs, progress=progress
         )
@@ -47,6 +47,6 @@ def demo(net: str, engine: str, seed: int, jobs: int | None, output: Path | None
     say()
     show_sweeps([sweep])
     sign_off(
-        [arff, side_file, *write_results(sweep, default_folder([sweep], output), typed_command())],
+        [arff, *beside, *write_results(sweep, default_folder([sweep], output), typed_command())],
         [command_line("explorer", arff), command_line("extract", "YOUR_FOLDER", "--net", "vgg16")],
     )

@@ -25,6 +25,7 @@ from .console import say, show_progress, sign_off, typed_inputs
     help="Score-CAM runs the net once for each feature map; Grad-CAM runs it once.",
 )
 @click.option("--batch-size", default=16, show_default=True, metavar="N", help="Maps a batch.")
+@image_options.page
 @image_options.weights
 @image_options.device
 @options.as_json

@@ -13,9 +13,10 @@ from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_inputs
 
 if TYPE_CHECKING:
-    from ecg2arff.tables.table import Table
+    from ecg2arff.tables.table import Origin, Table
 
 _DEFAULT_IMAGES = Path("data")
+_LISTED_COPIES = 5
 
 
 @click.command()
@@ -67,10 +68,13 @@ _DEFAULT_IMAGES = Path("data")
     metavar="CSV|none",
     help="For a model that was tuned with --groups: sheets of a group that it saw count as seen.",
 )
+@click.option("--keep-copies", is_flag=True, help="One row a file, not one a recording.")
 @image_options.per_class
 @options.seed
+@image_options.page
 @image_options.skip_bad
 @image_options.device
+@image_options.precision
 @image_options.batch_size
 @options.jobs
 @options.scheduler
@@ -109,6 +113,8 @@ def extract(
     if as_json:
         say(json.dumps({"files": list(map(_describe, tables, arffs))}))
     else:
+        for line in _on_copies(tables[0], arffs[0]):
+            say(line)
         for table, arff in zip(tables, arffs, strict=True):
             say(summarise(table, arff))
     if tables[0].provenance and tables[0].provenance.role == "train":
@@ -137,10 +143,38 @@ def summarise(table: "Table", arff: Path) -> str:
     return line
 
 
+def _origins(table: "Table") -> list["Origin"]:
+    return [*(table.origins or ()), *(_origins(table.held_out) if table.held_out else ())]
+
+
+def _on_copies(table: "Table", arff: Path) -> list[str]:
+    from ecg2arff.tables.copies import count_recordings, files_left_out
+    from ecg2arff.tables.storage import copy_list_path
+
+    origins, left_out = _origins(table), files_left_out(table)
+    files, recordings = len(origins) + len(left_out), count_recordings(origins)
+    lines = [f"{count(files, 'file')}, {count(recordings, 'distinct recording')}"]
+    lines += [f"  Left out {path}, a copy of {twin}" for path, twin in left_out[:_LISTED_COPIES]]
+    if len(left_out) > _LISTED_COPIES:
+        lines.append(
+            f"  and {len(left_out) - _LISTED_COPIES:,} more, all in {copy_list_path(arff)}"
+        )
+    if related := len(origins) - len({origin.alike for origin in origins}):
+        lines.append(
+            f"  Copies or near copies of other rows: {related:,}. "
+            "sweep-rf keeps them in one fold; Explorer cannot."
+        )
+    return lines
+
+
 def _describe(table: "Table", arff: Path) -> dict[str, object]:
+    from ecg2arff.tables.copies import count_recordings, files_left_out
+
     return {
         "path": str(arff),
         "rows": len(table),
+        "recordings": count_recordings(_origins(table)),
+        "left_out": [{"path": path, "copy_of": twin} for path, twin in files_left_out(table)],
         "features": len(table.attributes),
         "classes": table.class_counts,
         "held_out_rows": 0 if table.held_out is None else len(table.held_out),

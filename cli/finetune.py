@@ -64,8 +64,10 @@ from .console import command_line, say, show_progress, sign_off, typed_command, 
 @options.class_plan
 @image_options.per_class
 @options.groups
+@image_options.page
 @image_options.skip_bad
 @image_options.device
+@image_options.precision
 @options.seed
 @options.jobs
 @options.as_json

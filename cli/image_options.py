@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from ecg2arff.hardware import PRECISIONS
+
 from .options import EXISTING_FILE, Command, listed, stacked
 
 
@@ -20,7 +22,15 @@ def _weight_files(
     return files
 
 
-labels = click.option("--labels", type=EXISTING_FILE, metavar="CSV", help="Columns path and label.")
+labels = click.option(
+    "--labels",
+    type=EXISTING_FILE,
+    metavar="FILE",
+    help="A CSV or .xlsx with the columns path and label.",
+)
+page = click.option(
+    "--page", type=int, metavar="N", help="Of a PDF or TIFF.  [default: the one with an ECG]"
+)
 per_class = click.option(
     "--per-class", type=int, metavar="N", help="Take a seeded sample of N sheets a class."
 )
@@ -29,6 +39,12 @@ skip_bad = click.option(
 )
 device = click.option(
     "--device", default="auto", metavar="NAME", help="auto, cpu, cuda[:N] or mps.  [default: auto]"
+)
+precision = click.option(
+    "--precision",
+    type=click.Choice(PRECISIONS),
+    default="auto",
+    help="auto is full, except on CUDA.  [default: auto]",
 )
 view = stacked(
     click.option(
@@ -47,7 +63,7 @@ weights = click.option(
     multiple=True,
     callback=_weight_files,
     metavar="NET=FILE",
-    help="A net's weights as a local .safetensors file. May be repeated.",
+    help="A net's weights as a local .safetensors or .pth file. May be repeated.",
 )
 model_sources = stacked(
     click.option(

@@ -100,4 +100,4 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    cli()
+    cli(prog_name="ecg2arff")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ecg2arff.classes import in_words
 from ecg2arff.errors import OptionError, count
 
 from . import image_options, options
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one line a sheet.")
 @options.as_json
 @image_options.model_sources
+@image_options.page
 @image_options.skip_bad
 @image_options.device
+@image_options.precision
 @image_options.batch_size
 @options.jobs
 def predict(
@@ -62,18 +65,27 @@ def predict(
 
 
 def _show(model: "Model", predictions: list["Prediction"]) -> None:
-    from ecg2arff.reports.predictions import finding_table
+    from ecg2arff.reports.predictions import NOT_READ, finding_table
 
     from .results import show_table
 
     if findings := [one for one in predictions if one.label is not None]:
         show_table(finding_table(model, findings))
+        words = {label: in_words(label, model.plans) for label in model.classes}
+        found = {one.label for one in findings}
+        if legend := [
+            f"{c}: {w}" for c, w in words.items() if c in found and w.lower() != c.lower()
+        ]:
+            say("; ".join(legend))
+            say()
     paths_by_reason = defaultdict(list)
     for one in predictions:
         if one.reason:
-            paths_by_reason[one.reason].append(one.path)
-    for reason, paths in paths_by_reason.items():
-        say(f"No finding for {count(len(paths), 'picture')}. {reason}")
+            paths_by_reason[one.reason, one.advice].append(one.path)
+    if paths_by_reason:
+        say(NOT_READ)
+    for (reason, advice), paths in paths_by_reason.items():
+        say(f"{count(len(paths), 'picture')}: {reason} {advice}")
         for path in paths:
             say(f"  {path}")
         say()

@@ -15,8 +15,10 @@ def show_sweeps(sweeps: list[Sweep]) -> None:
     for sweep in sweeps:
         say(f"{sweep.title}: {sentences.size(sweep)}")
         say(f"Result: {sentences.headline(sweep)}")
-        if baseline := sentences.no_trace(sweep):
-            say(baseline)
+        for sentence in filter(
+            None, [sentences.without_confounds(sweep), sentences.no_trace(sweep)]
+        ):
+            say(sentence)
         for step in sweep.steps:
             say(f"{step.name} on {step.fitted_on}: {step.run_by}")
         say()

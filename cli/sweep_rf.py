@@ -21,9 +21,10 @@ from . import options, sweeps
 @sweeps.steps
 @click.option(
     "--choose",
-    type=click.Choice(["smallest", "best"]),
-    help="The forest to report: the smallest that is not significantly worse, or the best.  "
-    "[default: smallest; best under --protocol paper]",
+    type=click.Choice(["largest", "smallest", "best"]),
+    help="The forest to report. smallest is the first that is not significantly worse than the "
+    "best.  "
+    "[default: largest; best under --protocol paper]",
 )
 @sweeps.running
 @options.output_folder("arff_out/<name>-sweep")

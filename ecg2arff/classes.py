@@ -15,6 +15,13 @@ _KHAN_FOLDERS = {
     "ecg images of myocardial infarction patients": "mi",
     "ecg images of patient that have history of mi": "mi_history",
 }
+_KHAN_WORDS = {
+    "covid": "COVID-19",
+    "normal": "Normal",
+    "abnormal_heartbeat": "Abnormal heartbeat",
+    "mi": "Myocardial infarction (heart attack)",
+    "mi_history": "Past myocardial infarction",
+}
 _OTHER = "other"
 _TASKS = {2: ("covid", "normal"), 3: ("covid", "normal", _OTHER), 5: KHAN_CLASSES}
 
@@ -50,7 +57,7 @@ class ClassPlan:
         # One spelling, so that a plan equals its stored copy.
         object.__setattr__(self, "drop", _labels(self.drop))
         object.__setattr__(self, "merge", {new: _labels(old) for new, old in self.merge.items()})
-        named = self._named()
+        named = self.named()
         if twice := sorted({label for label in named if named.count(label) > 1}):
             raise OptionError(f"--merge and --drop name {some(twice)} more than once")
 
@@ -72,7 +79,7 @@ class ClassPlan:
                 f"--classes {self.task} needs the Khan classes ({', '.join(_TASKS[self.task])}), "
                 f"and these are {some(labels) or 'unlabelled'}; use --merge or --drop instead"
             )
-        if unknown := [label for label in self._named() if label not in in_task]:
+        if unknown := [label for label in self.named() if label not in in_task]:
             known = some(dict.fromkeys(in_task), 30) or "none"
             raise OptionError(f"there is no class {some(unknown)}; the classes are {known}")
         renamed = (self.rename(label) for label in labels)
@@ -81,10 +88,36 @@ class ClassPlan:
             raise OptionError("--drop leaves no class")
         return remaining
 
-    def _named(self) -> list[str]:
+    def named(self) -> list[str]:
+        """Return the classes that it merges or drops."""
         return [*self.drop, *(label for old in self.merge.values() for label in old)]
 
     def _in_task(self, label: str) -> str | None:
         if self.task in (2, 3) and label in (*KHAN_CLASSES[2:], _OTHER):
             return _OTHER if self.task == 3 else None
         return label
+
+
+def renamed(label: str, plans: Iterable[ClassPlan]) -> str | None:
+    """Return what `label` becomes under one plan after another, or None if it is dropped."""
+    name: str | None = label
+    for plan in plans:
+        name = name and plan.rename(name)
+    return name
+
+
+def in_words(label: str, plans: Sequence[ClassPlan]) -> str:
+    """Spell out a Khan class. Other labels are the user's own words."""
+    if label == _OTHER and any(plan.task == 3 for plan in plans):
+        return "Abnormal heartbeat, or a new or past infarction"
+    return _KHAN_WORDS.get(label, label)
+
+
+def can_agree(findings: Sequence[tuple[str, Sequence[ClassPlan]]]) -> bool:
+    """Tell whether one original class would give each label, under the plans beside it."""
+    originals = {*KHAN_CLASSES, *(label for label, _ in findings)}
+    originals.update(name for _, plans in findings for plan in plans for name in plan.named())
+    return any(
+        all(renamed(original, plans) == label for label, plans in findings)
+        for original in originals
+    )

@@ -44,16 +44,15 @@ class NetError(Ecg2ArffError):
 
 
 class WeightsError(NetError):
-    """Published weights cannot be downloaded. `missing` maps each net to timm's name for them."""
+    """Published weights cannot be downloaded. `missing` maps each net to their address."""
 
     def __init__(self, missing: Mapping[str, str], is_optional: bool = False) -> None:
         self.missing = dict(missing)
-        net, weights = next(iter(missing.items()))
+        net = next(iter(missing))
         others = " ".join(f"--without {name}" for name in missing)
         super().__init__(
-            f"cannot get the weights {', '.join(missing.values())} from huggingface.co. Check the "
-            f"connection, or save model.safetensors from huggingface.co/timm/{weights} and give "
-            f"--weights {net}=FILE, or "
+            f"cannot download {' or '.join(missing.values())}. Check the connection, or save the "
+            f"file elsewhere and give --weights {net}=FILE, or "
             + (f"leave it out with {others}" if is_optional else "choose another --net")
         )
 

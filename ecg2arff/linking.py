@@ -1,5 +1,7 @@
 """Groups that form when things are linked in pairs."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,3 +13,20 @@ def linked_groups(size: int, firsts: ArrayLike, seconds: ArrayLike) -> np.ndarra
 
     links = coo_array((np.ones(np.size(firsts)), (firsts, seconds)), shape=(size, size))
     return connected_components(links, directed=False)[1]
+
+
+def join_groups(*keyings: Sequence[Hashable | None] | np.ndarray) -> np.ndarray:
+    """Number the groups that form when rows with the same key, in any keying, are joined."""
+    rows, firsts = [], []
+    for keys in keyings:
+        first_with: dict[Hashable, int] = {}
+        for row, key in enumerate(keys):
+            rows.append(row)
+            firsts.append(row if key is None else first_with.setdefault(key, row))
+    return linked_groups(len(keyings[0]), rows, firsts)
+
+
+def rows_in_company(groups: np.ndarray) -> int:
+    """Count the rows that share their group with another."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return int(sizes[sizes > 1].sum())

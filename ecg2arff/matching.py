@@ -1,4 +1,4 @@
-"""Matching the lines of a user's CSV to the images they name."""
+"""Matching the lines of a user's spreadsheet to the images they name."""
 
 import logging
 import unicodedata
@@ -6,50 +6,57 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from .csvfiles import Entry, Lookup
 from .errors import DataError, count, some
+from .spreadsheets import Entry, Lookup, Wanted, unknown_heading
 
 logger = logging.getLogger(__name__)
 
 PATH_COLUMNS = ("path", "filepath", "imagepath", "filename", "file", "image", "imagename", "name")
 
 
-def match(lookup: Lookup, paths: Sequence[str]) -> list[Entry | None]:
-    """Return the entry that names each path, or None where there is none.
+def match(
+    lookup: Lookup, wanted: Wanted, required: Sequence[str], optional: Sequence[str] = ()
+) -> list[Entry | None]:
+    """Return the entry that names each path of both lists, or None where there is none.
 
     An entry may give the path, its last parts, a longer path that ends in it, or any of those
     without the extension. Lines without an image and images without a line are each harmless
     alone; together they point to a misspelling, which is an error.
     """
-    index = _PathIndex(paths)
+    paths = [*required, *optional]
+    indexes = _PathIndex(required), _PathIndex(paths)
     matched: list[Entry | None] = [None] * len(paths)
     strays = []
     for entry in lookup.entries:
-        found = index.find(entry.key)
+        found = indexes[1].find(entry.key)
+        if len(found) > 1:  # as for scan.jpg and scan.txt, named without the extension
+            found = indexes[0].find(entry.key) or found
         where = f"{lookup.path}, line {entry.line}"
         if len(found) > 1:
             candidates = some(paths[position] for position in found)
             raise DataError(f"{where}: {entry.key} could be any of {candidates}; give the path")
         if not found:
-            may_be_header = lookup.key_column is None and entry is lookup.entries[0]
-            if not may_be_header:
+            if lookup.key_column is None and _may_be_header(entry, lookup):
+                if not wanted.includes(entry.value):
+                    raise unknown_heading(lookup.path, entry.value, wanted)
+            else:
                 strays.append(entry)
             continue
         earlier = matched[found[0]]
-        if earlier and earlier.value != entry.value:
+        if earlier and not wanted.same(earlier.value, entry.value):
             raise DataError(
                 f"{where}: {entry.key} is given as '{entry.value}' here "
                 f"and as '{earlier.value}' on line {earlier.line}"
             )
         matched[found[0]] = entry
 
-    unlisted = [path for path, entry in zip(paths, matched, strict=True) if entry is None]
+    unlisted = [path for path, entry in zip(required, matched, strict=False) if entry is None]
     if strays and unlisted:
         raise DataError(
             f"{lookup.path}, line {strays[0].line}: nothing matches '{strays[0].key}', "
             f"while no line names {some(unlisted, 3)}; check the spelling"
         )
-    if len(unlisted) == len(paths):
+    if not any(matched):
         raise DataError(f"{lookup.path} names none of {some(paths, 3)}")
     if strays:
         logger.warning(
@@ -59,6 +66,12 @@ def match(lookup: Lookup, paths: Sequence[str]) -> list[Entry | None]:
             some(entry.key for entry in strays),
         )
     return matched
+
+
+def _may_be_header(entry: Entry, lookup: Lookup) -> bool:
+    first, *others = lookup.entries
+    names_a_file = bool(PurePosixPath(entry.key).suffix)
+    return entry is first and not names_a_file and all(one.value != first.value for one in others)
 
 
 class _PathIndex:

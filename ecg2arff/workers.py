@@ -11,13 +11,14 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import cloudpickle
+import psutil
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
+_POLL_SECONDS = 0.5
 _worker_function: Callable[[Any], Any] | None = None
 _is_worker = ContextVar("is_worker", default=False)
 _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
@@ -150,7 +152,8 @@ class Workers(Generic[_Task, _Result]):
                         self._running[self._pool.submit(_work, task)] = index
                 if not self._running:
                     return
-                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                # On Windows, Ctrl-C cannot interrupt a wait that has no timeout.
+                for future in wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done:
                     yield self._running.pop(future), future.result()
         except BrokenProcessPool:
             raise Ecg2ArffError(
@@ -183,8 +186,11 @@ def _start_worker(parcel: Path, parent: int) -> None:
 
 
 def _exit_with_parent(parent: int, parcel: Path) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    """By psutil, since on Windows getppid() never changes."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_SECONDS)
     shutil.rmtree(parcel.parent, ignore_errors=True)
     os._exit(1)
 

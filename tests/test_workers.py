@@ -1,9 +1,13 @@
 import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from ecg2arff import Ecg2ArffError
+from ecg2arff import workers as module
 from ecg2arff.workers import Workers
 
 
@@ -27,3 +31,23 @@ def test_stopping_with_many_tasks_waiting_is_clean():
 def test_a_dead_worker_is_reported():
     with pytest.raises(Ecg2ArffError, match="fewer --jobs"), Workers(os._exit, 2) as workers:
         list(workers.run([1] * 10))
+
+
+def test_a_worker_ends_with_its_parent_even_if_getppid_never_changes(monkeypatch):
+    parent = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(1)"])
+    monkeypatch.setattr(os, "getppid", lambda: parent.pid)
+    monkeypatch.setattr(os, "_exit", sys.exit)
+    Path("scratch").mkdir()
+    with pytest.raises(SystemExit):
+        module._exit_with_parent(parent.pid, Path("scratch/parcel"))
+    assert (parent.poll(), Path("scratch").exists()) == (0, False)
+
+
+def test_no_wait_is_without_a_timeout(monkeypatch):
+    """Windows does not interrupt such a wait for Ctrl-C."""
+    timeouts, wait = [], module.wait
+    monkeypatch.setattr(module, "wait", lambda *given: timeouts.append(given[1]) or wait(*given))
+    with Workers(time.sleep, 2) as workers:
+        assert len(list(workers.run([0, 1.2]))) == 2
+    assert len(timeouts) > 2
+    assert max(timeouts) < 1

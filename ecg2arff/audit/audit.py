@@ -1,30 +1,32 @@
 """Auditing a folder of sheets."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..classes import ClassPlan
 from ..errors import OptionError
+from ..evaluation.metrics import Scores
 from ..evaluation.settings import check_step_options
 from ..evaluation.sheet_study import study_sheets
 from ..evaluation.shortcuts import FOLDS, Shortcuts, find_shortcuts
 from ..evaluation.sweep import evaluate
 from ..features.choice import NetOptions, is_model_file
 from ..features.columns import Layout
-from ..features.pipeline import check_hardware_options, compute_features
+from ..features.pipeline import compute_features
 from ..features.reading import Reader
 from ..features.source import open_sheets
 from ..files import StrPath, fingerprint
+from ..hardware import Hardware
 from ..images.finding import ImageFile
-from ..images.loading import load_image
+from ..images.formats import Format, find_formats
+from ..images.sheet import Sheet
 from ..progress import Progress, no_progress
 from ..tables.table import Origin, Table
 from ..version import __version__
-from .copies import Copies, find_copies
-from .formats import Format, find_formats
+from .copies import Copies, sets_of_copies
 
 DEFAULT_NET = "resnet18"
 NO_NET = "none"
@@ -81,6 +83,7 @@ def audit_sheets(
     labels: StrPath | None = None,
     classes: ClassPlan | None = None,
     groups: StrPath | None = None,
+    page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
     seed: int = 1,
@@ -89,19 +92,21 @@ def audit_sheets(
 ) -> Audit:
     """Find copies, page formats and confounded classes. `net` reads the trace, for comparison."""
     check_step_options(seed, 0)
-    check_hardware_options(device)
+    hardware = Hardware(device)
     if is_model_file(net):
         raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
     options = NetOptions(weights=weights or {})
     recipes = [] if net == NO_NET else options.recipes([net])
-    with open_sheets(images, labels, (classes,) if classes else ()) as sheets:
+    with open_sheets(
+        images, labels, (classes,) if classes else (), page=page, skip_bad=skip_bad
+    ) as sheets:
         recipes = recipes if _can_be_scored(sheets.labels) else []
         layouts = [Layout.of(recipe, options) for recipe in recipes]
         running = [net for layout in layouts for net in layout.backbones]
         reader = Reader(sheets.files, running, skip_bad, jobs, progress)
-        compute_features(reader, running, device)
+        caches = compute_features(reader, running, hardware)
         origins, row_labels = sheets.readable(reader.finish())
-        copies = find_copies(origins, row_labels)
+        copies = sets_of_copies(origins, row_labels)
         formats = find_formats([origin.facts for origin in origins if origin.facts])
         pictured = {
             path for one in copies[:MAX_PICTURED] for path in one.paths[:MAX_PICTURED_COPIES]
@@ -115,15 +120,17 @@ def audit_sheets(
         study, _ = study_sheets(sheets, None, origins, row_labels, keys, groups)
         shortcuts = find_shortcuts(study, seed, jobs)
     if shortcuts:
-        guesses = shortcuts.scores.probabilities[0].argmax(axis=1)
-        predictions[NO_TRACE] = _by_sheet(guesses, row_labels, sheets.classes)
+        by_predictor = {NO_TRACE: _guesses(study.table.origins or (), shortcuts.scores)}
         for layout in layouts:
-            recipe, features = layout.recipe, layout.cached_columns(origins)
+            recipe, features = layout.recipe, layout.cached_columns(origins, caches)
             table = sheets.table(recipe, features.names, features.X, origins, row_labels)
             guesses = _cross_validated(table, groups, seed, jobs, progress)
-            predictions[f"{recipe.net} on the trace"] = _by_sheet(
-                guesses, row_labels, sheets.classes
-            )
+            by_predictor[f"{recipe.net} on the trace"] = guesses
+        for name, guesses in by_predictor.items():
+            predictions[name] = [
+                sheets.classes[guesses[origin.recording]] if label else None
+                for origin, label in zip(origins, row_labels, strict=True)
+            ]
     return Audit(
         source=sheets.name,
         synthetic_sheets=sheets.is_synthetic,
@@ -147,23 +154,21 @@ def _can_be_scored(labels: list[str | None]) -> bool:
 
 def _cross_validated(
     table: Table, groups: StrPath | None, seed: int, jobs: int | None, progress: Progress
-) -> np.ndarray:
-    """Return each labelled row's class by a logistic regression that did not see it."""
+) -> dict[str, int]:
+    """Return each labelled recording's class by a logistic regression that did not see it."""
     options = {"folds": FOLDS, "repeats": 1, "seed": seed, "jobs": jobs, "progress": progress}
     cv = evaluate(table, classifier="logistic", groups=groups, **options).cv
-    tested = np.concatenate([split.test for split in cv.splits])
-    return np.concatenate(cv.scores["logistic"].probabilities).argmax(axis=1)[tested.argsort()]
+    tested = [cv.origins[row] for split in cv.splits for row in split.test]
+    return _guesses(tested, cv.scores["logistic"])
 
 
-def _by_sheet(
-    guesses: np.ndarray, labels: list[str | None], classes: list[str]
-) -> list[str | None]:
-    remaining = iter(guesses)
-    return [classes[next(remaining)] if label else None for label in labels]
+def _guesses(tested: Sequence[Origin], scores: Scores) -> dict[str, int]:
+    classes = np.concatenate(scores.probabilities).argmax(axis=1).tolist()
+    return {origin.recording: guess for origin, guess in zip(tested, classes, strict=True)}
 
 
 def _thumbnail(file: ImageFile) -> bytes:
-    picture, jpeg = load_image(file.read()), io.BytesIO()
+    picture, jpeg = Sheet.find(file.read(), file.page).image, io.BytesIO()
     picture.thumbnail(_THUMBNAIL)
     picture.save(jpeg, "JPEG", quality=80)
     return jpeg.getvalue()

@@ -1,16 +1,19 @@
 """Opening a file in Weka Explorer."""
 
-import codecs
+import gzip
 import logging
 import os
 import subprocess
 import sys
 import tempfile
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import WekaError
 from ..files import StrPath
 from ..tables.storage import check_arff_name
+from ..text import decoded
 from .java import Java
 
 logger = logging.getLogger(__name__)
@@ -34,16 +37,21 @@ def open_explorer(arff: StrPath, heap: str | None = None) -> None:
         raise WekaError(_NO_SCREEN)
     with tempfile.TemporaryDirectory() as scratch:
         logger.info("Opening %s in Weka Explorer; close its window to return here", arff)
-        path = _without_byte_order_mark(path, Path(scratch))
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error, UnicodeError):  # Weka will say so
+            path = _as_utf8(path, Path(scratch))
         _run(java.command("weka.gui.explorer.Explorer", str(path)))
 
 
-def _without_byte_order_mark(path: Path, scratch: Path) -> Path:
-    with path.open("rb") as file:
-        if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+def _as_utf8(path: Path, scratch: Path) -> Path:
+    """Our Java reads UTF-8, and Weka fails on a byte order mark."""
+    opener = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rb") as file:
+        if all(line.isascii() or decoded(line).encode() == line for line in file):
             return path
-        logger.info("Weka cannot read its byte order mark, so Explorer gets a copy without it")
-        (scratch / path.name).write_bytes(file.read())
+        logger.info("Explorer gets a copy in plain UTF-8, which Weka can read")
+        file.seek(0)
+        with opener(scratch / path.name, "wb") as copy:
+            copy.writelines(decoded(line).encode() for line in file)
     return scratch / path.name
 
 

@@ -1,11 +1,13 @@
 """Telling a real difference between classifiers from the scatter of folds."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.stats import binomtest
 from scipy.stats import t as student
 
+from ..linking import join_groups
 from .folds import Split
 from .metrics import Scores
 
@@ -18,7 +20,7 @@ def p_value(first: Scores, second: Scores, splits: Sequence[Split]) -> float:
         return corrected_t_test(first.by_fold["accuracy"], second.by_fold["accuracy"], splits)
     mine, theirs = (s.probabilities[0].argmax(axis=1) == s.truths[0] for s in (first, second))
     disputed = int((mine != theirs).sum())  # McNemar's exact test
-    return float(binomtest(int((mine & ~theirs).sum()), disputed).pvalue) if disputed else 1.0
+    return _never_zero(binomtest(int((mine & ~theirs).sum()), disputed).pvalue) if disputed else 1.0
 
 
 def corrected_t_test(first: np.ndarray, second: np.ndarray, splits: Sequence[Split]) -> float:
@@ -27,9 +29,16 @@ def corrected_t_test(first: np.ndarray, second: np.ndarray, splits: Sequence[Spl
     Training sets overlap, so folds are not independent, and a plain t-test finds differences
     everywhere. This is the test that Weka's Experimenter uses by default.
     """
-    differences = first - second
-    if np.ptp(differences) < 1e-12:
-        return float(abs(differences[0]) < 1e-12)
+    # A split that comes again is no further evidence, so it counts once, with its mean.
+    same = join_groups([np.sort(split.test).tobytes() for split in splits])
+    differences = np.bincount(same, first - second) / np.bincount(same)
+    if np.ptp(differences) < 1e-12:  # there is no scatter to judge by, so only the signs count
+        return 1.0 if abs(differences[0]) < 1e-12 else _never_zero(0.5 ** (len(differences) - 1))
     test_share = sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits)
     variance = (1 / len(differences) + test_share) * differences.var(ddof=1)
-    return float(2 * student.sf(abs(differences.mean()) / np.sqrt(variance), len(differences) - 1))
+    t = abs(differences.mean()) / np.sqrt(variance)
+    return _never_zero(2 * student.sf(t, len(differences) - 1))
+
+
+def _never_zero(p: float) -> float:
+    return max(float(p), sys.float_info.min)

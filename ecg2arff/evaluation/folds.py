@@ -1,11 +1,13 @@
 """Stratified folds: Weka Experimenter's own, or ones that keep groups of rows together."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import DataError, count
+from ..tables.table import Origin
 from .java_random import JavaRandom
 
 
@@ -17,6 +19,10 @@ class Split:
     fold: int
     train: np.ndarray
     test: np.ndarray
+
+    def testing(self, kept: np.ndarray) -> "Split":
+        """Return the split with only these of its test rows."""
+        return replace(self, test=self.test[kept])
 
 
 def cross_validation_splits(
@@ -38,6 +44,22 @@ def cross_validation_splits(
             others = [row for part in parts if part is not test for row in part]
             train = np.array(random.shuffled(others), np.int32)
             yield Split(run, fold + 1, train, np.array(test, np.int32))
+
+
+def without_repeated_runs(splits: Iterable[Split]) -> list[Split]:
+    """With few rows or groups, a run can have the very folds of an earlier one, and add nothing."""
+    runs: dict[frozenset[bytes], list[Split]] = {}
+    for _, folds in itertools.groupby(splits, lambda split: split.run):
+        run = list(folds)
+        runs.setdefault(frozenset(np.sort(split.test).tobytes() for split in run), run)
+    return [split for run in runs.values() for split in run]
+
+
+def once_a_recording(split: Split, origins: Sequence[Origin]) -> Split:
+    """Of a recording that has several labels, test one, drawn anew in each run."""
+    order = np.random.default_rng([split.run, split.fold]).permutation(len(split.test))
+    recordings = [origins[row].recording for row in split.test[order]]
+    return split.testing(np.sort(order[np.unique(recordings, return_index=True)[1]]))
 
 
 def hold_out(y: np.ndarray, groups: np.ndarray | None, fraction: float, seed: int) -> np.ndarray:

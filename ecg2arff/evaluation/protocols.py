@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from ..engines import Engine
 from ..engines.classifiers import VOTERS, classifier_title, run_by
 from ..errors import count
+from ..linking import rows_in_company
 from ..progress import Progress
 from ..tables import history
 from ..tables.named_groups import NO_GROUPS
 from ..tables.table import Table
-from .folds import Split, cross_validation_splits
-from .groups import rows_in_company
+from .folds import Split, cross_validation_splits, once_a_recording, without_repeated_runs
 from .heads import pooled_blocks
 from .results import Standing, Step
 from .settings import SweepSettings
@@ -37,28 +37,41 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
     """Fit whatever sees labels on training rows only, keep copies together, score real rows."""
     table = study.table
     groups = None if settings.groups == NO_GROUPS else study.training_groups
-    splits = list(cross_validation_splits(table.y, groups, settings.folds, settings.runs))
+    splits = without_repeated_runs(
+        cross_validation_splits(table.y, groups, settings.folds, settings.runs)
+    )
+    if (runs := len(splits) // settings.folds) < settings.repeats:
+        logger.info(
+            "%s: only %d of the %d repeats have folds of their own", name, runs, settings.repeats
+        )
+    if groups is not None:
+        splits = [once_a_recording(split, table.origins or ()) for split in splits]
 
     in_company = rows_in_company(study.groups)
     if in_company and groups is not None:
         rows = count(in_company, "row")
-        logger.info("%s: %s share their fold with a copy or with their group", name, rows)
+        logger.info("%s: %s share their fold with a near copy or with their group", name, rows)
 
-    def standing(leaks: list[str], copies_split: bool) -> Standing:
+    def standing(leaks: list[str], ungrouped: list[str], copies_split: bool) -> Standing:
+        if copies_split:
+            ungrouped.append(f"{count(in_company, 'row')} have copies, which --groups none splits")
         if leaks:
             return Standing("leaky", tuple(leaks))
-        if copies_split:
-            rows = count(in_company, "row")
-            return Standing("ungrouped", (f"{rows} have copies, which --groups none splits",))
-        return Standing("strict")
+        return Standing("ungrouped", tuple(ungrouped)) if ungrouped else Standing("strict")
 
     is_shared = set(study.training_groups) & set(study.groups[len(table) :])
+    relation = table.relation
+    held_out_doubts = history.ungrouped(history.before_split(relation))
+    if study.test_file and not study.test_file.is_own_holdout:
+        held_out_doubts = list(study.test_file.ungrouped)
     return Design(
         table,
         splits,
         settings,
-        standing(history.leaks(table.relation), groups is None and in_company > 0),
-        standing(_held_out_leaks(study, table), bool(is_shared)),
+        standing(
+            history.leaks(relation), history.ungrouped(relation), groups is None and in_company > 0
+        ),
+        standing(_held_out_leaks(study, table), held_out_doubts, bool(is_shared)),
         _steps(table, settings, engine, "each training fold", "each training fold"),
     )
 

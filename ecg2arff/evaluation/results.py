@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..tables.table import Origin
 from .comparison import SIGNIFICANCE, p_value
 from .folds import Split
+from .headline import Contest, Headline
 from .metrics import CLASS_METRICS, METRICS, PRECISION_METRICS, Estimate, Scores
 from .settings import Candidate, SweepSettings
 from .shortcuts import Shortcuts
@@ -38,6 +40,7 @@ class Evaluation:
     name: str
     standing: Standing
     splits: Sequence[Split]
+    origins: Sequence[Origin]  # of the rows that the splits index
     scores: dict[Candidate, Scores]
     baseline: Scores
     features: float
@@ -72,6 +75,8 @@ class Sweep:
     dataset: str
     synthetic_sheets: bool
     class_counts: dict[str, int]
+    class_attribute: str
+    recordings: int
     features: int
     settings: SweepSettings
     steps: Sequence[Step]
@@ -110,6 +115,27 @@ class Sweep:
         """A test file; else the cross-validation, unless that leaks and rows are held out."""
         prefers_held_out = self.test_file or self.cv.standing.protocol == "leaky"
         return self.held_out if self.held_out and prefers_held_out else self.cv
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the headline's candidate won on its very rows. The paper took that as it came."""
+        is_picked = self.settings.choose == "best" and self.settings.protocol == "strict"
+        return is_picked and self.headline is self.cv and len(self.cv.scores) > 1
+
+    @cached_property
+    def figures(self) -> Headline:
+        return self._contest.headline()
+
+    @cached_property
+    def figures_without_confounds(self) -> Headline | None:
+        contest = self._contest.without_confounds(self.shortcuts)
+        return contest.headline() if contest else None
+
+    @property
+    def _contest(self) -> Contest:
+        headline = self.headline
+        rivals = dict.fromkeys([self.chosen, *(headline.scores if self.is_corrected else ())])
+        return Contest(headline.origins, headline.splits, [headline.scores[c] for c in rivals])
 
     @property
     def protocol(self) -> str:

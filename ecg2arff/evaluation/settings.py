@@ -57,15 +57,15 @@ class SweepSettings:
         object.__setattr__(self, "trees", forest_sizes(self.trees))
         if self.classifiers:
             object.__setattr__(self, "classifiers", classifier_names(self.classifiers, self.engine))
-            if len(self.trees) > 1 or self.choose == "smallest":
+            if len(self.trees) > 1 or self.choose not in (None, "best"):
                 raise OptionError("evaluate takes one forest size; sweep-rf compares several")
         takes_best = is_paper or self.classifiers
-        object.__setattr__(self, "choose", self.choose or ("best" if takes_best else "smallest"))
+        object.__setattr__(self, "choose", self.choose or ("best" if takes_best else "largest"))
         if self.holdout is None:
             object.__setattr__(self, "holdout", PAPER_HOLDOUT if is_paper else 0.0)
 
         check_choice("protocol", self.protocol, "strict", "paper")
-        check_choice("choose", self.choose, "smallest", "best")
+        check_choice("choose", self.choose, "largest", "smallest", "best")
         check_step_options(self.seed, self.holdout, self.neighbors)
         if self.folds < 2:
             raise OptionError(f"--folds must be at least 2, not {self.folds}")

@@ -1,18 +1,21 @@
 """How far the classes can be told apart without the trace."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+from scipy.stats import binom, mannwhitneyu
 from sklearn.ensemble import RandomForestClassifier
 
 from ..cache import ArrayCache, digest
 from ..files import fingerprint
 from ..images.facts import Facts
+from ..images.formats import TelltaleFormats, clusters, describe, most_typical, places
+from ..tables.table import Origin
 from ..version import __version__
 from ..workers import worker_count
 from .folds import Split, cross_validation_splits
@@ -33,6 +36,9 @@ SOURCES = {
     ALL: "All three",
 }
 
+# A format gives a label away if this share of its sheets have it, and other labels are this many
+# times rarer in it than in the whole dataset.
+_TELLTALE_SHARE, _TELLTALE_GAIN = 0.95, 4
 _TREES = 100
 _SLOW_CELLS = 500_000
 # Features a split: more than is usual, so that one printed word among many pixels is found.
@@ -56,11 +62,38 @@ class Baseline:
 
 
 @dataclass(frozen=True, eq=False)
+class ConfoundedFormat:
+    """Sheets of one page format or one paper, `labelled` of which have one `label`."""
+
+    label: str
+    description: str
+    example: str
+    labelled: int
+    images: frozenset[str]
+    places: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Shortcuts:
-    """Forests on each of SOURCES, cross-validated over all real sheets."""
+    """Forests on each of SOURCES, cross-validated over all real sheets.
+
+    `formats` give away a part of a class that is not confounded as a whole, as after a merge.
+    """
 
     classes: tuple[str, ...]
     baselines: dict[str, Baseline]
+    formats: tuple[ConfoundedFormat, ...] = ()
+
+    @cached_property
+    def images_in_formats(self) -> frozenset[str]:
+        return frozenset().union(*(one.images for one in self.formats))
+
+    def telltales(self, training_rows: Sequence[Origin]) -> TelltaleFormats:
+        """Return what a model needs to know `formats` again."""
+        if not self.formats:
+            return TelltaleFormats.none()
+        rows = np.flatnonzero([o.sha256 in self.images_in_formats for o in training_rows])
+        return TelltaleFormats(np.vstack([one.places for one in self.formats]), rows)
 
     @property
     def scores(self) -> Scores:
@@ -112,12 +145,48 @@ def find_shortcuts(study: Study, seed: int, jobs: int | None) -> Shortcuts | Non
         tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
         scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
         baselines[source] = Baseline(scores, np.minimum(p_values * tests, 1))
-    return Shortcuts(classes, baselines)
+    found = Shortcuts(classes, baselines)
+    labels = np.array(classes, object)[y]
+    formats = _confounded_formats([origins[row] for row in order], facts, labels, distinct)
+    return replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
+
+
+def _confounded_formats(
+    origins: Sequence[Origin], facts: Sequence[Facts], labels: np.ndarray, distinct: np.ndarray
+) -> Iterator[ConfoundedFormat]:
+    """Try the paper alone first, since one paper may come in many shapes, each too rare to tell."""
+    is_taken, is_distinct = np.zeros(len(facts), bool), np.isin(np.arange(len(facts)), distinct)
+    for where in (places(facts, paper_only=True), places(facts)):
+        cluster_of_row = clusters(where)
+        tested = np.flatnonzero(np.bincount(cluster_of_row) >= FOLDS)
+        for is_in in (cluster_of_row == cluster for cluster in tested):
+            label, labelled = Counter(labels[is_in]).most_common(1)[0]
+            share, usual = labelled / is_in.sum(), (labels == label).mean()
+            sample = labels[is_in & is_distinct]
+            p = binom.sf((sample == label).sum() - 1, len(sample), usual) * len(tested)
+            is_pure = share >= max(_TELLTALE_SHARE, 1 - (1 - usual) / _TELLTALE_GAIN)
+            if is_pure and p < SIGNIFICANCE and not is_taken[is_in].all():
+                is_taken |= is_in
+                rows = np.flatnonzero(is_in)
+                example = rows[most_typical(where[rows])]
+                distinct_places = np.unique(np.nan_to_num(where[rows]), return_index=True, axis=0)[
+                    1
+                ]
+                yield ConfoundedFormat(
+                    label,
+                    describe(facts[example]),
+                    origins[example].path,
+                    labelled,
+                    frozenset(origins[row].sha256 for row in rows.tolist()),
+                    where[rows[distinct_places]],
+                )
 
 
 def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
     inputs = {
-        "file": np.array([one.file for one in facts], np.float32),
+        "file": np.array(
+            [(*one.file, one.quarter_turns, one.is_negative) for one in facts], np.float32
+        ),
         "margins": np.array([np.frombuffer(one.margins, np.uint8) for one in facts], np.float32),
         "paper": np.array([one.paper for one in facts], np.float32),
     }

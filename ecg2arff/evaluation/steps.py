@@ -95,6 +95,7 @@ def _training_rows(
     seed: int,
 ) -> Table:
     study = load_study(data, classes, class_attribute, groups)
+    logger.info("The class is the attribute '%s'", study.table.class_attribute.name)
     table = study.holding_out(holdout, seed, split_groups=groups == NO_GROUPS).table
     made = table.provenance and replace(table.provenance, role="derived")
     held_out = None if table.held_out is None else replace(table.held_out, provenance=made)

@@ -10,14 +10,17 @@ import numpy as np
 
 from ..cache import digest
 from ..classes import ClassPlan
-from ..errors import DataError, OptionError, count, some
+from ..errors import DataError, OptionError, count
 from ..files import StrPath
+from ..linking import join_groups
 from ..tables import history
+from ..tables.copies import distinct_rows, with_copies_marked
 from ..tables.named_groups import NO_GROUPS, has_recorded_groups, named_groups
+from ..tables.overlap import has_images, is_from_extract, row_keys
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Origin, Table
+from .attributes import patients_in, with_target, with_usable_attributes
 from .folds import hold_out
-from .groups import copy_keys, join_groups, near_copy_keys
 from .supplied import TestFile, check_rows_can_be_told_apart, with_test_rows
 
 logger = logging.getLogger(__name__)
@@ -35,7 +38,7 @@ class Study:
     table: Table
     groups: np.ndarray
     test_file: TestFile | None = None
-    group_names: Sequence[str | None] = ()  # from --groups, if no rows are held out
+    group_names: Sequence[str | None] = ()  # from --groups, in the same order
 
     @property
     def training_groups(self) -> np.ndarray:
@@ -53,7 +56,7 @@ class Study:
             return self
         is_held = hold_out(table.y, None if split_groups else self.groups, fraction, seed)
         train, test = history.split_in_two(table.relation, digest(table.X, table.y, is_held))
-        return _parted(replace(table, relation=train), self.groups, is_held, test)
+        return _parted(replace(table, relation=train), self.groups, self.group_names, is_held, test)
 
 
 def source_name(source: Source) -> str:
@@ -75,65 +78,120 @@ def load_study(
     class_attribute: str | None = None,
     groups: StrPath | None = None,
     test: Source | None = None,
+    keep_copies: bool = False,
 ) -> Study:
-    table = _real_rows(source)
-    if test is None:
-        return _study(table, classes, class_attribute, groups)
-    table = table.with_class_attribute(class_attribute or table.class_attribute.name)
-    table, test_file = with_test_rows(table, _real_rows(test))
-    return replace(_study(table, classes, None, groups), test_file=test_file)
+    """Each recording has one row under each of its labels, unless copies are kept or split."""
+    table, test_file = _real_rows(source), None
+    if test is not None:
+        table = with_target(table, class_attribute)
+        table, test_file = with_test_rows(table, _real_rows(test))
+        class_attribute = None
+    is_grouped_by_record = history.GROUPED in table.relation
+    table, is_held = _with_held_out_rows(table)
+    table = with_target(table, class_attribute)
+    study = _study(table, is_held, classes or ClassPlan(), groups, keep_copies)
+    if test_file and not test_file.is_own_holdout:
+        doubts = _doubts_about_test_groups(study, is_grouped_by_record)
+        test_file = replace(test_file, ungrouped=test_file.ungrouped + doubts)
+    return replace(study, test_file=test_file)
 
 
 def _study(
-    table: Table, classes: ClassPlan | None, class_attribute: str | None, groups: StrPath | None
+    table: Table, is_held: np.ndarray, classes: ClassPlan, groups: StrPath | None, keep_copies: bool
 ) -> Study:
-    table, is_held = _with_held_out_rows(table)
-    if class_attribute is not None:
-        table = table.with_class_attribute(class_attribute)
-    y, classes = table.y, classes or ClassPlan()
+    y = table.y
     named = (
         [None] * len(table) if groups in (None, NO_GROUPS) else named_groups(table, Path(groups))
     )
     table = replace(table, relation=_with_group_marks(table, has_named_groups=any(named)))
-    if table.origins is None:
-        table = replace(table, origins=tuple(Origin(f"row {i + 1}") for i in range(len(table))))
+    patients = join_groups(named, *patients_in(table))
+    table = with_usable_attributes(table, ~is_held)
+    table = replace(table, origins=_origins_with_groups(table, patients))
 
     kept = np.intersect1d(table.rows_kept_by(classes), np.flatnonzero(y != UNLABELLED))
     if len(kept) < len(table):
         table, is_held = table.take(kept), is_held[kept]
-    table = _without_text(table.with_classes(classes) if len(kept) else table)
+    table = table.with_classes(classes) if len(kept) else table
     _check_learnable(table, ~is_held)
     if unlabelled := int((y == UNLABELLED).sum()):
         logger.warning("Leaving out %s whose class is ?", count(unlabelled, "row"))
-    names = [named[row] for row in kept]
-    joined = join_groups(copy_keys(table), near_copy_keys(table), names)
-    origins = zip(table.origins or (), joined, strict=True)
-    table = replace(table, origins=tuple(replace(o, group=f"g{group}") for o, group in origins))
-    if table.held_out is None:
-        return Study(table, joined, group_names=names)
 
+    joined = join_groups([origin.group for origin in table.origins or ()])
     is_seen = is_held & np.isin(joined, joined[~is_held])
-    if is_seen.sum() == is_held.sum():
+    if table.held_out is not None and is_seen.sum() == is_held.sum():
         raise DataError("no held-out row is left that is unrelated to the training rows")
     if is_seen.any():
         rows = count(int(is_seen.sum()), "held-out row")
         logger.warning("Leaving out %s with a copy or a group among the training rows", rows)
-    unseen = np.flatnonzero(~is_seen)
-    return _parted(table.take(unseen), joined[unseen], is_held[unseen], table.held_out.relation)
+    used = np.flatnonzero(~is_seen)
+    origins = tuple((table.origins or ())[row] for row in used)
+    if not keep_copies and groups != NO_GROUPS:
+        labels = table.labels
+        distinct, origins = distinct_rows(origins, [labels[row] for row in used])
+        if copies := len(used) - len(distinct):
+            logger.info("Each recording counts once, which sets aside %s", count(copies, "row"))
+        used = used[distinct]
+    table = replace(table.take(used) if len(used) < len(table) else table, origins=origins)
+    names = [named[row] for row in kept[used]]
+    if table.held_out is None:
+        return Study(table, joined[used], group_names=names)
+    return _parted(table, joined[used], names, is_held[used], table.held_out.relation)
+
+
+def _origins_with_groups(table: Table, patients: np.ndarray) -> tuple[Origin, ...]:
+    """Rows share a group if they are equal, alike or of one patient."""
+    if has_recorded_groups(table):  # from before selection, after which other rows may be equal
+        equal = join_groups([origin.group for origin in table.origins or ()])
+    else:
+        equal = join_groups(row_keys(table.X))
+    origins = table.origins or [Origin(f"row {row + 1}") for row in range(len(table))]
+    if has_images(table):
+        origins = with_copies_marked(origins)
+    elif not all(origin.recording for origin in origins):
+        # In other people's files, equal rows may well be different patients.
+        are_copies = is_from_extract(table) and not history.has_lost_columns(table.relation)
+        numbers = equal.tolist() if are_copies else range(len(table))
+        origins = [replace(o, recording=f"row{n}") for o, n in zip(origins, numbers, strict=True)]
+    joined = join_groups(equal, [origin.alike or None for origin in origins], patients)
+    return tuple(replace(o, group=f"g{group}") for o, group in zip(origins, joined, strict=True))
 
 
 def _with_group_marks(table: Table, has_named_groups: bool) -> str:
-    """Groups live in the side file, so the relation name must tell when they are missing."""
-    if history.GROUPED not in table.relation:
-        return table.relation + history.GROUPED * has_named_groups
-    is_lost = not has_named_groups and not has_recorded_groups(table)
-    return table.relation + history.GROUPS_LOST * is_lost
+    """Copies and groups live in the side file, so the relation must tell when they are missing."""
+    relation = table.relation
+    if has_named_groups:
+        return relation if history.GROUPED in relation else relation + history.GROUPED
+    if history.GROUPED in relation and not has_recorded_groups(table):
+        return relation + history.GROUPS_LOST
+    if table.origins is None and is_from_extract(table) and history.DISTINCT not in relation:
+        return relation + history.COPIES_LOST
+    return relation
 
 
-def _parted(table: Table, groups: np.ndarray, is_held: np.ndarray, held_out_name: str) -> Study:
+def _doubts_about_test_groups(study: Study, is_grouped_by_record: bool) -> tuple[str, ...]:
+    """Recorded groups are anonymous, so only names can relate a test row to a training row."""
+    if history.GROUPED not in study.table.relation:
+        return ()
+    train, test = study.group_names[: len(study.table)], study.group_names[len(study.table) :]
+    if all(test) and (all(train) if is_grouped_by_record else any(train)):
+        return ()
+    return (
+        "the training rows have groups, and test rows may be of the same ones; "
+        "name the rows of both files in --groups",
+    )
+
+
+def _parted(
+    table: Table,
+    groups: np.ndarray,
+    names: Sequence[str | None],
+    is_held: np.ndarray,
+    held_out_name: str,
+) -> Study:
     held_out = replace(table.take(np.flatnonzero(is_held)), relation=held_out_name, held_out=None)
     train = replace(table.take(np.flatnonzero(~is_held)), held_out=held_out)
-    return Study(train, np.concatenate([groups[~is_held], groups[is_held]]))
+    order = np.argsort(is_held, kind="stable")
+    return Study(train, groups[order], group_names=[names[row] for row in order])
 
 
 def _real_rows(source: Source) -> Table:
@@ -164,15 +222,6 @@ def _with_held_out_rows(table: Table) -> tuple[Table, np.ndarray]:
     if not has_recorded_groups(both):
         check_rows_can_be_told_apart(table, other)
     return both, np.arange(len(both)) >= len(table)
-
-
-def _without_text(table: Table) -> Table:
-    is_text = np.array([attribute.kind == "string" for attribute in table.attributes])
-    if not is_text.any():
-        return table
-    names = (attribute.name for attribute in table.attributes if attribute.kind == "string")
-    logger.warning("Leaving out string attributes, which a forest cannot use: %s", some(names))
-    return table.take_columns(np.flatnonzero(~is_text))
 
 
 def _check_learnable(table: Table, is_training: np.ndarray) -> None:

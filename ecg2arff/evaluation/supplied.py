@@ -7,19 +7,26 @@ import numpy as np
 
 from ..errors import DataError, count, some
 from ..tables import history
+from ..tables.copies import files_left_out
 from ..tables.named_groups import has_recorded_groups
-from ..tables.overlap import occurs_in, row_keys, shares_image_with
-from ..tables.table import Origin, Table, encode_labels
+from ..tables.overlap import has_images, is_from_extract, occurs_in, row_keys, shares_image_with
+from ..tables.table import LeftOut, Origin, Table, encode_labels
+from .attributes import with_target
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class TestFile:
-    """How many of its rows were left out as seen, and what leaks into the others."""
+    """How many of its rows were left out as seen, and what leaks into the others.
+
+    `ungrouped` has the reasons why copies or group-mates of those may be among the training rows.
+    """
 
     left_out: int
     leaks: tuple[str, ...]
+    ungrouped: tuple[str, ...] = ()
+    is_own_holdout: bool = False
 
 
 def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
@@ -27,7 +34,11 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     mark = history.held_out_mark(train.relation)
     if train.held_out is not None and mark and test.relation.endswith(mark):  # its own .test.arff
         leaks = tuple(history.leaks(history.before_split(train.relation)))
-        return replace(train, held_out=test), TestFile(0, leaks)
+        return replace(train, held_out=test), TestFile(0, leaks, is_own_holdout=True)
+    ungrouped = []
+    if any(map(is_from_extract, (train, test))) and not all(map(has_images, (train, test))):
+        ungrouped = ["copies of training sheets can only be found with both files' .rows.csv"]
+    train, test = _with_paths_told_apart(train, test)
     columns = [sum(a.kind != "string" for a in table.attributes) for table in (train, test)]
     test = _with_classes_of(train, _with_columns_of(train, test))
     is_seen, relation = _was_trained_on(test, train), test.relation
@@ -47,7 +58,33 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     regrouped = (replace(o, group=f"test{row}" * keeps_groups) for row, o in enumerate(origins))
     test = replace(test, origins=tuple(regrouped), held_out=None)
     leaks = tuple(history.leaks_on_test_file(train.relation, relation, columns[1] > columns[0]))
-    return replace(train, held_out=test.take(np.flatnonzero(~is_seen))), TestFile(seen, leaks)
+    return replace(train, held_out=test.take(np.flatnonzero(~is_seen))), TestFile(
+        seen, leaks, tuple(ungrouped)
+    )
+
+
+def _with_paths_told_apart(train: Table, test: Table) -> tuple[Table, Table]:
+    """Where both sources hold a/0.jpg, put their names first, so that --groups can name each."""
+
+    def paths(table: Table) -> set[str]:
+        return {o.path for o in table.origins or ()} | {path for path, _ in files_left_out(table)}
+
+    def within(folder: str, table: Table) -> Table:
+        origins = (
+            replace(
+                o,
+                path=f"{folder}/{o.path}",
+                left_out=tuple(LeftOut(f"{folder}/{path}", sha) for path, sha in o.left_out),
+            )
+            for o in table.origins or ()
+        )
+        return replace(table, origins=tuple(origins))
+
+    if not paths(train) & paths(test):
+        return train, test
+    names = [table.provenance.source for table in (train, test) if table.provenance]
+    first, second = names if len(set(names)) == 2 else ("train", "test")
+    return within(first, train), within(second, test)
 
 
 def _was_trained_on(test: Table, train: Table) -> np.ndarray:
@@ -56,7 +93,7 @@ def _was_trained_on(test: Table, train: Table) -> np.ndarray:
         groups = (origin.group for origin in train.origins or ())
         pairs = set(zip(row_keys(train.X), groups, strict=True))
         if len({key for key, _ in pairs}) < len(pairs):
-            if not all(t.origins and t.origins[0].sha256 for t in (train, test)):
+            if not all(map(has_images, (train, test))):
                 raise DataError(
                     "the selected features do not tell rows apart, so the test rows that occur in "
                     "training cannot be found; give the unselected file, with --select"
@@ -84,8 +121,8 @@ def _with_columns_of(train: Table, test: Table) -> Table:
             f"the test file was made with {other.recipe.options}, not {made.recipe.options}; "
             "make it with extract --like"
         )
-    if train.class_attribute.name in (attribute.name for attribute in test.attributes):
-        test = test.with_class_attribute(train.class_attribute.name)
+    is_elsewhere = train.class_attribute.name in (attribute.name for attribute in test.attributes)
+    test = with_target(test, (train if is_elsewhere else test).class_attribute.name)
     columns = {attribute.name: column for column, attribute in enumerate(test.attributes)}
     if missing := [a.name for a in train.attributes if a.name not in columns]:
         raise DataError(f"the test file lacks the attributes {some(missing, 3)}")

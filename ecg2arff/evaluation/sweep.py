@@ -12,10 +12,11 @@ from ..engines.classifiers import CLASSIFIERS
 from ..errors import OptionError
 from ..files import fingerprint
 from ..progress import Progress, no_progress
+from ..tables.copies import count_recordings
 from ..tables.named_groups import NO_GROUPS
 from ..workers import using_scheduler
 from . import protocols
-from .folds import Split
+from .folds import Split, once_a_recording
 from .metrics import Scores
 from .results import Evaluation, Standing, Sweep
 from .settings import Candidate, SweepSettings
@@ -73,7 +74,12 @@ def sweep_files(
     for source, name in zip(sources, names, strict=True):
         with blaming(name):
             study = load_study(
-                source, settings.classes, settings.class_attribute, settings.groups, test
+                source,
+                settings.classes,
+                settings.class_attribute,
+                settings.groups,
+                test,
+                settings.protocol == "paper",
             )
             studies.append(sweeper.holding_out(study))
     with using_scheduler(scheduler):
@@ -113,11 +119,12 @@ class Sweeper:
     def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:
         settings = self._settings
         trial = Trial(replace(design.table, held_out=None), self._engine, design.settings)
-        folds = f"Cross-validation, {settings.folds} folds x {settings.repeats}"
+        folds = f"Cross-validation, {settings.folds} folds x {len(design.splits) // settings.folds}"
         cv = self._evaluate(
             trial, design.splits, folds, design.cv_standing, f"Cross-validating {name}"
         )
-        chosen = cv.best if settings.choose == "best" else cv.recommended
+        choices = {"largest": settings.trees[-1], "smallest": cv.recommended, "best": cv.best}
+        chosen = choices[str(settings.choose)]
         held_out = self._evaluate_held_out(name, study, design, chosen)
         real = [table for table in (study.table, study.table.held_out) if table is not None]
         classes = study.table.classes
@@ -131,6 +138,8 @@ class Sweeper:
             dataset=name,
             synthetic_sheets=study.table.from_synthetic_sheets,
             class_counts={c: sum(table.class_counts[c] for table in real) for c in classes},
+            class_attribute=study.table.class_attribute.name,
+            recordings=count_recordings([o for table in real for o in table.origins or ()]),
             features=len(study.table.attributes),
             settings=settings,
             steps=design.steps,
@@ -158,10 +167,13 @@ class Sweeper:
         settings = (
             replace(design.settings, trees=[chosen]) if isinstance(chosen, int) else design.settings
         )
+        split = Split(self._settings.seed, 0, rows[: len(train)], rows[len(train) :])
+        if self._settings.protocol == "strict" and self._settings.groups != NO_GROUPS:
+            split = once_a_recording(split, both.origins or ())
         return self._evaluate(
             Trial(both, self._engine, settings),
-            [Split(self._settings.seed, 0, rows[: len(train)], rows[len(train) :])],
-            f"{'Test file' if study.test_file else 'Hold-out'}, {len(test):,} rows",
+            [split],
+            f"{'Test file' if study.test_file else 'Hold-out'}, {len(split.test):,} rows",
             design.held_out_standing,
             f"Scoring the held-out rows of {name}",
         )
@@ -177,6 +189,7 @@ class Sweeper:
             name,
             standing,
             splits,
+            trial.table.origins or (),
             scores={
                 candidate: Scores(truths, [outcome.probabilities[index] for outcome in outcomes])
                 for index, candidate in enumerate(trial.settings.candidates)

@@ -1,15 +1,14 @@
 """A frozen net on a device, turning grey pictures into rows."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
-from ..errors import NetError
+from ..hardware import HALF, Hardware
 from ..recipe import Recipe
-from ..workers import worker_count
+from .devices import half_type, if_out_of_memory, in_full_precision, is_out_of_memory, moved
 from .frozen import FrozenNet
 from .leads import LeadsNet
 from .nets import LEADS
@@ -21,35 +20,14 @@ _CPU_BATCH = 8
 _GPU_BATCH = 64
 # The least cosine between a row in half and in full precision: a tenth of the way to 0.999.
 _AGREEMENT = 0.9999
-
-
-def pick_device(name: str) -> torch.device:
-    """Resolve 'auto' to CUDA, then MPS, then the CPU; check any other name."""
-    if name == "auto":
-        gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-        return torch.device(next((gpu for gpu, present in gpus.items() if present), "cpu"))
-    try:
-        torch.zeros(1, device=name)
-    except (RuntimeError, AssertionError):
-        raise NetError(f"device {name} is not available here; use --device auto") from None
-    return torch.device(name)
-
-
-@contextmanager
-def using_cores(jobs: int | None) -> Iterator[None]:
-    """Hold torch to --jobs, if given."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(before if jobs is None else worker_count(jobs))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+_SMALLER_NET = "choose another --device or a smaller --net"
 
 
 class Backbone:
     """`batch_size` is halved for good whenever the device runs out of memory.
 
     With `reduced`, the first batch runs in that precision too, and later ones only if it agreed.
+    `is_proven` skips that trial.
     """
 
     def __init__(
@@ -58,9 +36,10 @@ class Backbone:
         device: torch.device,
         batch_size: int | None = None,
         reduced: torch.dtype | None = None,
+        is_proven: bool = False,
     ) -> None:
-        self._net = net.eval().to(device, memory_format=torch.channels_last)
-        self._device, self._reduced, self._is_proven = device, reduced, False
+        self._net = moved(net.eval(), device)
+        self._device, self._reduced, self._is_proven = device, reduced, is_proven
         self._copier = torch.cuda.Stream(device) if device.type == "cuda" else None
         self.batch_size = batch_size or (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH)
 
@@ -70,6 +49,10 @@ class Backbone:
 
     def start(self, pictures: np.ndarray) -> Callable[[], np.ndarray]:
         """Return what waits for the rows. Meanwhile, a GPU can be handed its next batch."""
+        with if_out_of_memory(self._device, _SMALLER_NET):
+            return self._start(pictures)
+
+    def _start(self, pictures: np.ndarray) -> Callable[[], np.ndarray]:
         parts, done, was_reduced = [], 0, self._reduced is not None
         while done < len(pictures):
             batch = pictures[done : done + self.batch_size]
@@ -77,10 +60,8 @@ class Backbone:
                 parts.append(self._forward(batch).to("cpu", non_blocking=self._copier is not None))
                 done += len(batch)
             except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
+                if len(batch) == 1 or not is_out_of_memory(error):
                     raise
-                if len(batch) == 1:
-                    raise _no_room(self._device) from None
                 self.batch_size = len(batch) // 2
                 logger.info(
                     "Out of memory on %s; trying batches of %d", self._device, self.batch_size
@@ -94,6 +75,7 @@ class Backbone:
                 arrival.synchronize()
             result = torch.cat(parts).numpy()
             if was_reduced and not np.isfinite(result).all():  # half precision overflows early
+                logger.warning("Half precision overflowed, so the rest runs in full precision")
                 self._reduced = None
                 return self(pictures)
             return result
@@ -102,7 +84,7 @@ class Backbone:
 
     def with_each_region_evened(self, picture: np.ndarray) -> np.ndarray:
         """Return the picture's row, and if the net has maps one with each region evened out."""
-        with torch.inference_mode():
+        with torch.inference_mode(), if_out_of_memory(self._device, _SMALLER_NET):
             tensor = torch.tensor(picture, device=self._device)
             has_maps = isinstance(self._net, FrozenNet)
             rows = (
@@ -111,7 +93,7 @@ class Backbone:
         return rows.flatten(1).cpu().numpy()
 
     def _forward(self, batch: np.ndarray) -> torch.Tensor:
-        with torch.inference_mode():
+        with torch.inference_mode(), in_full_precision():
             pictures = self._on_device(batch)
             if self._reduced is None:
                 return self._net(pictures).flatten(1)
@@ -142,24 +124,10 @@ def frozen_net(recipe: Recipe) -> torch.nn.Module:
     return LeadsNet(recipe) if recipe.net == LEADS else FrozenNet(recipe)
 
 
-def load_backbone(recipe: Recipe, device: torch.device, batch_size: int | None = None) -> Backbone:
-    net = frozen_net(recipe)
-    try:
-        return Backbone(net, device, batch_size, torch.float16 if device.type == "cuda" else None)
-    except RuntimeError as error:
-        if is_out_of_memory(error):
-            raise _no_room(device) from None
-        raise
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    # Only CUDA has an exception of its own.
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
-        words in str(error) for words in ("out of memory", "can't allocate memory")
-    )
-
-
-def _no_room(device: torch.device) -> NetError:
-    return NetError(
-        f"{device} has too little memory for this net; choose another --device or --net"
-    )
+def load_backbone(recipe: Recipe, hardware: Hardware) -> Backbone:
+    """The device must have been chosen."""
+    device, is_asked = torch.device(hardware.device), hardware.precision == HALF
+    with if_out_of_memory(device, _SMALLER_NET):
+        return Backbone(
+            frozen_net(recipe), device, hardware.batch_size, half_type(hardware), is_asked
+        )

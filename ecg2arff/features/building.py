@@ -1,6 +1,7 @@
 """Building a recipe's net with its weights: published, from a local file, or fine-tuned."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
@@ -11,6 +12,7 @@ from ..images.views import ZSCORE
 from ..recipe import Recipe
 from .checkpoint import BACKBONE
 from .choice import is_tuned
+from .devices import is_out_of_memory, memory_format
 from .lenet import LeNetFeatures
 from .nets import LENET_WEIGHTS
 
@@ -31,7 +33,7 @@ class Normalise(torch.nn.Module):
             channels = ((grey - mean) / std.clamp(min=1e-3)).expand(-1, self.mean.shape[1], -1, -1)
         else:
             channels = (grey - self.mean) / self.std  # also spreads grey over the channels
-        return channels.contiguous(memory_format=torch.channels_last)
+        return channels.contiguous(memory_format=memory_format(channels.device))
 
 
 def load_net(recipe: Recipe) -> tuple[Normalise, torch.nn.Module]:
@@ -77,10 +79,21 @@ def _timm_net(recipe: Recipe) -> torch.nn.Module:
         raise NetError(f"timm has no net {name}")
     if is_tuned(recipe):
         return timm.create_model(name, pretrained=False, num_classes=0)
-    local = {"pretrained_cfg_overlay": {"file": str(recipe.file)}} if recipe.file else {}
     try:
+        local = {"pretrained_cfg_overlay": _local_weights(recipe.file)} if recipe.file else {}
         return timm.create_model(name, pretrained=True, num_classes=0, **local)
-    except Exception as error:  # the hub's client has many ways to fail
+    except Exception as error:  # the hub's client and the unpickler have many ways to fail
+        if is_out_of_memory(error):
+            raise
         if recipe.file:
             raise NetError(f"{recipe.file} does not hold the weights of timm's {name}") from error
-        raise WeightsError({recipe.net: name}) from error
+        config = timm.models.get_pretrained_cfg(name)
+        on_hub = f"https://huggingface.co/{config.hf_hub_id}/resolve/main/model.safetensors"
+        raise WeightsError({recipe.net: on_hub if config.hf_hub_id else config.url}) from error
+
+
+def _local_weights(file: Path) -> dict[str, object]:
+    if file.suffix == ".safetensors":
+        return {"file": str(file)}
+    # Not left to timm, some versions of which would run any code in the pickle.
+    return {"state_dict": dict(torch.load(file, "cpu", weights_only=True))}

@@ -9,11 +9,12 @@ import numpy as np
 
 from ..classes import ClassPlan
 from ..files import fingerprint
+from ..images.formats import TelltaleFormats
 from ..recipe import Recipe
 from ..tables.overlap import Seen
 from ..tables.table import Origin
 from .familiarity import FAMILIAR, Familiarity
-from .modelfiles import FINE_TUNED, named_arrays, open_model, write_model_file
+from .modelfiles import FINE_TUNED, TELLTALE, named_arrays, open_model, write_model_file
 
 BACKBONE, HEAD_WEIGHT, HEAD_BIAS = "backbone.", "head.weight", "head.bias"
 
@@ -36,6 +37,7 @@ class Checkpoint:
     seen_groups: Sequence[str]
     familiarity: Familiarity | None
     confounded_classes: tuple[str, ...] = ()
+    telltales: TelltaleFormats = field(default_factory=TelltaleFormats.none)
     notes: Mapping[str, Any] = field(default_factory=dict)
 
     def class_outputs(self, pooled: np.ndarray) -> np.ndarray:
@@ -58,7 +60,7 @@ class Checkpoint:
             "notes": self.notes,
         }
         familiar = named_arrays(self.familiarity, FAMILIAR) if self.familiarity else {}
-        tensors = {**self.weights, **familiar}
+        tensors = {**self.weights, **familiar, **named_arrays(self.telltales, TELLTALE)}
         write_model_file(
             path, FINE_TUNED, self.recipe, self.classes, self.plans, self.seen, record, tensors
         )
@@ -76,5 +78,6 @@ class Checkpoint:
                 tuple(file.record["seen_groups"]),
                 file.arrays(Familiarity, FAMILIAR) if file.has(FAMILIAR) else None,
                 tuple(file.record["confounded_classes"]),
+                file.telltales,
                 file.record["notes"],
             )

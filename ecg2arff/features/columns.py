@@ -1,10 +1,11 @@
 """From nets' pooled rows to a recipe's named columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..cache import ArrayCache
 from ..recipe import Recipe
 from ..tables.table import Origin
 from .checkpoint import Checkpoint
@@ -39,9 +40,11 @@ class Layout:
         """The fine-tuned nets whose knowledge of labels is in the features."""
         return [m for m in self.models if m and (m.is_full or CLASSES in self.recipe.layers)]
 
-    def cached_columns(self, origins: Sequence[Origin]) -> Columns:
+    def cached_columns(
+        self, origins: Sequence[Origin], caches: Mapping[Recipe, ArrayCache]
+    ) -> Columns:
         digests = [origin.sha256 for origin in origins]
-        return self.columns(cached_rows(backbone, digests) for backbone in self.backbones)
+        return self.columns(cached_rows(caches[net], digests) for net in self.backbones)
 
     def columns(self, pooled_rows: Iterable[np.ndarray]) -> Columns:
         """`pooled_rows` follow `backbones`."""

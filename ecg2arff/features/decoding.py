@@ -17,6 +17,7 @@ _Result = TypeVar("_Result")
 
 class Encoded(NamedTuple):
     data: bytes
+    page: int | None
     lacks_facts: bool
 
 
@@ -28,7 +29,7 @@ class Decoded(NamedTuple):
 def decode(recipes: Sequence[Recipe], image: Encoded) -> Decoded:
     from ..images.sheet import Sheet
 
-    sheet = Sheet(image.data)
+    sheet = Sheet.find(image.data, image.page)
     inputs = [np.asarray(sheet.input_for(recipe)) for recipe in recipes]
     return Decoded(inputs, sheet.facts() if image.lacks_facts else None)
 

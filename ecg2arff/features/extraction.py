@@ -2,21 +2,24 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..classes import ClassPlan
 from ..errors import OptionError, WeightsError, count, some
-from ..files import StrPath, check_writable
+from ..files import StrPath, check_writable, fingerprint
+from ..hardware import Hardware
 from ..images.views import TRACE
 from ..ownership import PREVIEWS, OutputFolder
 from ..progress import Progress, no_progress
+from ..tables.copies import distinct_rows
 from ..tables.table import Origin, Table
 from ..workers import using_scheduler
 from .choice import NetOptions
 from .columns import Layout
 from .nets import DEFAULT_NET
-from .pipeline import check_hardware_options, compute_features
+from .pipeline import compute_features
 from .reading import Reader
 from .seen import check_groups, with_seen_rows_apart
 from .source import open_sheets
@@ -38,11 +41,14 @@ def extract_nets(
     like: StrPath | None = None,
     classes: ClassPlan | None = None,
     groups: StrPath | None = None,
+    keep_copies: bool = False,
     per_class: int | None = None,
     seed: int = 1,
     preview: StrPath | None = None,
+    page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
+    precision: str = "auto",
     batch_size: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -51,12 +57,13 @@ def extract_nets(
 ) -> list[Table]:
     """Return a Table for each net, decoding each image of the folder or zip once.
 
-    `labels` is a CSV of paths and labels, for use instead of the folder names. `like` is a
+    It has one row a recording, unless `keep_copies`.
+    `labels` is a spreadsheet of paths and labels, for use instead of the folder names. `like` is a
     training ARFF whose recipe, attributes and classes the result takes on. `net_options` are the
     fields of NetOptions.
     """
     options, template = NetOptions(**net_options), Template.read(Path(like)) if like else None
-    check_hardware_options(device, batch_size)
+    hardware = Hardware(device, precision, batch_size)
     if template:
         recipes, plans = [template.recipe(nets, options)], template.plans(classes or ClassPlan())
     else:
@@ -69,12 +76,14 @@ def extract_nets(
         _check_preview_folder(Path(preview), Path(images))
 
     with (
-        open_sheets(images, labels, plans, template, per_class, seed) as sheets,
+        open_sheets(
+            images, labels, plans, template, per_class, seed, page=page, skip_bad=skip_bad
+        ) as sheets,
         using_scheduler(scheduler),
     ):
         reader = Reader(sheets.files, running, skip_bad, jobs, progress)
         try:
-            compute_features(reader, running, device, batch_size)
+            caches = compute_features(reader, running, hardware)
         except WeightsError as error:
             raise WeightsError(error.missing, any(r.members for r in recipes)) from None
         origins, row_labels = sheets.readable(reader.finish())
@@ -84,11 +93,16 @@ def extract_nets(
                     subfolder = f"{position}-{net.net}" if len(running) > 1 else ""
                     reader.save_previews(net, origins, scratch / subfolder)
     if any(recipe.view == TRACE for recipe in recipes):
-        remark_on_grids(origins)
+        remark_on_views(origins)
 
+    if keep_copies:
+        sheets = replace(sheets, source_id=fingerprint(sheets.source_id, "with copies"))
+    else:
+        rows, distinct = distinct_rows(origins, row_labels)
+        origins, row_labels = list(distinct), [row_labels[row] for row in rows]
     tables = []
     for layout in layouts:
-        features = layout.cached_columns(origins)
+        features = layout.cached_columns(origins, caches)
         table = sheets.table(
             layout.recipe, features.names, features.X, origins, row_labels, bool(template)
         )
@@ -104,7 +118,14 @@ def _check_preview_folder(folder: Path, images: Path) -> None:
         raise OptionError("--preview must lie outside the images, or its pictures would join them")
 
 
-def remark_on_grids(origins: Sequence[Origin]) -> None:
+def remark_on_views(origins: Sequence[Origin]) -> None:
+    known = [(origin.path, origin.facts) for origin in origins if origin.facts]
+    for what, paths in (
+        ("Turned upright", [path for path, facts in known if facts.quarter_turns]),
+        ("Inverted, being light on dark", [path for path, facts in known if facts.is_negative]),
+    ):
+        if paths:
+            logger.info("%s: %s (%s)", what, count(len(paths), "sheet"), some(paths, 3))
     gridless = [origin for origin in origins if origin.facts and not origin.facts.has_grid]
     for has_traces, outcome in (
         (True, "the view is cut to the traces"),

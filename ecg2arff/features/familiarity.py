@@ -61,11 +61,11 @@ class Familiarity:
         return cls(mean, spread, axes, places, y, usual, np.array(1.0))
 
     def compare(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's strangeness, in units of the limit, and its neighbours' classes."""
+        """Return each row's strangeness, in units of the limit, and its nearest training rows."""
         places, missed = _project((X - self.mean) / self.spread, self.axes)
         distances, neighbours = _nearest(places, self.places)
         strangeness = (distances + missed) / self.usual[neighbours].mean(axis=1)
-        return strangeness / self.limit, self.classes[neighbours]
+        return strangeness / self.limit, neighbours
 
     def fits(self, features: int) -> bool:
         """Tell whether arrays from a file have the right shapes."""

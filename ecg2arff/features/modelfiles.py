@@ -15,14 +15,16 @@ from safetensors import SafetensorError, safe_open
 
 from ..classes import ClassPlan
 from ..errors import FormatError
+from ..images.formats import TelltaleFormats
 from ..images.inkprint import PRINT_BYTES
 from ..recipe import Recipe
 from ..tables.overlap import Seen
 from ..tensorfiles import RECORD, SEAL, seal_of, write_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 TRAINED, FINE_TUNED = "train", "finetune"
+TELLTALE = "telltale"  # its tensors' prefix
 _Arrays = TypeVar("_Arrays")
 
 
@@ -47,6 +49,12 @@ class ModelFile:
         return kind(*(self.tensor(f"{prefix}.{field.name}") for field in fields(kind)))  # type: ignore[arg-type]
 
     @property
+    def telltales(self) -> TelltaleFormats:
+        return (
+            self.arrays(TelltaleFormats, TELLTALE) if self.has(TELLTALE) else TelltaleFormats.none()
+        )
+
+    @property
     def seen(self) -> Seen:
         return Seen(
             [row.tobytes().hex() for row in self.tensor("seen.sha256").reshape(-1, 32)],
@@ -67,7 +75,7 @@ def open_model(path: Path, kind: str | None = None) -> Iterator[ModelFile]:
             if kind not in (None, record["kind"]):
                 raise FormatError(f"{path} is a model from {record['kind']}, not from {kind}")
             stored = ((name, tensors.get_tensor(name)) for name in tensors.keys())  # noqa: SIM118
-            if SEAL in record and record[SEAL] != seal_of(record, stored):  # 0.2.0 wrote none
+            if record["format"] != 1 and record[SEAL] != seal_of(record, stored):
                 raise FormatError(f"{path} is damaged; restore it from a copy, or train it again")
             plans = tuple(ClassPlan(**plan) for plan in record["class_plans"])
             classes = tuple(map(str, record["classes"]))
@@ -88,7 +96,7 @@ def peek_record(path: Path) -> dict[str, Any]:
         safe_open(path, "numpy") as file,
     ):
         record = json.loads((file.metadata() or {})[RECORD])
-        if isinstance(record, dict) and record.get("format") == FORMAT_VERSION:
+        if isinstance(record, dict) and record.get("format") in range(1, FORMAT_VERSION + 1):
             return record
     return {}
 

@@ -59,9 +59,9 @@ def recipe_for(net: str, view: str, weights: Mapping[str, StrPath] | None = None
     recipe = Recipe(view, net, *_PINNED[net]) if net in _PINNED else _timm_recipe(net, view)
     for name, path in (weights or {}).items():
         if net_name(name) == net:
-            if Path(path).suffix != ".safetensors" or recipe.weights == LENET_WEIGHTS:
+            if Path(path).suffix not in (".safetensors", ".pth") or recipe.weights == LENET_WEIGHTS:
                 raise OptionError(
-                    f"--weights takes a timm net's .safetensors file, not {name}={path}"
+                    f"--weights takes a timm net's .safetensors or .pth file, not {name}={path}"
                 )
             return with_weights_from(recipe, Path(path))
     return recipe

@@ -2,13 +2,15 @@
 
 import itertools
 import logging
-import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..errors import NetError, OptionError
+from ..cache import ArrayCache
+from ..errors import NetError
+from ..hardware import AUTO, Hardware
 from ..recipe import Recipe
 from ..workers import Workers, is_on_cluster
 from .reading import Reader
@@ -22,28 +24,40 @@ _Batch = tuple[list[str], np.ndarray]
 """Images' digests, with their pictures or rows."""
 
 
-def check_hardware_options(device: str, batch_size: int | None = None) -> None:
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
-        raise OptionError(f"--device takes auto, cpu, cuda, cuda:N or mps, not '{device}'")
-    if batch_size is not None and batch_size < 1:
-        raise OptionError("--batch-size must be at least 1")
-
-
 def compute_features(
-    reader: Reader, recipes: Sequence[Recipe], device: str, batch_size: int | None = None
-) -> None:
-    """Cache each net's row for every readable image. A cached run never imports torch."""
-    pending = {}
-    for recipe in recipes:
-        cache, total = feature_cache(recipe), len(reader.digests)
-        if missing := [sha256 for sha256 in reader.digests if cache.get(sha256) is None]:
-            pending[recipe] = missing
-        if len(missing) < total:
+    reader: Reader, recipes: Sequence[Recipe], hardware: Hardware
+) -> dict[Recipe, ArrayCache]:
+    """Cache each net's row for every readable image, and return the caches.
+
+    Rows from different devices or precisions are never mixed. The CPU's also serve --device auto,
+    if they are complete, so that a cached run need not import torch.
+    """
+
+    def missing_rows(hardware: Hardware) -> dict[Recipe, list[str]]:
+        caches = {recipe: feature_cache(recipe, hardware) for recipe in recipes}
+        return {r: [one for one in reader.digests if caches[r].get(one) is None] for r in recipes}
+
+    on_cpu = replace(hardware, device="cpu") if hardware.device == AUTO else hardware
+    missing = missing_rows(on_cpu)
+    if reader.is_doomed or not any(missing.values()):
+        hardware = on_cpu
+    elif not is_on_cluster():  # whose workers choose for themselves
+        from .devices import with_device_chosen
+
+        hardware = with_device_chosen(hardware)
+    if hardware != on_cpu:
+        missing = missing_rows(hardware)
+    for recipe, digests in missing.items():
+        if cached := len(reader.digests) - len(digests):
             logger.info(
-                "%s: %d of %d distinct images are cached", recipe.net, total - len(missing), total
+                "%s: %d of %d distinct images are cached", recipe.net, cached, len(reader.digests)
             )
-    if reader.is_doomed:
-        return
+    if not reader.is_doomed:
+        _fill(reader, {recipe: digests for recipe, digests in missing.items() if digests}, hardware)
+    return {recipe: feature_cache(recipe, hardware) for recipe in recipes}
+
+
+def _fill(reader: Reader, pending: dict[Recipe, list[str]], hardware: Hardware) -> None:
     if is_on_cluster():
         reader.decode_on_workers({sha256 for missing in pending.values() for sha256 in missing})
     elif len(pending) > 1:
@@ -53,8 +67,8 @@ def compute_features(
     for recipe, missing in pending.items():
         if reader.is_doomed:
             return
-        cache, run = feature_cache(recipe), _on_cluster if is_on_cluster() else _here
-        for digests, rows in run(reader, recipe, missing, device, batch_size):
+        cache, run = feature_cache(recipe, hardware), _on_cluster if is_on_cluster() else _here
+        for digests, rows in run(reader, recipe, missing, hardware):
             if not np.isfinite(rows).all():
                 raise NetError(
                     f"{recipe.weights} gave values that are not finite; try --device cpu"
@@ -64,37 +78,38 @@ def compute_features(
 
 
 def _here(
-    reader: Reader, recipe: Recipe, digests: list[str], device: str, batch_size: int | None
+    reader: Reader, recipe: Recipe, digests: list[str], hardware: Hardware
 ) -> Iterator[_Batch]:
-    from .backbone import load_backbone, pick_device, using_cores
+    from .backbone import load_backbone
+    from .devices import using_cores
 
-    hardware = pick_device(device)
-    logger.info("Loading %s on %s", recipe.weights, hardware)
+    logger.info("Loading %s on %s", recipe.weights, hardware.device)
     with using_cores(reader.jobs):
-        backbone = load_backbone(recipe, hardware, batch_size)
+        backbone = load_backbone(recipe, hardware)
         # A GPU gets its next batch before it is asked for the last one's rows.
+        batches_ahead = 1 if hardware.device.startswith("cuda") else 0
         started: deque[tuple[list[str], Callable[[], np.ndarray]]] = deque()
         for names, pictures in _batches(
-            reader, recipe, digests, backbone.batch_size, hardware.type == "cpu"
+            reader, recipe, digests, backbone.batch_size, hardware.device == "cpu"
         ):
             started.append((names, backbone.start(pictures)))
-            if len(started) > (hardware.type == "cuda"):
+            if len(started) > batches_ahead:
                 names, rows = started.popleft()
                 yield names, rows()
         yield from ((names, rows()) for names, rows in started)
 
 
 def _on_cluster(
-    reader: Reader, recipe: Recipe, digests: list[str], device: str, batch_size: int | None
+    reader: Reader, recipe: Recipe, digests: list[str], hardware: Hardware
 ) -> Iterator[_Batch]:
-    size, sent = batch_size or _CLUSTER_BATCH, []
+    size, sent = hardware.batch_size or _CLUSTER_BATCH, []
 
     def tasks() -> Iterator[np.ndarray]:
         for names, pictures in _batches(reader, recipe, digests, size):
             sent.append(names)
             yield pictures
 
-    with Workers(RemoteNet(recipe, device, size), len(digests)) as workers:
+    with Workers(RemoteNet(recipe, replace(hardware, batch_size=size)), len(digests)) as workers:
         yield from ((sent[index], rows) for index, rows in workers.run(tasks()))
 
 

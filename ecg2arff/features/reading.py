@@ -1,6 +1,5 @@
 """Reading a source's images on threads, decoding each only for what the cache lacks."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from ..errors import ImageError, UnreadableImagesError
 from ..files import atomic_path
 from ..images.finding import ImageFile
-from ..images.loading import check_image
+from ..images.loading import check_image, image_digest
 from ..progress import Progress
 from ..recipe import Recipe
 from ..tables.table import Origin
@@ -140,19 +139,20 @@ class Reader:
 
     def _survey(self, file: ImageFile) -> str:
         data = file.read()
-        sha256 = hashlib.sha256(data).hexdigest()
+        sha256 = image_digest(data, file.page)
         if self._facts.get(sha256) is None:
-            check_image(data)
+            check_image(data, page=file.page)
         return sha256
 
     def _decode(self, sha256: str) -> dict[Recipe, np.ndarray]:
         return self._keep(sha256, decode(list(self._inputs), self._encoded(sha256)))
 
     def _encoded(self, sha256: str) -> Encoded:
-        data = self._by_digest[sha256].read()
-        if hashlib.sha256(data).hexdigest() != sha256:
+        file = self._by_digest[sha256]
+        data = file.read()
+        if image_digest(data, file.page) != sha256:
             raise ImageError("changed during the run")
-        return Encoded(data, self._facts.get(sha256) is None)
+        return Encoded(data, file.page, self._facts.get(sha256) is None)
 
     def _keep(self, sha256: str, decoded: Decoded) -> dict[Recipe, np.ndarray]:
         for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..hardware import Hardware
 from ..recipe import Recipe
 
 if TYPE_CHECKING:
@@ -19,14 +20,14 @@ _LOADING = threading.Lock()
 class RemoteNet:
     """Maps pictures to rows. Local weights travel with it; published ones each worker downloads."""
 
-    def __init__(self, recipe: Recipe, device: str, batch_size: int) -> None:
-        self._recipe = replace(recipe, file=None)
-        self._device, self._batch_size = device, batch_size
+    def __init__(self, recipe: Recipe, hardware: Hardware) -> None:
+        self._recipe, self._hardware = replace(recipe, file=None), hardware
+        self._file_name = f"weights{recipe.file.suffix if recipe.file else ''}"
         self._weights = recipe.file.read_bytes() if recipe.file else b""
         self._backbone: Backbone | None = None
 
     def __call__(self, pictures: np.ndarray) -> np.ndarray:
-        from .backbone import using_cores
+        from .devices import using_cores
 
         with _LOADING:
             self._backbone = self._backbone or self._load()
@@ -34,10 +35,11 @@ class RemoteNet:
             return self._backbone(pictures)
 
     def _load(self) -> "Backbone":
-        from .backbone import load_backbone, pick_device
+        from .backbone import load_backbone
+        from .devices import with_device_chosen
 
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            file = Path(folder, "weights.safetensors")
+            file = Path(folder, self._file_name)
             file.write_bytes(self._weights)
             recipe = replace(self._recipe, file=file if self._weights else None)
-            return load_backbone(recipe, pick_device(self._device), self._batch_size)
+            return load_backbone(recipe, with_device_chosen(self._hardware))

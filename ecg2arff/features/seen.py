@@ -10,6 +10,7 @@ import numpy as np
 from ..cache import digest
 from ..errors import OptionError, count
 from ..files import StrPath
+from ..linking import join_groups
 from ..tables import history
 from ..tables.named_groups import NO_GROUPS, named_groups
 from ..tables.table import Table
@@ -39,6 +40,8 @@ def with_seen_rows_apart(
     seen = np.any([model.has_seen(table.origins or (), names) for model in models], axis=0)
     if not seen.any():
         return table
+    mates = join_groups([origin.alike for origin in table.origins or ()], names)
+    seen = np.isin(mates, mates[seen])
     pairs = zip(table.origins or (), seen.tolist(), strict=True)
     table = replace(table, origins=tuple(replace(o, seen_by_net=is_seen) for o, is_seen in pairs))
     is_held = ~seen & (table.y >= 0)

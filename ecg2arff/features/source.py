@@ -1,7 +1,6 @@
 """The labelled sheets of a folder or zip."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,15 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ..classes import ClassPlan, class_order
+from ..classes import ClassPlan, class_order, renamed
 from ..errors import DataError, count, some
 from ..files import StrPath, fingerprint
 from ..images.finding import ImageFile, open_images
-from ..images.labelling import labels_from_csv, labels_from_folders
+from ..images.labelling import (
+    folders_beside_the_classes,
+    labels_from_folders,
+    labels_from_spreadsheet,
+)
 from ..images.sampling import sample
 from ..images.synthetic import is_synthetic
 from ..recipe import Recipe
-from ..tables.history import SYNTHETIC_SHEETS
+from ..tables.copies import label_conflicts, with_copies_marked
+from ..tables.history import DISTINCT, SYNTHETIC_SHEETS
 from ..tables.table import Attribute, Origin, Provenance, Role, Table, encode_labels
 from .template import Template
 
@@ -61,8 +65,12 @@ class Sheets:
             role: Role = "train" if any(labels) and not is_test else "test"
             made = Provenance(recipe, name, self.source_id, role, self.plans)
             name += f"-{recipe.net}-{recipe.view}"
+        if self.is_synthetic:
+            name += SYNTHETIC_SHEETS
+        if len({origin.alike for origin in origins}) == len(origins):
+            name += DISTINCT
         return Table(
-            name + SYNTHETIC_SHEETS * self.is_synthetic,
+            name,
             tuple(map(Attribute, names)),
             X,
             Attribute("class", "nominal", tuple(self.classes)),
@@ -72,14 +80,15 @@ class Sheets:
         )
 
     def readable(self, origins: Sequence[Origin | None]) -> tuple[list[Origin], list[str | None]]:
-        """Return the origins and labels of the files that were read, and remark on the labels."""
-        rows = [(o, label) for o, label in zip(origins, self.labels, strict=True) if o]
-        if not rows:
+        """Return the origins, with copies marked, and the labels of the files that were read."""
+        labels = [label for o, label in zip(origins, self.labels, strict=True) if o]
+        if not labels:
             raise DataError(f"no image in {self.path} is both readable and of a class that is kept")
         if self.dropped:
             logger.info("Leaving out %s of dropped classes", count(self.dropped, "image"))
-        _remark_on_labels(rows)
-        return [origin for origin, _ in rows], [label for _, label in rows]
+        marked = with_copies_marked([origin for origin in origins if origin])
+        _remark_on_labels(marked, labels)
+        return marked, labels
 
 
 def source_name(source: Path) -> str:
@@ -96,16 +105,23 @@ def open_sheets(
     template: Template | None = None,
     per_class: int | None = None,
     seed: int = 1,
+    *,
+    page: int | None = None,
+    skip_bad: bool = False,
 ) -> Iterator[Sheets]:
-    """Label the images by folder or by a CSV. `per_class` takes a seeded sample of each class."""
+    """Label the images by folder or spreadsheet. `per_class` takes a seeded sample of a class."""
     source = Path(images)
-    with open_images(source) as files:
+    named = {name for plan in plans for name in plan.named()}
+    named |= set(template.classes if template else ())
+    with open_images(source, page) as (files, others):
         paths = [file.path for file in files]
-        found = (
-            labels_from_csv(paths, Path(labels))
-            if labels
-            else labels_from_folders(paths, source, template.classes if template else ())
-        )
+        if labels:
+            found = labels_from_spreadsheet(paths, Path(labels), named, others)
+            found, of_others = found[: len(paths)], found[len(paths) :]
+        else:
+            found = labels_from_folders(paths, source, named)
+            of_others = folders_beside_the_classes(others, paths, found)
+        _check_unread_classes(dict(zip(others, of_others, strict=True)), found, skip_bad)
         classes, kept = _apply_plans(found, plans, template)
         dropped = len(paths) - len(kept)
         identity: list[object] = [str(source.resolve()), labels and str(Path(labels).resolve())]
@@ -113,6 +129,7 @@ def open_sheets(
             chosen = sample([paths[i] for i in kept], list(kept.values()), per_class, seed)
             kept = dict(row for row, is_in in zip(kept.items(), chosen, strict=True) if is_in)
             identity += [per_class, seed]
+        identity += [f"page {page}"] if page else []
         yield Sheets(
             source,
             fingerprint(*identity),
@@ -124,16 +141,33 @@ def open_sheets(
         )
 
 
+def _check_unread_classes(
+    unread: dict[str, str | None],
+    labels: list[str | None],
+    skip_bad: bool,
+) -> None:
+    """A class must not vanish because all its files are of a type that we do not read."""
+    kept = {*labels, None}
+    lost = {path: label for path, label in unread.items() if label not in kept}
+    if not lost:
+        return
+    classes = some(sorted(set(map(str, lost.values()))))
+    cause = f"{classes} has only files of types that are not read, such as {next(iter(lost))}"
+    if not skip_bad:
+        raise DataError(
+            f"{cause}; save them as pictures, or if that is no class move it or give --skip-bad"
+        )
+    logger.warning("Skipped: %s", cause)
+
+
 def _apply_plans(
     labels: list[str | None], plans: Sequence[ClassPlan], template: Template | None
 ) -> tuple[list[str], dict[int, str | None]]:
     """Return the classes, and the new label of each image that is kept, by its index."""
-    renamed = labels
-    for plan in plans:
-        renamed = [label and plan.rename(label) for label in renamed]
-    kept = {i: new for i, new in enumerate(renamed) if new is not None or labels[i] is None}
+    new_labels = [label and renamed(label, plans) for label in labels]
+    kept = {i: new for i, new in enumerate(new_labels) if new is not None or labels[i] is None}
     if template:
-        template.check_labels(renamed)
+        template.check_labels(new_labels)
         classes = template.classes
     else:
         classes = class_order(filter(None, labels))
@@ -142,9 +176,9 @@ def _apply_plans(
     return classes or [_PLACEHOLDER_CLASS], kept
 
 
-def _remark_on_labels(rows: list[tuple[Origin, str | None]]) -> None:
-    unlabelled = [origin.path for origin, label in rows if label is None]
-    if len(unlabelled) == len(rows):
+def _remark_on_labels(origins: list[Origin], labels: list[str | None]) -> None:
+    unlabelled = [o.path for o, label in zip(origins, labels, strict=True) if label is None]
+    if len(unlabelled) == len(labels):
         logger.info("No class folders and no --labels, so every class is ?")
     elif unlabelled:
         logger.warning(
@@ -152,10 +186,5 @@ def _remark_on_labels(rows: list[tuple[Origin, str | None]]) -> None:
             count(len(unlabelled), "image"),
             some(unlabelled, 3),
         )
-    paths_by_label: dict[str, dict[str, str]] = defaultdict(dict)
-    for origin, label in rows:
-        if label:
-            paths_by_label[origin.sha256][label] = origin.path
-    for paths in paths_by_label.values():
-        if len(paths) > 1:
-            logger.warning("One image has several labels: %s", some(paths.values()))
+    for paths in label_conflicts(origins, labels):
+        logger.warning("One recording has several labels: %s", some(paths))

@@ -9,21 +9,21 @@ import numpy as np
 from ..cache import ArrayCache
 from ..errors import DataError
 from ..files import cache_folder, fingerprint, named_in_errors
+from ..hardware import Hardware
 from ..images.facts import COLUMNS, Facts
 from ..images.views import GAMMA
 from ..recipe import Recipe
 
 # Raise this when decoding or a view changes the picture that some file gives.
-_VERSION = 1
+_VERSION = 2
 
 
-def feature_cache(recipe: Recipe) -> ArrayCache:
-    return ArrayCache(f"features-v{_VERSION}", recipe.key)
+def feature_cache(recipe: Recipe, hardware: Hardware) -> ArrayCache:
+    return ArrayCache(f"features-v{_VERSION}", f"{recipe.key}-{hardware.arithmetic}")
 
 
-def cached_rows(backbone: Recipe, digests: Sequence[str]) -> np.ndarray:
+def cached_rows(cache: ArrayCache, digests: Sequence[str]) -> np.ndarray:
     """Gather the rows in a mapped file, which the system can page out however long it is."""
-    cache = feature_cache(backbone)
     folder = cache_folder("scratch")
     with named_in_errors(folder), tempfile.TemporaryFile(dir=folder) as file:
         for sha256 in digests:

@@ -1,4 +1,4 @@
-"""What is known of a sheet without reading its trace, and its inkprint."""
+"""What is known of a sheet without reading its trace, and what finds its copies."""
 
 import base64
 import zlib
@@ -16,8 +16,17 @@ PAPER_FACTS = (
     *(f"{what}_{channel}" for what in ("paper", "ruling") for channel in ("red", "green", "blue")),
     "margin_grey",
 )
-COLUMNS = (*FILE_FACTS, *PAPER_FACTS, "margins", "inkprint")
-MARGINS_SHAPE = (48, 64)
+COLUMNS = (
+    *FILE_FACTS,
+    *PAPER_FACTS,
+    "margins",
+    "inkprint",
+    "quarter_turns",
+    "negative",
+    "pixels",
+    "sketch",
+)
+MARGINS_SHAPE, SKETCH_SHAPE = (48, 64), (96, 192)
 
 # Stops a spreadsheet from taking the text for a number or a formula.
 _TEXT_MARK = "b"
@@ -25,12 +34,20 @@ _TEXT_MARK = "b"
 
 @dataclass(frozen=True)
 class Facts:
-    """`file` and `paper` follow FILE_FACTS and PAPER_FACTS. `margins` is a small grey picture."""
+    """`file` and `paper` follow FILE_FACTS and PAPER_FACTS. `margins` is a small grey picture.
+
+    Side files of version 2 end with the inkprint. `pixels` is a digest of the picture in grey.
+    Only a picture with two rows of ink or more has a `sketch`, which is kept packed.
+    """
 
     file: tuple[int, ...]
     paper: tuple[int, ...]
     margins: bytes
     inkprint: bytes
+    quarter_turns: int = 0
+    is_negative: bool = False
+    pixels: str = ""
+    sketch: bytes = b""
 
     @property
     def has_grid(self) -> bool:
@@ -38,20 +55,32 @@ class Facts:
 
     def cells(self) -> list[str]:
         """Return the text of each of COLUMNS."""
-        blobs = (zlib.compress(self.margins), self.inkprint)
-        texts = (_TEXT_MARK + base64.b64encode(blob).decode() for blob in blobs)
-        return [*map(str, self.file + self.paper), *texts]
+        blobs = zlib.compress(self.margins), self.inkprint, bytes.fromhex(self.pixels), self.sketch
+        margins, inkprint, *later = (_TEXT_MARK + base64.b64encode(one).decode() for one in blobs)
+        turned = str(self.quarter_turns), str(int(self.is_negative))
+        return [*map(str, self.file + self.paper), margins, inkprint, *turned, *later]
 
     @classmethod
     def from_cells(cls, cells: Mapping[str, str]) -> "Facts":
         """Undo `cells`. Raises KeyError or ValueError if they were changed."""
-        packed, inkprint = (base64.b64decode(cells[name][1:]) for name in COLUMNS[-2:])
-        size = int(np.prod(MARGINS_SHAPE))
-        try:
-            margins = zlib.decompressobj().decompress(packed, size + 1)
-        except zlib.error as error:
-            raise ValueError(error) from None
-        if len(margins) != size or len(inkprint) not in (0, PRINT_BYTES):
-            raise ValueError("a picture or print of the wrong size")
+        packed, inkprint, pixels, sketch = (
+            base64.b64decode(cells.get(name, "")[1:])
+            for name in ("margins", "inkprint", "pixels", "sketch")
+        )
+        margins = unpacked(packed, MARGINS_SHAPE).tobytes()
+        if sketch:
+            unpacked(sketch, SKETCH_SHAPE)
+        if len(inkprint) not in (0, PRINT_BYTES):
+            raise ValueError("a print of the wrong size")
         file, paper = (tuple(int(cells[n]) for n in names) for names in (FILE_FACTS, PAPER_FACTS))
-        return cls(file, paper, margins, inkprint)
+        turns, is_negative = (int(cells.get(name, 0)) for name in ("quarter_turns", "negative"))
+        return cls(file, paper, margins, inkprint, turns, bool(is_negative), pixels.hex(), sketch)
+
+
+def unpacked(packed: bytes, shape: tuple[int, int]) -> np.ndarray:
+    """Return a zlib-packed picture of bytes, or raise ValueError."""
+    try:
+        data = zlib.decompressobj().decompress(packed, shape[0] * shape[1] + 1)
+    except zlib.error as error:
+        raise ValueError(error) from None
+    return np.frombuffer(data, np.uint8).reshape(shape)

@@ -7,15 +7,19 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from ..errors import DataError, ImageError, count, some
+from ..errors import DataError, ImageError, OptionError, count, some
+from ..files import OUTPUT_FOLDER
+from ..ownership import listed_outputs
 
 logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 500_000_000
+MAX_DEPTH = 50
 _IMAGE_SUFFIXES = {
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
     ".webp", ".heic", ".heif", ".pdf", ".gif",
@@ -27,18 +31,31 @@ _LITTER = {
 
 @dataclass(frozen=True)
 class ImageFile:
-    """`path` is relative to the source, with forward slashes. `read` raises ImageError."""
+    """`path` is relative to the source, with forward slashes. `read` raises ImageError.
+
+    `page` is the one asked for, should the file have several.
+    """
 
     path: str
     read: Callable[[], bytes]
+    page: int | None = None
+
+
+class Listing(NamedTuple):
+    """`others` are the paths of the files that are of no type that we read."""
+
+    images: list[ImageFile]
+    others: list[str]
 
 
 @contextmanager
-def open_images(source: Path) -> Iterator[list[ImageFile]]:
+def open_images(source: Path, page: int | None = None) -> Iterator[Listing]:
     """Yield the images of a folder, a zip or a single file, sorted by path."""
+    if page is not None and page < 1:
+        raise OptionError(f"--page counts from 1, so it cannot be {page}")
     with ExitStack() as stack:
         if source.is_dir():
-            files = list(_walk(source, "", frozenset()))
+            files = list(_walk(source, "", frozenset(), frozenset()))
         elif not source.exists():
             raise DataError(f"{source} does not exist")
         elif _is_image(source.name):
@@ -46,7 +63,7 @@ def open_images(source: Path) -> Iterator[list[ImageFile]]:
         else:
             files = list(_members(stack.enter_context(_open_zip(source))))
         files.sort(key=lambda file: file.path)
-        images = [file for file in files if _is_image(file.path)]
+        images = [replace(file, page=page) for file in files if _is_image(file.path)]
         others = [file.path for file in files if not _is_image(file.path)]
         if not images:
             found = f", only {some(others, 3)}" if others else ""
@@ -55,7 +72,7 @@ def open_images(source: Path) -> Iterator[list[ImageFile]]:
             )
         if others:
             logger.info("Ignoring %s: %s", count(len(others), "non-image file"), some(others, 3))
-        yield images
+        yield Listing(images, others)
 
 
 def _is_image(path: str) -> bool:
@@ -66,15 +83,22 @@ def _is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
 
-def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[ImageFile]:
+def _walk(
+    folder: Path, prefix: str, ancestors: frozenset[Path], outputs: frozenset[Path]
+) -> Iterator[ImageFile]:
+    """Our own plots and previews are no sheets, unless the previews are the source itself."""
     real = folder.resolve()
     if real in ancestors:  # a link back up the tree
         return
+    if len(ancestors) > MAX_DEPTH:
+        top = prefix.partition("/")[0]
+        raise DataError(f"the folders in {top} are nested over the limit of {MAX_DEPTH} deep")
+    outputs |= listed_outputs(folder, with_previews=bool(prefix))
     for entry in folder.iterdir():
-        if _is_litter(entry.name):
+        if _is_litter(entry.name) or entry in outputs or entry.name == OUTPUT_FOLDER.name:
             continue
         if entry.is_dir():
-            yield from _walk(entry, f"{prefix}{entry.name}/", ancestors | {real})
+            yield from _walk(entry, f"{prefix}{entry.name}/", ancestors | {real}, outputs)
         else:
             yield ImageFile(prefix + entry.name, partial(_read_file, entry))
 
@@ -104,7 +128,7 @@ def _members(archive: zipfile.ZipFile) -> Iterator[ImageFile]:
     for member in archive.infolist():
         name = member.filename.replace("\\", "/")
         parts = PurePosixPath(name.lstrip("/")).parts
-        if name.endswith("/") or any(map(_is_litter, parts)):
+        if name.endswith("/") or any(map(_is_litter, parts)) or OUTPUT_FOLDER.name in parts:
             continue
         if member.flag_bits & 1:
             raise DataError(f"{archive.filename} has a password; unzip it first")

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..linking import linked_groups
-
 PRINT_BYTES = 512
 MIN_LIKENESS = 0.66  # the correlation of the signs
 
@@ -95,11 +93,6 @@ def are_turned(prints: Sequence[bytes], known: Sequence[bytes]) -> np.ndarray:
             best[way] = np.maximum(best[way], alike.mean(axis=1))
     is_turned[[bool(one) for one in prints]] = best[1:].max(axis=0) > best[0] + _TURNED_GAIN
     return is_turned
-
-
-def copy_groups(prints: Sequence[bytes]) -> np.ndarray:
-    """Number the sheets so that those of one recording get the same number."""
-    return linked_groups(len(prints), *matching_pairs(prints, prints).T)
 
 
 def _framings(prints: Sequence[bytes]) -> np.ndarray:

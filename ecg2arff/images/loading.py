@@ -1,5 +1,6 @@
 """From a file's bytes to the picture that a viewer would show: upright, 8-bit, on white."""
 
+import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +10,8 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
 
 from ..errors import ImageError, TooManyPixelsError
-from .limits import MAX_PIXELS, check_pages, check_pixels, too_many_pixels
-from .pdf import check_pdf, is_pdf, render_pdf
+from .limits import MAX_PIXELS, check_pixels, pages_to_read, too_many_pixels
+from .pdf import check_pdf, count_pdf_pages, is_pdf, render_pdf
 
 pillow_heif.register_heif_opener()
 
@@ -19,28 +20,39 @@ _WHITE_IS_ZERO = 0
 _THUMBNAIL_OR_MASK = 0b101
 
 
-def check_image(data: bytes, max_pixels: int = MAX_PIXELS) -> None:
+def count_pages(data: bytes) -> int:
+    with _as_image_error(data):
+        return count_pdf_pages(data) if is_pdf(data) else len(_frames(_opened(data)))
+
+
+def image_digest(data: bytes, page: int | None = None) -> str:
+    """Return the file's SHA-256, continued with the page's number if one of several is chosen."""
+    hasher = hashlib.sha256(data)
+    if page is not None and count_pages(data) > 1:
+        hasher.update(f"page {page}".encode())
+    return hasher.hexdigest()
+
+
+def check_image(data: bytes, max_pixels: int = MAX_PIXELS, page: int | None = None) -> None:
     """Raise ImageError for what the header alone shows to be wrong."""
     with _as_image_error(data):
-        if is_pdf(data):
-            check_pdf(data, max_pixels)
-        else:
-            _open(data, max_pixels)
+        for index in pages_to_read(count_pages(data), page):
+            (check_pdf if is_pdf(data) else _open)(data, index, max_pixels)
 
 
-def load_image(data: bytes) -> Image.Image:
-    """Decode to mode L or RGB. The format is told by the content, not by a name."""
+def load_image(data: bytes, index: int = 0) -> Image.Image:
+    """Decode a page to mode L or RGB. The format is told by the content, not by a name."""
     with _as_image_error(data):
         if is_pdf(data):
-            return render_pdf(data)
-        image = _open(data)
+            return render_pdf(data, index)
+        image = _open(data, index)
         profile = image.info.get("icc_profile")
         ImageOps.exif_transpose(image, in_place=True)
         image = _in_srgb(_on_white(_eight_bit(image)), profile)
         return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 
-def file_facts(data: bytes, decoded: Image.Image) -> tuple[int, int, int, int]:
+def file_facts(data: bytes, index: int, decoded: Image.Image) -> tuple[int, int, int, int]:
     """Return the type's number, whether it has colour, its dpi and its mean JPEG step.
 
     The file's size is left out, since it grows with the amount of ink.
@@ -48,7 +60,7 @@ def file_facts(data: bytes, decoded: Image.Image) -> tuple[int, int, int, int]:
     has_colour = int(decoded.mode == "RGB")
     if is_pdf(data):
         return 0, has_colour, 0, 0
-    image = _open(data)
+    image = _open(data, index)
     file_type = _FORMATS.index(image.format) + 1 if image.format in _FORMATS else 1  # MPO is JPEG
     dpi = np.nan_to_num(float(image.info.get("dpi", (0,))[0])).clip(0, 1e6)
     steps = getattr(image, "quantization", {}).get(0, [0])
@@ -69,18 +81,27 @@ def _as_image_error(data: bytes) -> Iterator[None]:
         raise ImageError(f"damaged: {' '.join(str(error).split())}") from None
 
 
-def _open(data: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
-    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+def _opened(data: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(data), formats=_FORMATS)
+
+
+def _frames(image: Image.Image) -> list[int]:
+    """Return the frames that are pages."""
     if image.format == "TIFF":
-        pages = [
+        return [
             frame.tell()
             for frame in ImageSequence.Iterator(image)
             if not frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK
         ]
-        check_pages(len(pages))
-        image.seek(pages[0])
-    elif image.format not in ("MPO", "HEIF"):  # phones add previews and depth maps to these
-        check_pages(getattr(image, "n_frames", 1))
+    # Phones add previews and depth maps to these two.
+    if image.format not in ("MPO", "HEIF") and getattr(image, "n_frames", 1) > 1:
+        raise ImageError("an animation; save one sheet a file")
+    return [image.tell()]
+
+
+def _open(data: bytes, index: int, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    image = _opened(data)
+    image.seek(_frames(image)[index])
     check_pixels(*image.size, max_pixels)
     return image
 

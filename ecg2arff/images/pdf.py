@@ -1,4 +1,4 @@
-"""One-page PDFs: scans at the resolution they were scanned at, drawings at 200 dpi."""
+"""PDF pages: scans at the resolution they were scanned at, drawings at 200 dpi."""
 
 import math
 import threading
@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager
 import pypdfium2 as pdfium
 from PIL import Image
 
-from .limits import MAX_PIXELS, check_pages, check_pixels
+from .limits import MAX_PIXELS, check_pixels
 
 _DRAWING_SCALE = 200 / 72
+_FORM_DEPTH = 15
 _PDFIUM_LOCK = threading.Lock()  # PDFium must not be entered from two threads
 
 
@@ -18,13 +19,19 @@ def is_pdf(data: bytes) -> bool:
     return data[:1024].lstrip().startswith(b"%PDF-")
 
 
-def check_pdf(data: bytes, max_pixels: int) -> None:
-    with _only_page(data) as page:
-        _scale(page, max_pixels)
+def count_pdf_pages(data: bytes) -> int:
+    with _document(data) as document:
+        return len(document)
 
 
-def render_pdf(data: bytes) -> Image.Image:
-    with _only_page(data) as page:
+def check_pdf(data: bytes, index: int, max_pixels: int) -> None:
+    with _document(data) as document:
+        _scale(document[index], max_pixels)
+
+
+def render_pdf(data: bytes, index: int) -> Image.Image:
+    with _document(data) as document:
+        page = document[index]
         # PDFium rounds sizes up, so an exact scale can add a pixel and blur a scan.
         scale = _scale(page, MAX_PIXELS) * (1 - 1e-5)
         with closing(page.render(scale=scale)) as bitmap:
@@ -32,23 +39,30 @@ def render_pdf(data: bytes) -> Image.Image:
 
 
 @contextmanager
-def _only_page(data: bytes) -> Iterator[pdfium.PdfPage]:
+def _document(data: bytes) -> Iterator[pdfium.PdfDocument]:
     with _PDFIUM_LOCK, closing(pdfium.PdfDocument(data)) as document:
-        check_pages(len(document))
-        yield document[0]
+        yield document
 
 
 def _scale(page: pdfium.PdfPage, max_pixels: int) -> float:
     """Return pixels a point."""
     width, height = page.get_size()
     scan_scales = []
-    for picture in page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]):
+    for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE], _FORM_DEPTH):
         pixel_size = picture.get_px_size()
         check_pixels(pixel_size[0], pixel_size[1], max_pixels)
-        left, bottom, right, top = picture.get_bounds()
-        area = (right - left) * (top - bottom)
-        if area > width * height / 2:
+        if (area := _area_on_page(picture)) > width * height / 2:
             scan_scales.append(math.sqrt(math.prod(pixel_size) / area))
     scale = max(scan_scales, default=_DRAWING_SCALE)
     check_pixels(width * scale, height * scale, max_pixels)
     return scale
+
+
+def _area_on_page(picture: pdfium.PdfObject) -> float:
+    """Its bounds are in the units of the form that holds it, and each form has its own scale."""
+    left, bottom, right, top = picture.get_bounds()
+    area, form = (right - left) * (top - bottom), picture.container
+    while form is not None:
+        matrix = form.get_matrix()
+        area, form = area * abs(matrix.a * matrix.d - matrix.b * matrix.c), form.container
+    return area

@@ -4,12 +4,17 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ..cache import digest
+from ..errors import ImageError, some
 from ..recipe import Recipe
 from .facts import MARGINS_SHAPE, PAPER_FACTS, Facts
 from .inkprint import inkprint
-from .loading import file_facts, load_image
-from .trace import Area, cut_out, find_area, lift_ink
+from .limits import pages_to_read
+from .loading import count_pages, file_facts, load_image
+from .trace.area import Area
+from .trace.orientation import Lifted, lifted_upright
 from .trace.shading import darkness, resized
+from .trace.strokes import find_strokes
 from .views import GAMMA, TRACE, net_input
 
 _MARGINS_SEARCH_SIZE = 768
@@ -17,50 +22,68 @@ _BLANK = 192
 
 
 class Sheet:
-    # Not cached_property, whose one lock for all instances would let only one thread work.
-    _area: Area | None = None
-    _lifted: tuple[np.ndarray, np.ndarray] | None = None
+    """`page` is the picture in grey, as it was given. `area` lies on it."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self.image = load_image(data)
+    # Not cached_property, whose one lock for all instances would let only one thread work.
+    _lifted: Lifted | None = None
+
+    def __init__(self, data: bytes, index: int = 0) -> None:
+        self._data, self._index = data, index
+        self.image = load_image(data, index)
         self.page = self.image.convert("L")
+
+    @classmethod
+    def find(cls, data: bytes, page: int | None = None) -> "Sheet":
+        """Return the file's only page, the one asked for, or the only one that has an ECG."""
+        indices = pages_to_read(count_pages(data), page)
+        if len(indices) == 1:
+            return cls(data, indices[0])
+        with_ecg = [index for index in indices if cls(data, index)._has_traces()]
+        if len(with_ecg) == 1:
+            return cls(data, with_ecg[0])
+        numbers = some(str(index + 1) for index in with_ecg)
+        found = f"an ECG on each of the pages {numbers}" if with_ecg else "no page with a clear ECG"
+        raise ImageError(f"has {found}; choose one with --page, or save it alone")
+
+    @property
+    def lifted(self) -> Lifted:
+        if self._lifted is None:
+            self._lifted = lifted_upright(np.asarray(self.image), np.asarray(self.page))
+        return self._lifted
 
     @property
     def area(self) -> Area:
-        if self._area is None:
-            self._area = find_area(np.asarray(self.page))
-        return self._area
+        return self.lifted.area_as_given
 
     def view(self, name: str) -> Image.Image:
-        """A picture with neither grid nor traces has no ink to lift, and is shown as it is."""
-        if name == TRACE and not self.area.is_whole_picture:
-            return Image.fromarray(self._upright_and_ink()[1])
-        return self.page
+        return Image.fromarray(self.lifted.trace) if name == TRACE else self.page
 
     def input_for(self, recipe: Recipe) -> Image.Image:
         gamma = GAMMA in recipe.preprocess
         return net_input(self.view(recipe.view), recipe.height, recipe.width, gamma)
 
     def facts(self) -> Facts:
-        area = self.area
-        margins, margin_grey = _margins(np.asarray(self.page), area)
+        lifted, area = self.lifted, self.lifted.area
+        margins, margin_grey = _margins(lifted.grey, area)
         paper, ink = (0,) * (len(PAPER_FACTS) - 1), b""
         if not area.is_whole_picture:
-            upright, trace = self._upright_and_ink()
-            paper, ink = (area.is_grid, *_box(area), *_colours(upright, trace)), inkprint(trace)
+            paper = (area.is_grid, *_box(area), *_colours(lifted.cut_out, lifted.trace))
+            ink = inkprint(lifted.trace)
         return Facts(
-            (*self.image.size, *file_facts(self._data, self.image)),
+            (*self.image.size, *file_facts(self._data, self._index, self.image)),
             (*map(int, paper), margin_grey),
             margins.tobytes(),
             ink,
+            lifted.quarter_turns,
+            lifted.is_negative,
+            digest(np.asarray(self.page)),
+            lifted.sketch.packed() if lifted.sketch else b"",
         )
 
-    def _upright_and_ink(self) -> tuple[np.ndarray, np.ndarray]:
-        if self._lifted is None:
-            upright = cut_out(np.asarray(self.image), self.area)
-            self._lifted = upright, lift_ink(upright, self.area)
-        return self._lifted
+    def _has_traces(self) -> bool:
+        """A form's table or a blank back can pass for a grid, but has no long, wavy strokes."""
+        is_ink = (self.lifted.trace < _BLANK).view(np.uint8)
+        return not self.area.is_whole_picture and find_strokes(is_ink) is not None
 
 
 def _box(area: Area) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,56 @@ from ..tables.table import Origin
 from .model import Model
 
 Status = Literal["finding", "paper_format", "unaudited", "unfamiliar", "not_ecg", "unreadable"]
+_SMALL = 600  # pixels along the longer side
+
+
+class Refusal(NamedTuple):
+    """The likeliest cause, and what to do. Neither names a class, as a finding would."""
+
+    status: Status
+    reason: str
+    advice: str
+
+
+_ANOTHER_MODEL = (
+    "Another photo will not help. It needs a model trained on sheets from this machine."
+)
+_NO_TRACE = Refusal(
+    "not_ecg",
+    "No ECG trace was found in this picture.",
+    "Photograph or scan the whole sheet, flat and in good light.",
+)
+_MIRRORED = Refusal(
+    "unfamiliar",
+    "The sheet seems to be mirrored or upside down.",
+    "Use a picture in which its print reads normally.",
+)
+_TOO_SMALL = Refusal(
+    "unfamiliar",
+    "The picture is probably too small to show the trace well.",
+    "Use the original scan or photo, at full size.",
+)
+_FOREIGN = Refusal(
+    "unfamiliar",
+    "The sheet is probably from another kind of ECG machine than those the model learned from.",
+    "If the picture shows all of the sheet, it needs a model trained on sheets from this machine.",
+)
+_PAPER_FORMAT = Refusal(
+    "paper_format",
+    "In training, sheets that look like this nearly all had one label, so an answer would be about "
+    "the paper and not the heart.",
+    _ANOTHER_MODEL,
+)
+_UNAUDITED = Refusal(
+    "unaudited",
+    "The model could not be checked for whether it knows such sheets by their paper alone.",
+    "Have it trained again, on a fresh extract with its .rows.csv.",
+)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """Only a finding has a `label` and `probabilities`; anything else has a `reason`.
+    """Only a finding has a `label` and `probabilities`; anything else has a `reason` and `advice`.
 
     `right_in_testing` is how often this label was right, at about this probability.
     `seen_in_training` is None where that is unknown.
@@ -28,6 +73,7 @@ class Prediction:
     probabilities: dict[str, float] | None = None
     right_in_testing: float | None = None
     seen_in_training: bool | None = None
+    advice: str | None = None
 
 
 def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Prediction]:
@@ -39,10 +85,8 @@ def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Pred
     for row, (origin, shares) in enumerate(zip(origins, model.probabilities(X), strict=True)):
         label, path, seen = model.classes[shares.argmax()], origin.path, is_seen[row]
         unfit = _unfit(model, origin, strangeness[row], is_turned[row])
-        if refusal := unfit or _withheld(model, label, neighbours[row]):
-            predictions.append(
-                Prediction(path, refusal[0], reason=refusal[1], seen_in_training=seen)
-            )
+        if refusal := unfit or _withheld(model, origin, label, neighbours[row]):
+            predictions.append(Prediction(path, **refusal._asdict(), seen_in_training=seen))
         else:
             by_class = dict(zip(model.classes, shares.tolist(), strict=True))
             worth = None if seen else model.card.right_in_testing(label, shares.max())
@@ -50,33 +94,23 @@ def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Pred
     return predictions
 
 
-def _unfit(
-    model: Model, origin: Origin, strangeness: float, is_turned: bool
-) -> tuple[Status, str] | None:
+def _unfit(model: Model, origin: Origin, strangeness: float, is_turned: bool) -> Refusal | None:
+    is_small = origin.facts is not None and max(origin.facts.file[:2]) < _SMALL
     if model.card.expects_traces and not origin.inkprint:
-        return "not_ecg", "No ECG trace was found in this picture."
+        return _NO_TRACE
     if is_turned:
-        return "unfamiliar", "The sheet seems to be upside down or mirrored."
+        return _MIRRORED
     if not strangeness <= 1:
-        return "unfamiliar", (
-            "This is unlike the sheets that the model learned from: another machine or layout, "
-            "a sheet that is cut off or sideways, or no ECG."
-        )
+        return _TOO_SMALL if is_small and model.card.expects_traces else _FOREIGN
     return None
 
 
-def _withheld(model: Model, label: str, neighbours: np.ndarray) -> tuple[Status, str] | None:
+def _withheld(model: Model, origin: Origin, label: str, neighbours: np.ndarray) -> Refusal | None:
     """A sheet among those of a confounded class has their format, whatever it is classified as."""
-    company = [c for i, c in enumerate(model.classes) if (neighbours == i).mean() > 0.5]
-    for name in (label, *company):
-        if name in model.confounded_classes:
-            return "paper_format", (
-                f"The sheet matches the paper format of the class {name}, "
-                "which says nothing about the heart."
-            )
-    if label in model.card.unaudited_classes:
-        return "unaudited", (
-            f"The sheet resembles the class {label}, which may be only a paper format: the model "
-            "could not be checked for that. Train it on a fresh extract, with its .rows.csv."
-        )
-    return None
+    classes = model.familiarity.classes[neighbours]
+    company = [c for i, c in enumerate(model.classes) if (classes == i).mean() > 0.5]
+    if {label, *company} & set(model.confounded_classes):
+        return _PAPER_FORMAT
+    if model.telltales.include(origin.facts, neighbours):
+        return _PAPER_FORMAT
+    return _UNAUDITED if label in model.card.unaudited_classes else None

@@ -1,6 +1,5 @@
 """Models whose nets stay loaded, answering for one sheet at a time, in memory alone."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ..features.backbone import load_backbone, pick_device
+from ..features.backbone import load_backbone
+from ..features.devices import with_device_chosen
 from ..features.nets import LEADS
-from ..features.pipeline import check_hardware_options
 from ..features.regions import COLUMNS, ROWS, lead_names
+from ..hardware import FULL, Hardware
+from ..images.loading import image_digest
 from ..images.sheet import Sheet
 from ..images.views import TRACE
 from ..tables.table import Origin
@@ -40,15 +41,15 @@ class LiveModels:
     """Models with the same net share it, and its pass over each sheet. For one thread at a time."""
 
     def __init__(self, models: Sequence[LoadedModel], device: str = "auto") -> None:
-        check_hardware_options(device)
+        hardware = with_device_chosen(Hardware(device, FULL))
         self.models = models
         recipes = dict.fromkeys(net for model in models for net in model.layout.backbones)
-        self._nets = {recipe: load_backbone(recipe, pick_device(device)) for recipe in recipes}
+        self._nets = {recipe: load_backbone(recipe, hardware) for recipe in recipes}
 
     def read(self, data: bytes, name: str) -> list[Reading]:
         """Return each model's reading of an image file's bytes. Raises ImageError."""
-        sheet = Sheet(data)
-        origin = Origin(name, hashlib.sha256(data).hexdigest(), facts=sheet.facts())
+        sheet = Sheet.find(data)
+        origin = Origin(name, image_digest(data), facts=sheet.facts())
         pictures = {recipe: sheet.input_for(recipe) for recipe in self._nets}
         pooled = {
             recipe: net.with_each_region_evened(np.asarray(pictures[recipe]))

@@ -16,12 +16,14 @@ from ..features.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
 from ..features.choice import POOL, tuned_recipe
 from ..features.familiarity import FAMILIAR, Familiarity
 from ..features.modelfiles import (
+    TELLTALE,
     TRAINED,
     ModelFile,
     named_arrays,
     open_model,
     write_model_file,
 )
+from ..images.formats import TelltaleFormats
 from ..recipe import Recipe
 from ..tables.overlap import Seen
 
@@ -45,6 +47,7 @@ class Model:
     familiarity: Familiarity
     seen: Seen
     confounded_classes: tuple[str, ...]
+    telltales: TelltaleFormats
     card: Card
     notes: Mapping[str, Any] = field(default_factory=dict)
 
@@ -64,6 +67,7 @@ class Model:
             "notes": self.notes,
         }
         tensors = {"selected": self.selected} | named_arrays(self.familiarity, FAMILIAR)
+        tensors |= named_arrays(self.telltales, TELLTALE)
         for index, voter in enumerate(self.voters):
             tensors |= named_arrays(voter, f"voter{index}")
         write_model_file(
@@ -86,6 +90,7 @@ class Model:
             and (self.features is None or len(self.features) == features)
             and (selected.ndim, selected.dtype.kind) == (1, "i")
             and 0 <= selected.min() <= selected.max() < features
+            and self.telltales.fits()
             and bool(self.voters)
             and all(voter.fits(len(selected), len(self.classes)) for voter in self.voters)
             and set(self.confounded_classes) <= set(self.classes)
@@ -104,6 +109,7 @@ def _trained(file: ModelFile) -> Model:
         file.arrays(Familiarity, FAMILIAR),
         file.seen,
         tuple(record["confounded_classes"]),
+        file.telltales,
         Card.from_record(record["card"]),
         record["notes"],
     )
@@ -127,5 +133,6 @@ def _fine_tuned(path: Path) -> Model:
         net.familiarity,
         net.seen,
         net.confounded_classes,
+        net.telltales,
         Card.from_record(net.notes["card"]),
     )

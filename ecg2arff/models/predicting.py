@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import OptionError
-from ..features.pipeline import check_hardware_options, compute_features
+from ..features.pipeline import compute_features
 from ..features.reading import Reader
 from ..files import StrPath
+from ..hardware import Hardware
 from ..images.finding import ImageFile, open_images
 from ..progress import Progress, no_progress
 from .answers import Prediction, answers
@@ -35,43 +36,52 @@ def predict_with(
     loaded: LoadedModel,
     images: StrPath | Sequence[StrPath],
     *,
+    page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
+    precision: str = "auto",
     batch_size: int | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> list[Prediction]:
-    check_hardware_options(device, batch_size)
+    hardware = Hardware(device, precision, batch_size)
     layout = loaded.layout
-    with _open_all([images] if isinstance(images, str | PathLike) else images) as files:
+    with _open_all([images] if isinstance(images, str | PathLike) else images, page) as files:
         reader = Reader(files, layout.backbones, skip_bad, jobs, progress)
-        compute_features(reader, layout.backbones, device, batch_size)
+        caches = compute_features(reader, layout.backbones, hardware)
         origins = reader.finish()
     readable = [origin for origin in origins if origin]
     blocks = (readable[start : start + _BLOCK] for start in range(0, len(readable), _BLOCK))
     found = (
         answer
         for block in blocks
-        for answer in answers(loaded.model, loaded.rows(layout.cached_columns(block)), block)
+        for answer in answers(
+            loaded.model, loaded.rows(layout.cached_columns(block, caches)), block
+        )
     )
     skipped = reader.skipped
     return [
         next(found)
         if origin
-        else Prediction(file.path, "unreadable", reason=f"Cannot be read: {skipped[file.path]}.")
+        else Prediction(
+            file.path,
+            "unreadable",
+            reason=f"The file cannot be opened: {skipped[file.path]}.",
+            advice="Scan or save it again.",
+        )
         for file, origin in zip(files, origins, strict=True)
     ]
 
 
 @contextmanager
-def _open_all(sources: Sequence[StrPath]) -> Iterator[list[ImageFile]]:
+def _open_all(sources: Sequence[StrPath], page: int | None) -> Iterator[list[ImageFile]]:
     """Paths begin with their source, as it was given."""
     if not sources:
         raise OptionError("predict needs at least one image or folder")
     with ExitStack() as stack:
         files = []
         for source in map(Path, sources):
-            for file in stack.enter_context(open_images(source)):
+            for file in stack.enter_context(open_images(source, page)).images:
                 is_itself = source.is_file() and file.path == source.name
                 files.append(replace(file, path=str(source if is_itself else source / file.path)))
         yield files

@@ -20,6 +20,7 @@ from ..evaluation.sweep import Sweeper
 from ..features.familiarity import Familiarity
 from ..features.nets import LEADS
 from ..files import fingerprint
+from ..images.formats import TelltaleFormats
 from ..progress import Progress, no_progress
 from ..tables.overlap import Seen
 from ..tables.table import Provenance, Table
@@ -83,6 +84,7 @@ def train(
         _familiarity(study),
         Seen.of(table.origins or ()),
         shortcuts.confounded if shortcuts else (),
+        shortcuts.telltales(table.origins or ()) if shortcuts else TelltaleFormats.none(),
         Card.of(method, study, headline.title, headline.standing, scores, shortcuts, repeats),
         {
             "key": fingerprint(sweep.key, digest(columns)),

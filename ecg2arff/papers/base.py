@@ -10,9 +10,9 @@ import numpy as np
 from ..classes import ClassPlan
 from ..evaluation.settings import check_step_options
 from ..evaluation.shortcuts import Shortcuts
-from ..features.pipeline import check_hardware_options
 from ..features.source import open_sheets, source_name
 from ..files import OUTPUT_FOLDER, fingerprint, write_json
+from ..hardware import Hardware
 from ..progress import Progress
 from ..reports.export import write_exhibits
 from ..reports.kinds import REPRODUCTION, TABLES
@@ -83,7 +83,7 @@ class Reproduction:
 
     def __post_init__(self) -> None:
         check_step_options(self.seed, 0)
-        check_hardware_options(self.device)
+        Hardware(self.device)
         worker_count(self.jobs)
 
     def estimate(self) -> tuple[int, dict[str, float]]:
@@ -99,6 +99,11 @@ class Reproduction:
         stem = f"{source_name(self.images)}-{self.NAME}"
         return REPRODUCTION.claim(OUTPUT_FOLDER, stem, self._key())
 
+    def _chosen_device(self) -> str:
+        from ..features.devices import with_device_chosen
+
+        return with_device_chosen(Hardware(self.device)).device
+
     def _key(self) -> str:
         ignored = ("images", "jobs", "device", "skip_bad")
         settings = {name: repr(value) for name, value in vars(self).items() if name not in ignored}
@@ -109,7 +114,13 @@ class Reproduction:
         sizes = []
         for task in self.tasks:
             with open_sheets(
-                self.images, None, [ClassPlan(task)], None, per_class, self.seed
+                self.images,
+                None,
+                [ClassPlan(task)],
+                None,
+                per_class,
+                self.seed,
+                skip_bad=self.skip_bad,
             ) as sheets:
                 sizes.append(np.array([sheets.labels.count(label) for label in sheets.classes]))
         return sizes

@@ -69,8 +69,6 @@ class Biconet(Reproduction):
     engine: str = "sklearn"
 
     def __post_init__(self) -> None:
-        from ..features.backbone import pick_device
-
         super().__post_init__()
         if not set(self.tasks) <= set(TASKS):
             raise OptionError("ECG-BiCoNet has 2 or 3 classes")
@@ -79,7 +77,7 @@ class Biconet(Reproduction):
         if self.per_class < _MIN_PER_CLASS:
             raise OptionError(f"--per-class must be at least {_MIN_PER_CLASS}, to fill ten folds")
         if self.tune is None:
-            is_cpu = pick_device(self.device).type == "cpu"
+            is_cpu = self._chosen_device() == "cpu"
             object.__setattr__(self, "tune", "head" if is_cpu else "full")
         if self.tune == "head" and self.epochs is not None:
             raise OptionError("--epochs needs --tune full; heads are fitted to convergence")
@@ -97,8 +95,6 @@ class Biconet(Reproduction):
         return preset(self.NAME, tune=self.tune, epochs=self.epochs, seed=self.seed).settings
 
     def estimate(self) -> tuple[int, dict[str, float]]:
-        from ..features.backbone import pick_device
-
         sizes, cores = self._class_sizes(self.per_class), worker_count(self.jobs)
         sheets, in_tasks = int(max(map(sum, sizes))), int(sum(map(sum, sizes)))
         nets = sum(NET_COSTS.get(member.net, 0.2) for member in self._members)
@@ -110,7 +106,7 @@ class Biconet(Reproduction):
         }
         if self.tune == "full":
             parts = [part for size in sizes for part in (size, size * (1 - PAPER_HOLDOUT))]
-            device = str(pick_device(self.device))
+            device = self._chosen_device()
             seconds["tuning"] = sum(
                 seconds_to_learn(m, self._tuning, parts, device) for m in self._members
             )
@@ -147,7 +143,13 @@ class Biconet(Reproduction):
         nets = [member.net for member in self._members]
         if self.tune == "head":
             table = extract(
-                self.images, FUSION, members=nets, layer="pool,dwt", weights=self.weights, **options
+                self.images,
+                FUSION,
+                members=nets,
+                layer="pool,dwt",
+                keep_copies=True,
+                weights=self.weights,
+                **options,
             )
             write_arff(headed(table), folder / "paper.arff")
             return {"paper": table, "strict": table}
@@ -166,7 +168,9 @@ class Biconet(Reproduction):
                     **options,
                 )
                 write_tuning(tuning, path, command)
-            tables[protocol] = extract(self.images, FUSION, members=models, **options)
+            tables[protocol] = extract(
+                self.images, FUSION, members=models, keep_copies=True, **options
+            )
             write_arff(tables[protocol], folder / f"{protocol}.arff")
         return tables
 

@@ -63,9 +63,7 @@ class CovEcgnet(Reproduction):
         return preset(self.NAME, epochs=self.epochs, seed=self.seed).settings
 
     def estimate(self) -> tuple[int, dict[str, float]]:
-        from ..features.backbone import pick_device
-
-        sizes, device = self._class_sizes(), str(pick_device(self.device))
+        sizes, device = self._class_sizes(), self._chosen_device()
         sheets = int(max(map(sum, sizes)))
         parts = [size * (1 - 1 / self.folds) for size in sizes] * (self.first_folds or self.folds)
         tuning = {r.net: seconds_to_learn(r, self._settings, parts, device) for r in self._recipes}

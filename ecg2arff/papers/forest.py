@@ -20,6 +20,7 @@ from ..progress import Progress
 from ..reports.folder import write_results
 from ..reports.selection import write_selection
 from ..selection.pso import PsoSettings
+from ..tables.named_groups import NO_GROUPS
 from ..tables.storage import write_arff
 from ..tables.table import Table
 from ..workers import worker_count
@@ -79,7 +80,9 @@ class Forest(Reproduction):
         return sheets, {stage: cost * scale for stage, cost in a_sheet.items()}
 
     def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
-        tables = extract_nets(self.images, self.nets, view=VIEW, **self._reading(progress))
+        tables = extract_nets(
+            self.images, self.nets, view=VIEW, keep_copies=True, **self._reading(progress)
+        )
         experiments = []
         for net, table in zip(self.nets, tables, strict=True):
             for task, approach in itertools.product(self.tasks, "AB"):
@@ -109,7 +112,10 @@ class Forest(Reproduction):
         for protocol, holdout in (("paper", 0), ("strict", PAPER_HOLDOUT)):
             rows = table
             if approach == "B":
-                selection = select(table, holdout=holdout, fitness=self.fitness, **shared)
+                groups = NO_GROUPS if protocol == "paper" else None  # which keeps the copies
+                selection = select(
+                    table, holdout=holdout, groups=groups, fitness=self.fitness, **shared
+                )
                 write_selection(selection, folder / f"{folder.name}-{protocol}.arff")
                 rows = selection.table
             sweep = sweep_rf(rows, protocol=protocol, repeats=self.repeats, choose="best", **shared)

@@ -4,13 +4,14 @@ from collections import Counter
 from typing import Any
 
 from ..audit.audit import Audit
-from ..audit.formats import Format
 from ..errors import count, some
 from ..evaluation.metrics import MAIN_METRICS
 from ..evaluation.results import dataset_title
 from ..evaluation.shortcuts import CONFOUNDED_AUC, SIGNIFICANCE, SOURCES, Shortcuts
+from ..images.formats import Format
+from ..tables.copies import count_recordings
 from .shortcuts import confounded_sentences, no_trace_sentence, shortcut_record
-from .tables import Cell, Number, ResultTable, heading, main_scores
+from .tables import Cell, Number, ResultTable, heading, main_scores, p_number
 
 FORMAT_VERSION = 1
 
@@ -52,7 +53,7 @@ def _on_copies(audit: Audit) -> str:
             f"{conflicts} of them under different labels, which needs correcting. "
             * bool(conflicts)
         )
-        + "Strict folds keep copies together."
+        + "extract keeps one row of each."
     )
 
 
@@ -74,7 +75,7 @@ def _baseline_tables(shortcuts: Shortcuts) -> list[ResultTable]:
         [
             shortcuts.classes[index],
             *(Number(baseline.auc[index], 3) for baseline in baselines.values()),
-            Number(min(baseline.p_values[index] for baseline in baselines.values()), 3),
+            p_number(min(baseline.p_values[index] for baseline in baselines.values())),
             "confounded" if shortcuts.classes[index] in shortcuts.confounded else "",
         ]
         for index in shortcuts.scores.tested_classes
@@ -162,6 +163,7 @@ def summary(audit: Audit, command: str | None) -> dict[str, Any]:
         "exact_duplicates": [copies.paths for copies in audit.copies if copies.is_exact],
         "label_conflicts": audit.label_conflicts,
         "confounded_classes": audit.confounded_classes,
+        "confounded_formats": shortcut_record(audit.shortcuts)["confounded_formats"] or [],
         "no_trace": shortcut_record(audit.shortcuts)["no_trace"],
         "formats": [
             {
@@ -176,6 +178,7 @@ def summary(audit: Audit, command: str | None) -> dict[str, Any]:
         ],
         "no_grid": audit.gridless,
         "sheets": len(audit.origins),
+        "recordings": count_recordings(audit.origins),
         "synthetic_sheets": audit.synthetic_sheets,
         "command": command,
         "key": audit.key,

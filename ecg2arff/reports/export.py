@@ -51,7 +51,7 @@ def _write_csv(table: ResultTable, path: Path) -> None:
     ]
     for name, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
         columns.append(
-            (name or "Scored by", [_plain(c.value) if isinstance(c, Number) else c for c in cells])
+            (name or "Scored by", [_value(c) if isinstance(c, Number) else c for c in cells])
         )
         for part in ("std", "low", "high"):
             values = [_plain(getattr(c, part, math.nan)) for c in cells]
@@ -60,6 +60,10 @@ def _write_csv(table: ResultTable, path: Path) -> None:
     write_csv(
         path, [name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True)
     )
+
+
+def _value(cell: Number) -> object:
+    return f"{cell.value:.3g}" if cell.is_p and cell.value < 1e-3 else _plain(cell.value)
 
 
 def _plain(value: float) -> object:

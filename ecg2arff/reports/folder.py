@@ -21,6 +21,7 @@ class _Section:
 
     sweep: Sweep
     headline: str
+    without_confounds: str
     no_trace: str
     size: str
     choice: str
@@ -34,6 +35,7 @@ def _section(sweep: Sweep) -> _Section:
     return _Section(
         sweep,
         sentences.headline(sweep),
+        sentences.without_confounds(sweep),
         sentences.no_trace(sweep),
         sentences.size(sweep),
         sentences.choice(sweep),

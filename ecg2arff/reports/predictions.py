@@ -12,6 +12,7 @@ from .tables import Cell, Number, ResultTable
 
 FORMAT_VERSION = 1
 _FEW_SHEETS = 200
+NOT_READ = "Not read. This does not mean that the ECG is normal."
 DISCLAIMER = "Research software, not a medical device. Do not use it to diagnose or treat anyone."
 
 
@@ -47,6 +48,8 @@ def model_warnings(model: Model) -> list[str]:
         "Perhaps only a paper format, though too few sheets show it": card.suspected_classes,
     }
     lines = [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
+    if len(model.telltales.places):
+        lines.append("It does not read sheets of the page formats that gave a label away.")
     if set(model.classes) <= {*model.confounded_classes, *card.unaudited_classes}:
         lines.append("That leaves no class, so this model will never give a finding.")
     elif sheets < _FEW_SHEETS:
@@ -90,6 +93,7 @@ def csv_rows(
         "right_in_testing",
         "seen_in_training",
         "format",
+        "advice",
     ]
     rows: list[list[object]] = [
         [
@@ -98,6 +102,7 @@ def csv_rows(
             "" if one.right_in_testing is None else round(one.right_in_testing, 6),
             "" if one.seen_in_training is None else int(one.seen_in_training),
             FORMAT_VERSION,
+            one.advice or "",
         ]
         for one in predictions
     ]

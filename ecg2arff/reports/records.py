@@ -18,7 +18,7 @@ from ..evaluation.settings import Candidate
 from ..files import fingerprint
 from ..tables.table import Attribute, Table
 from ..version import __version__
-from .shortcuts import shortcut_record
+from .shortcuts import headline_record, shortcut_record
 
 FORMAT_VERSION = 1
 _WEKA_NAMES = {"precision": "IR_precision", "f1": "F_measure"}
@@ -31,6 +31,7 @@ def summary(sweeps: list[Sweep], command: str | None = None) -> dict[str, Any]:
         "format": FORMAT_VERSION,
         "protocol": protocols.pop() if len(protocols) == 1 else "mixed",
         "synthetic_sheets": any(sweep.synthetic_sheets for sweep in sweeps),
+        "headline": headline_record(sweeps[0].figures),
         "results": [record for sweep in sweeps for record in sweep.results],
         "datasets": list(map(_dataset, sweeps)),
         "command": command,
@@ -50,6 +51,10 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
         "dataset": sweep.dataset,
         "protocol": sweep.protocol,
         "leaks": list(sweep.headline.standing.leaks),
+        "headline": headline_record(sweep.figures),
+        "without_confounds": headline_record(sweep.figures_without_confounds),
+        "class_attribute": sweep.class_attribute,
+        "recordings": sweep.recordings,
         "classes": sweep.class_counts,
         "features": sweep.features,
         "features_used": sweep.headline.features,

@@ -4,16 +4,22 @@ from ..errors import count, some
 from ..evaluation.comparison import SIGNIFICANCE
 from ..evaluation.results import Sweep
 from ..evaluation.settings import candidate_title
-from .shortcuts import confounded_sentences, no_trace_sentence
-from .tables import main_scores
+from .shortcuts import confounded_sentences, no_trace_sentence, without_confounds_sentence
 
 
 def headline(sweep: Sweep) -> str:
-    accuracy, balanced, _ = main_scores(sweep.headline.scores[sweep.chosen])
+    figures, (low, high) = sweep.figures, sweep.figures.accuracy_interval
+    chosen = candidate_title(sweep.chosen)
+    if sweep.is_corrected:
+        chosen += f", corrected for being the best of {len(sweep.cv.scores)}"
     return (
-        f"{accuracy.value:.1f}% accuracy, {balanced.value:.1f}% balanced, "
-        f"with {candidate_title(sweep.chosen)}. {sweep.headline.title}."
+        f"{figures.accuracy:.1%} accuracy (95% interval {100 * low:.1f} to {100 * high:.1f}), "
+        f"{figures.balanced_accuracy:.1%} balanced, with {chosen}. {sweep.headline.title}."
     )
+
+
+def without_confounds(sweep: Sweep) -> str:
+    return without_confounds_sentence(sweep.shortcuts, sweep.figures_without_confounds)
 
 
 def no_trace(sweep: Sweep) -> str:
@@ -35,11 +41,10 @@ def choice(sweep: Sweep) -> str:
             rivals if level else "The others are significantly worse."
         )
     if cv.recommended == cv.best:
-        smaller = "; smaller ones are worse" * (cv.best != next(iter(cv.scores)))
-        return f"Recommended: {cv.best} trees, the most accurate forest{smaller}."
+        return f"The most accurate forest has {cv.best} trees; any smaller one is worse."
     return (
-        f"Recommended: {cv.recommended} trees, the smallest forest not significantly worse than "
-        f"the best, of {cv.best} "
+        f"The smallest forest not significantly worse than the best, of {cv.best}, has "
+        f"{cv.recommended} trees "
         f"(corrected resampled t-test, p = {cv.p_values[cv.recommended]:.3f})."
     )
 
@@ -55,10 +60,15 @@ def warnings(sweep: Sweep) -> list[str]:
 
 def size(sweep: Sweep) -> str:
     settings = sweep.settings
-    text = f"{sum(sweep.class_counts.values()):,} rows x {sweep.features:,} features"
+    rows = sum(sweep.class_counts.values())
+    text = count(rows, "row")
+    if sweep.recordings < rows:
+        text += f" of {count(sweep.recordings, 'recording')}"
+    text += f" x {sweep.features:,} features"
     if settings.select:
         mean = " on average" if settings.protocol == "strict" else ""
         text += f", of which {settings.select.upper()} kept {sweep.cv.features:,.0f}{mean}"
+    text += f"; predicting '{sweep.class_attribute}'"
     if sweep.test_file:
         text += f"; {count(sweep.test_file.left_out, 'test row')} left out as seen in training"
     return text

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ..errors import count, some
+from ..evaluation.headline import Headline
 from ..evaluation.metrics import MAIN_METRICS
 from ..evaluation.shortcuts import ALL, Shortcuts
 from .tables import Cell, main_scores
@@ -25,19 +27,47 @@ def no_trace_sentence(shortcuts: Shortcuts) -> str:
     )
 
 
+def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | None) -> str:
+    if shortcuts is None or figures is None:
+        return ""
+    parts = [f"the confounded {some(shortcuts.confounded)}"] if shortcuts.confounded else []
+    if shortcuts.formats:
+        parts.append("the page formats that give a label away")
+    return (
+        f"Without {' and '.join(parts)}: {figures.accuracy:.1%} accuracy, "
+        f"{figures.balanced_accuracy:.1%} balanced, on {count(figures.recordings, 'recording')}."
+    )
+
+
+def headline_record(figures: Headline | None) -> dict[str, Any] | None:
+    if figures is None:
+        return None
+    auc = None if math.isnan(figures.auc) else figures.auc
+    return figures._asdict() | {"auc": auc, "accuracy_interval": list(figures.accuracy_interval)}
+
+
 def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
     if shortcuts is None:
         return []
     strongest = {label: shortcuts.strongest(label) for label in shortcuts.confounded}
-    return [
-        f"The class {label} is confounded: without the trace it is told from the rest by "
-        f"{_TELLERS[source]} (AUC {auc:.3f}). Its score is no evidence about the heart."
-        for label, (source, auc) in strongest.items()
-    ] + [
-        f"The class {label} may be confounded: without the trace its AUC is "
-        f"{shortcuts.strongest(label)[1]:.3f}, but there are too few sheets to rule out chance."
-        for label in shortcuts.suspected
-    ]
+    return (
+        [
+            f"The class {label} is confounded: without the trace it is told from the rest by "
+            f"{_TELLERS[source]} (AUC {auc:.3f}). Its score is no evidence about the heart."
+            for label, (source, auc) in strongest.items()
+        ]
+        + [
+            f"A page format gives the class {one.label} away: {one.labelled:,} of the "
+            f"{len(one.images):,} sheets like {one.example} ({one.description}) have that label. "
+            "Their score is no evidence about the heart."
+            for one in shortcuts.formats
+        ]
+        + [
+            f"The class {label} may be confounded: without the trace its AUC is "
+            f"{shortcuts.strongest(label)[1]:.3f}, but there are too few sheets to rule out chance."
+            for label in shortcuts.suspected
+        ]
+    )
 
 
 def confounded_column(
@@ -53,7 +83,7 @@ def confounded_column(
 
 def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
     if shortcuts is None:
-        return {"no_trace": None, "confounded_classes": None}
+        return {"no_trace": None, "confounded_classes": None, "confounded_formats": None}
     records = {
         source: {metric: baseline.scores.estimate(metric).mean for metric in MAIN_METRICS}
         | {
@@ -67,4 +97,17 @@ def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
         }
         for source, baseline in shortcuts.baselines.items()
     }
-    return {"no_trace": records, "confounded_classes": list(shortcuts.confounded)}
+    formats = [
+        {
+            "label": f.label,
+            "description": f.description,
+            "example": f.example,
+            "sheets": len(f.images),
+        }
+        for f in shortcuts.formats
+    ]
+    return {
+        "no_trace": records,
+        "confounded_classes": list(shortcuts.confounded),
+        "confounded_formats": formats,
+    }

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ..evaluation.comparison import p_value
-from ..evaluation.metrics import CLASS_METRICS, MAIN_METRICS, METRICS, PRECISION_METRICS
+from ..evaluation.metrics import CLASS_METRICS, MAIN_METRICS, METRICS, PRECISION_METRICS, Estimate
 from ..evaluation.results import Evaluation, Sweep
 from ..evaluation.settings import Candidate, candidate_title
 from .shortcuts import NO_TRACE, confounded_column
@@ -18,6 +18,7 @@ from .tables import (
     heading,
     main_scores,
     number,
+    p_number,
 )
 
 
@@ -42,13 +43,26 @@ def summary_table(sweep: Sweep) -> ResultTable:
         ("Always the largest class", headline.standing.protocol, headline.baseline),
         *((other.name, other.standing.protocol, other.scores[sweep.chosen]) for other in others),
     ]
+    rows: list[list[Cell]] = [[name, protocol, *main_scores(s)] for name, protocol, s in scored]
+    if sweep.is_corrected:
+        rows[0][0] = f"{headline.name}, before the correction"
+        rows.insert(0, [headline.name, headline.standing.protocol, *_headline_scores(sweep)])
     return ResultTable(
         "summary",
         ("" if sweep.settings.classifiers else "The forest of ") + candidate_title(sweep.chosen),
         ["", "Protocol", *map(heading, MAIN_METRICS)],
-        [[name, protocol, *main_scores(scores)] for name, protocol, scores in scored],
+        rows,
         {"Dataset": sweep.title},
     )
+
+
+def _headline_scores(sweep: Sweep) -> list[Number]:
+    if not sweep.is_corrected:
+        return main_scores(sweep.headline.scores[sweep.chosen])
+    return [
+        number(metric, Estimate(getattr(sweep.figures, metric), math.nan))
+        for metric in MAIN_METRICS
+    ]
 
 
 def candidate_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
@@ -63,7 +77,7 @@ def candidate_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
         [
             _name(candidate),
             *(number(metric, scores.estimate(metric)) for metric in metrics),
-            *[Number(evaluation.p_values[candidate], 3)] * with_p,
+            *[p_number(evaluation.p_values[candidate])] * with_p,
         ]
         for candidate, scores in evaluation.scores.items()
     ]
@@ -80,7 +94,7 @@ def pair_table(sweep: Sweep) -> ResultTable:
             _name(a),
             _name(b),
             Number(accuracy[a] - accuracy[b], 1),
-            Number(headline.p_value(a, b), 3),
+            p_number(headline.p_value(a, b)),
         ]
         for a, b in itertools.combinations(headline.scores, 2)
     ]
@@ -129,8 +143,8 @@ def comparison_table(sweeps: list[Sweep]) -> ResultTable:
             sweep.headline.title,
             Number(sweep.headline.features, 0),
             _name(sweep.chosen),
-            *main_scores(sweep.headline.scores[sweep.chosen]),
-            Number(_p_value(sweep, sweeps[0]), 3),
+            *_headline_scores(sweep),
+            p_number(_p_value(sweep, sweeps[0])),
         ]
         for sweep in sweeps
     ]

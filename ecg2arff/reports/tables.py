@@ -31,8 +31,11 @@ class Number(NamedTuple):
     std: float = math.nan
     low: float = math.nan
     high: float = math.nan
+    is_p: bool = False
 
     def __str__(self) -> str:
+        if self.is_p and self.value < (least := 10**-self.digits):
+            return f"<{least}"
         known = [f"{x:z.{self.digits}f}" for x in (self.value, self.std) if not math.isnan(x)]
         span = f" ({self.low:.{self.digits}f}-{self.high:.{self.digits}f})"
         return ("±".join(known) or "n/a") + ("" if math.isnan(self.low) else span)
@@ -63,6 +66,11 @@ def heading(metric: str) -> str:
 def number(metric: str, estimate: Estimate) -> Number:
     scale, digits = (1, 3) if metric in _NOT_PERCENTAGES else (100, 1)
     return Number(estimate.mean * scale, digits, estimate.std * scale)
+
+
+def p_number(p: float) -> Number:
+    """A p is never shown as zero."""
+    return Number(p, 3, is_p=True)
 
 
 def percent(interval: Interval) -> Number:

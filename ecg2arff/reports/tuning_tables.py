@@ -6,7 +6,13 @@ from typing import Any
 
 from ..evaluation.intervals import RATES, Interval
 from ..training.results import Tuning
-from .shortcuts import confounded_column, confounded_sentences, shortcut_record
+from .shortcuts import (
+    confounded_column,
+    confounded_sentences,
+    headline_record,
+    shortcut_record,
+    without_confounds_sentence,
+)
 from .tables import Cell, Number, ResultTable, heading, percent
 
 FORMAT_VERSION = 1
@@ -19,8 +25,9 @@ def headline(tuning: Tuning) -> str:
     accuracy, balanced = (percent(one) for one in (found.accuracy, found.equal["sensitivity"]))
     return (
         f"{accuracy.value:.1f}% accuracy (95% interval {accuracy.low:.1f} to {accuracy.high:.1f}), "
-        f"{balanced.value:.1f}% balanced. {tuning.scoring}."
-    )
+        f"{balanced.value:.1f}% balanced. {tuning.scoring}. "
+        + without_confounds_sentence(tuning.shortcuts, tuning.figures_without_confounds)
+    ).rstrip()
 
 
 def method(tuning: Tuning) -> str:
@@ -87,6 +94,7 @@ def summary(tuning: Tuning, command: str | None) -> dict[str, Any]:
         "synthetic_sheets": tuning.sheets.from_synthetic_sheets,
         "results": [record(tuning)] if tuning.scores else [],
         "classes": tuning.sheets.class_counts,
+        "without_confounds": headline_record(tuning.figures_without_confounds),
         **shortcut_record(tuning.shortcuts),
         "curves": {name: asdict(curves) for name, curves in tuning.curves.items()},
         "device": tuning.final.device,

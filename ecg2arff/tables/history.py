@@ -13,6 +13,8 @@ TUNED_ON_THESE_ROWS = "-ecg2arff.tuned"
 HEADS = "-ecg2arff.heads"
 GROUPED = "-ecg2arff.grouped"
 GROUPS_LOST = "-ecg2arff.groups-lost"
+DISTINCT = "-ecg2arff.distinct"
+COPIES_LOST = "-ecg2arff.copies-lost"
 
 _TRAIN = re.compile(r"-ecg2arff\.train-([0-9a-f]{8})")
 _SMOTE = re.compile(r"-ecg2arff\.smote-K\d+-S\d+")
@@ -96,6 +98,10 @@ def is_narrowed(relation: str) -> bool:
     return "-ecg2arff.select." in relation or SELECTED_ELSEWHERE in relation
 
 
+def has_lost_columns(relation: str) -> bool:
+    return is_narrowed(relation) or bool(_WEKA_CHANGED_COLUMNS.search(relation))
+
+
 def selected_on_own_rows(relation: str) -> bool:
     """Tell whether `select` chose the features, and on no rows but those of this table."""
     earlier = before_split(relation)
@@ -132,6 +138,12 @@ def earlier_steps(relation: str) -> list[tuple[str, bool]]:
 def leaks(relation: str) -> list[str]:
     """Return the reasons why a score on the rows that went through these steps is too high."""
     return _matches(_FITTED_FEATURES | _UNFIT_ROWS, relation)
+
+
+def ungrouped(relation: str) -> list[str]:
+    """Return the reason, if there is one, why copies of these rows may fall in different folds."""
+    reason = "it may hold copies, which cannot be found without its .rows.csv; restore that file"
+    return [reason] if COPIES_LOST in relation else []
 
 
 def _matches(reasons: dict[str, str], relation: str) -> list[str]:

@@ -1,12 +1,14 @@
-"""The groups that a user's CSV gives a table's rows."""
+"""The groups that a user's spreadsheet gives a table's rows."""
 
 import logging
 from dataclasses import replace
 from pathlib import Path
 
-from ..csvfiles import Lookup, read_lookup
 from ..errors import DataError, count
+from ..linking import join_groups
 from ..matching import PATH_COLUMNS, match
+from ..spreadsheets import Lookup, Wanted, read_lookup
+from ..text import plain
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -14,7 +16,7 @@ logger = logging.getLogger(__name__)
 NO_GROUPS = "none"
 
 _ROW_COLUMN = "row"
-_GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid")
+GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid")
 
 
 def has_recorded_groups(table: Table) -> bool:
@@ -23,12 +25,21 @@ def has_recorded_groups(table: Table) -> bool:
 
 def named_groups(table: Table, csv_path: Path) -> list[str | None]:
     """Return each row's group in the CSV, which names rows by image path or by number from 1."""
-    lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), _GROUP_COLUMNS)
+    # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
+    wanted = Wanted(GROUP_COLUMNS, meaning=_identifier)
+    lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), wanted)
     if lookup.key_column == _ROW_COLUMN:
         lookup = _with_plain_row_numbers(lookup, table)
-    entries = match(lookup, _row_names(table, lookup))
-    # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
-    groups = [_plain(entry.value) or None if entry else None for entry in entries]
+    origins = () if lookup.key_column == _ROW_COLUMN else table.origins or ()
+    twins = [(row, copy.path) for row, origin in enumerate(origins) for copy in origin.left_out]
+    entries = match(lookup, wanted, _row_names(table, lookup), [path for _, path in twins])
+    names = [_identifier(entry.value) or None if entry else None for entry in entries]
+    # A copy that was left out under another name shows that both names are one patient.
+    joined = join_groups([*range(len(table)), *(row for row, _ in twins)], names).tolist()
+    first_names = dict(
+        sorted(((g, n) for g, n in zip(joined, names, strict=True) if n), reverse=True)
+    )
+    groups = [first_names.get(group) for group in joined[: len(table)]]
     if not any(groups):
         raise DataError(f"the group column of {csv_path} is empty")
     if len(set(filter(None, groups))) == len(groups) - groups.count(None):
@@ -45,7 +56,7 @@ def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
             f"select, smote and --test renumber rows, so {lookup.path} may name the wrong ones; "
             "give --groups to select or smote and leave it out here, or name rows by path"
         )
-    entries = [replace(entry, key=_plain(entry.key)) for entry in lookup.entries]
+    entries = [replace(entry, key=_identifier(entry.key)) for entry in lookup.entries]
     for entry in entries:
         if not (entry.key.isdecimal() and 1 <= int(entry.key[:12]) <= len(table)):
             raise DataError(
@@ -55,13 +66,14 @@ def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
     return replace(lookup, entries=entries)
 
 
-def _plain(text: str) -> str:
-    """Undo what spreadsheets and typing do to an identifier."""
+def _identifier(text: str) -> str:
+    """Undo what spreadsheets and typing do to a name or a number."""
+    text = plain(text)
     try:
         number = float(text)
     except ValueError:
-        return text.casefold()
-    return f"{number:.0f}" if number.is_integer() else text.casefold()
+        return text
+    return f"{number:.0f}" if number.is_integer() else text
 
 
 def _row_names(table: Table, lookup: Lookup) -> list[str]:

@@ -1,13 +1,17 @@
 """Which rows of one table also occur in another."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from ..images.copies import links_by_sketch
 from ..images.inkprint import matching_pairs
+from ..images.views import VIEWS
+from ..linking import linked_groups
 from .table import Origin, Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
@@ -23,15 +27,30 @@ class Seen:
 
     @classmethod
     def of(cls, origins: Sequence[Origin]) -> Self:
-        images, prints = {o.sha256 for o in origins}, {o.inkprint for o in origins}
-        return cls(sorted(images - {""}), sorted(prints - {b""}))
+        images, prints = (
+            {image for o in origins for image in o.images},
+            {o.inkprint for o in origins},
+        )
+        return cls(sorted(images), sorted(prints - {b""}))
 
     def includes(self, origins: Sequence[Origin]) -> np.ndarray:
         """Mark the sheets that are one of these images, or another picture of the same ink."""
         images = set(self.images)
-        found = np.array([origin.sha256 in images for origin in origins], bool)
+        found = np.array([not images.isdisjoint(origin.images) for origin in origins], bool)
         found[matching_pairs([origin.inkprint for origin in origins], self.prints)[:, 0]] = True
         return found
+
+
+def has_images(table: Table) -> bool:
+    return any(origin.sha256 for origin in table.origins or ())
+
+
+def is_from_extract(table: Table) -> bool:
+    """Weka's Save drops the provenance, but keeps the names of the relation and the attributes."""
+    if table.provenance or not table.attributes:
+        return bool(table.provenance)
+    named = re.search(rf"-[\w.]+-(?:{'|'.join(VIEWS)})$", table.name)
+    return bool(named) and bool(re.fullmatch(r"[\w.]+_(\d+|class_.*)", table.attributes[0].name))
 
 
 def row_keys(X: np.ndarray) -> list[bytes]:
@@ -60,4 +79,12 @@ def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
     if not rows.origins or not other.origins:
         return np.zeros(len(rows), bool)
-    return Seen.of(other.origins).includes(rows.origins)
+    found = Seen.of(other.origins).includes(rows.origins)
+    unknown = [row for row in np.flatnonzero(~found) if rows.origins[row].facts]
+    origins = [*(rows.origins[row] for row in unknown), *other.origins]
+    sheets = [origin.facts for origin in origins if origin.facts]
+    sets = np.arange(len(sheets)).clip(max=len(unknown))  # the other table's are one
+    ends = np.array([link[:2] for link in links_by_sketch(sheets, sets)], int).reshape(-1, 2)
+    linked = linked_groups(len(unknown) + 1, *sets[ends].T)
+    found[unknown] = linked[:-1] == linked[-1]
+    return found

@@ -1,6 +1,7 @@
 """NAME.rows.csv, which says where each row of NAME.arff came from."""
 
 import hashlib
+import json
 import logging
 from pathlib import Path
 
@@ -9,14 +10,17 @@ import numpy as np
 from ..csvfiles import has_header, read_records, write_csv
 from ..errors import FormatError
 from ..images import facts
-from .table import Origin, Table
+from .copies import files_left_out
+from .table import LeftOut, Origin, Table
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Version 1 lacks the columns after these.
 _COLUMNS = ("path", "label", "synthetic", "group", "image_sha256", "row_digest", "format")
-_READABLE = ("1", "2")
+_READABLE = ("1", "2", "3")
+_COPY_COLUMNS = ("left_out", "copy_of", "format")
+_COPIES_VERSION = 1
 _FLAGS = {"0": False, "1": True}
 
 
@@ -27,10 +31,26 @@ def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> No
             *(o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION),
             int(o.seen_by_net),
             *(o.facts.cells() if o.facts else [""] * len(facts.COLUMNS)),
+            *(o.recording, o.alike, json.dumps(o.left_out) if o.left_out else ""),
         )
         for o, label, row in zip(origins, labels, table.X, strict=True)
     )
-    write_csv(path, (*_COLUMNS, "seen_by_net", *facts.COLUMNS), rows)
+    write_csv(
+        path, (*_COLUMNS, "seen_by_net", *facts.COLUMNS, "recording", "alike", "left_out"), rows
+    )
+
+
+def write_copy_list(path: Path, table: Table) -> bool:
+    """List the files left out beside their twins, for people to read. Tell if there are any."""
+    if copies := files_left_out(table):
+        write_csv(path, _COPY_COLUMNS, ((*pair, _COPIES_VERSION) for pair in copies))
+    else:
+        path.unlink(missing_ok=True)
+    return bool(copies)
+
+
+def is_copy_list(path: Path) -> bool:
+    return has_header(path, _COPY_COLUMNS)
 
 
 def is_side_file(path: Path) -> bool:
@@ -47,7 +67,7 @@ def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:
         known_format = all(record["format"] in _READABLE for record in records)
         if known_format and digests == [_digest(row) for row in table.X]:
             return tuple(map(_origin, records))
-    except (FormatError, KeyError, ValueError):
+    except (FormatError, KeyError, TypeError, ValueError):
         pass
     logger.warning("%s does not describe the rows of its ARFF file, so it is not used", path)
     return None
@@ -61,6 +81,9 @@ def _origin(record: dict[str, str]) -> Origin:
         record["group"],
         _FLAGS[record.get("seen_by_net", "0")],
         facts.Facts.from_cells(record) if record.get("margins") else None,
+        record.get("recording", ""),
+        record.get("alike", ""),
+        tuple(LeftOut(*copy) for copy in json.loads(record.get("left_out") or "[]")),
     )
 
 

@@ -10,7 +10,7 @@ from ..errors import FormatError, OptionError
 from ..files import StrPath, atomic_path, check_writable
 from ..ownership import check_replaceable
 from . import arff, history
-from .sidefile import is_side_file, read_side_file, write_side_file
+from .sidefile import is_copy_list, is_side_file, read_side_file, write_copy_list, write_side_file
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -24,6 +24,10 @@ def arff_stem(path: Path) -> str:
 
 def side_file_path(path: Path) -> Path:
     return path.with_name(f"{arff_stem(path)}.rows.csv")
+
+
+def copy_list_path(path: Path) -> Path:
+    return path.with_name(f"{arff_stem(path)}.copies.csv")
 
 
 def is_arff_name(path: Path) -> bool:
@@ -60,6 +64,7 @@ def _family(path: Path, with_held_out: bool) -> dict[Path, Callable[[Path], bool
     own: dict[Path, Callable[[Path], bool]] = {
         path: arff.is_as_written,
         side_file_path(path): is_side_file,
+        copy_list_path(path): is_copy_list,
     }
     if not with_held_out:
         return own
@@ -120,6 +125,8 @@ def write_arff(table: Table, path: StrPath) -> list[Path]:
         if table.origins is not None:
             write_side_file(side_file_path(path), table, table.origins)
             written.append(side_file_path(path))
+        if write_copy_list(copy_list_path(path), replace(table, held_out=None)):
+            written.append(copy_list_path(path))
         if table.held_out is not None:
             written += write_arff(table.held_out, held_out_path(path))
     if leaves_stale_rows:  # they belonged to the file just replaced, and may now be training rows

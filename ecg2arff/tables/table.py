@@ -1,7 +1,7 @@
 """The Table: rows of features with their classes and where they came from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,12 +27,20 @@ class Attribute:
     weight: float = 1.0
 
 
+class LeftOut(NamedTuple):
+    """A file that got no row, being a copy of one that did."""
+
+    path: str
+    sha256: str
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a row came from: an image's path inside its source, and the SHA-256 of its bytes.
 
     A `synthetic` row was made by SMOTE. `select` and `smote` record each row's `group`.
     `seen_by_net` is true if the features come from a net that was fine-tuned on the sheet.
+    Copies have the same `recording`. They, and pictures that may be copies, have the same `alike`.
     """
 
     path: str
@@ -41,6 +49,14 @@ class Origin:
     group: str = ""
     seen_by_net: bool = False
     facts: Facts | None = field(default=None, repr=False)
+    recording: str = ""
+    alike: str = ""
+    left_out: tuple[LeftOut, ...] = ()
+
+    @property
+    def images(self) -> set[str]:
+        """The digests of its own file and of those left out for it."""
+        return {self.sha256, *(copy.sha256 for copy in self.left_out)} - {""}
 
     @property
     def inkprint(self) -> bytes:
@@ -92,11 +108,15 @@ class Table:
         """The class labels, in declared order."""
         if self.class_attribute.kind != "nominal":
             nominal = [a.name for a in self.attributes if a.kind == "nominal"]
-            remedy = (
-                f"name a nominal one with --class-attribute ({some(nominal)})"
-                if nominal
-                else "make it nominal first, with a Weka filter such as Discretize"
-            )
+            values = self.class_values[~np.isnan(self.class_values)]
+            if self.class_attribute.kind == "string":
+                remedy = "make it nominal with Weka's filter StringToNominal"
+            elif (values == np.rint(values)).all():
+                remedy = "if its numbers are labels, apply Weka's filter NumericToNominal to it"
+            else:
+                remedy = "cut it into classes with Weka's unsupervised Discretize, ignoreClass on"
+            if nominal:
+                remedy = f"name a nominal one with --class-attribute ({some(nominal)}), or {remedy}"
             raise DataError(
                 f"the class attribute '{self.class_attribute.name}' is "
                 f"{self.class_attribute.kind}, and classification needs labels; {remedy}"

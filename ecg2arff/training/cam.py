@@ -4,6 +4,7 @@ import torch
 from torch.nn.functional import interpolate
 
 from ..errors import NetError
+from ..features.devices import memory_format
 from ..features.frozen import are_feature_maps
 from ..progress import Progress
 from .network import Network
@@ -43,7 +44,9 @@ def score_cam(
         for start in range(0, len(masks), batch_size):
             batch = slice(start, start + batch_size)
             shown = interpolate(masks[batch, None], picture.shape, mode="bilinear")
-            faded = (paper + shown * (sheet - paper)).contiguous(memory_format=torch.channels_last)
+            faded = (paper + shown * (sheet - paper)).contiguous(
+                memory_format=memory_format(maps.device)
+            )
             scores[batch] = _log_odds(network.head(network.backbone(faded)), target)
             progress("Scoring feature maps", min(batch.stop, len(masks)), len(masks))
     return (scores.softmax(dim=0)[:, None, None] * masks).sum(dim=0)

@@ -10,19 +10,22 @@ from ..features.nets import LENET_WEIGHTS
 from ..recipe import Recipe
 from .settings import TuneSettings
 
-_BATCH = 4
+_BATCH, _LEAST_BATCH = 4, 2
 
 
 def seconds_to_learn(
     recipe: Recipe, settings: TuneSettings, class_sizes: Sequence[np.ndarray], device: str
 ) -> float:
     """Estimate all epochs on training parts with these class sizes."""
+    from ..features.devices import if_out_of_memory
+
     shown = sum(
         sizes.max() * np.count_nonzero(sizes) if settings.balance else sizes.sum()
         for sizes in class_sizes
     )
     batch = min(settings.batch_size, _BATCH if device == "cpu" else 32)
-    each = _seconds_a_picture(recipe.architecture, recipe.height, recipe.width, batch, device)
+    with if_out_of_memory(device, "choose another --device or a smaller --net"):
+        each = _seconds_a_picture(recipe.architecture, recipe.height, recipe.width, batch, device)
     return float(each * shown * (1 - settings.validation) * settings.epochs)
 
 
@@ -30,18 +33,31 @@ def seconds_to_learn(
 def _seconds_a_picture(
     architecture: str, height: int, width: int, batch: int, device: str
 ) -> float:
-    """Time a step of the untrained architecture, which needs no download."""
+    """The batch is halved if need be, since training in half precision may still have room."""
+    from ..features.devices import is_out_of_memory
+
+    try:
+        return _timed_step(architecture, height, width, batch, device)
+    except (RuntimeError, MemoryError) as error:
+        if batch <= _LEAST_BATCH or not is_out_of_memory(error):
+            raise
+    return _seconds_a_picture(architecture, height, width, batch // 2, device)
+
+
+def _timed_step(architecture: str, height: int, width: int, batch: int, device: str) -> float:
+    """Time the untrained architecture, which needs no download."""
     import timm
     import torch
 
+    from ..features.devices import memory_format, moved
     from ..features.lenet import lenet
 
     with torch.random.fork_rng([]):
         is_lenet = architecture == LENET_WEIGHTS
         net = lenet() if is_lenet else timm.create_model(architecture, pretrained=False)
-        pictures = torch.rand(max(batch, 2), 1 if is_lenet else 3, height, width)
-        net.to(device, memory_format=torch.channels_last)
-        pictures = pictures.to(device, memory_format=torch.channels_last)
+        pictures = torch.rand(max(batch, _LEAST_BATCH), 1 if is_lenet else 3, height, width)
+        moved(net, torch.device(device))
+        pictures = pictures.to(device, memory_format=memory_format(torch.device(device)))
         for _ in range(2):  # the first pays for setting up
             started = time.perf_counter()
             net(pictures).sum().backward()

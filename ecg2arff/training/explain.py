@@ -1,6 +1,5 @@
 """Where on a sheet a fine-tuned net finds a class."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,10 @@ from ..evaluation.settings import check_choice
 from ..features.checkpoint import Checkpoint
 from ..features.choice import NetOptions
 from ..features.nets import LEADS
-from ..features.pipeline import check_hardware_options
 from ..files import StrPath
+from ..hardware import Hardware
 from ..images.finding import open_images
+from ..images.loading import image_digest
 from ..images.sheet import Sheet
 from ..images.views import TRACE
 from ..progress import Progress, no_progress
@@ -56,6 +56,7 @@ def explain(
     image: StrPath,
     *,
     label: str | None = None,
+    page: int | None = None,
     method: str = "score-cam",
     weights: Mapping[str, StrPath] | None = None,
     device: str = "auto",
@@ -64,34 +65,34 @@ def explain(
 ) -> Explanation:
     """Map the evidence for `label`, by default the predicted class, of a model from `finetune`."""
     check_choice("method", method, *METHODS)
-    check_hardware_options(device, batch_size)
+    hardware = Hardware(device, batch_size=batch_size)
     checkpoint = Checkpoint.read(Path(model))
     recipe, classes = checkpoint.recipe, checkpoint.classes
     if label is not None and label not in classes:
         raise OptionError(f"{model} has no class '{label}'; its classes are {some(classes, 30)}")
     if recipe.net == LEADS:
         raise NetError(f"explain needs a net that pools the whole picture, which {LEADS} does not")
-    sheet, sha256 = _read_sheet(Path(image))
+    sheet, sha256 = _read_sheet(Path(image), page)
 
     import torch
 
-    from ..features.backbone import pick_device
+    from ..features.devices import if_out_of_memory, moved, with_device_chosen
     from .cam import grad_cam, score_cam
     from .network import load_network
 
-    hardware = pick_device(device)
-    network = load_network(Path(model), NetOptions(weights=weights or {}))
-    network.to(hardware, memory_format=torch.channels_last)
-    seen = sheet.input_for(recipe)
-    picture = torch.tensor(np.asarray(seen), device=hardware)
-    with torch.no_grad():
-        probabilities = network(picture[None])[0].softmax(dim=0).tolist()
-    target = classes.index(label) if label is not None else int(np.argmax(probabilities))
-    if method == "grad-cam":
-        cells = grad_cam(network, picture, target)
-    else:
-        cells = score_cam(network, picture, target, batch_size, progress)
-        cells -= cells.min()  # every map glows a little everywhere
+    chosen = torch.device(with_device_chosen(hardware).device)
+    with if_out_of_memory(chosen, "use a smaller --batch-size, or another --device"):
+        network = load_network(Path(model), NetOptions(weights=weights or {}))
+        moved(network, chosen)
+        picture = torch.tensor(np.asarray(sheet.input_for(recipe)), device=chosen)
+        with torch.no_grad():
+            probabilities = network(picture[None])[0].softmax(dim=0).tolist()
+        target = classes.index(label) if label is not None else int(np.argmax(probabilities))
+        if method == "grad-cam":
+            cells = grad_cam(network, picture, target)
+        else:
+            cells = score_cam(network, picture, target, batch_size, progress)
+            cells -= cells.min()  # every map glows a little everywhere
     heat = _on_sheet(cells.numpy(force=True), sheet, recipe.view)
 
     area, is_unknown = sheet.area, sheet.area.is_whole_picture
@@ -114,13 +115,13 @@ def explain(
     )
 
 
-def _read_sheet(path: Path) -> tuple[Sheet, str]:
-    with open_images(path) as files:
+def _read_sheet(path: Path, page: int | None) -> tuple[Sheet, str]:
+    with open_images(path, page) as (files, _):
         if len(files) > 1:
             raise DataError(f"{path} holds {len(files):,} images, and explain takes one")
         try:
             data = files[0].read()
-            return Sheet(data), hashlib.sha256(data).hexdigest()
+            return Sheet.find(data, page), image_digest(data, page)
         except ImageError as error:
             raise ImageError(f"cannot read {path}: {error}") from None
 

@@ -11,8 +11,7 @@ from ..cache import digest
 from ..classes import ClassPlan
 from ..errors import OptionError, count
 from ..evaluation.card import Card
-from ..evaluation.folds import Split
-from ..evaluation.groups import rows_in_company
+from ..evaluation.folds import Split, once_a_recording
 from ..evaluation.results import Standing
 from ..evaluation.shortcuts import find_shortcuts
 from ..evaluation.study import Study, blaming
@@ -20,9 +19,11 @@ from ..features.checkpoint import Checkpoint
 from ..features.choice import NetOptions, is_model_file
 from ..features.familiarity import Familiarity
 from ..features.nets import FUSION, LEADS, net_name
-from ..features.pipeline import check_hardware_options
 from ..features.source import open_sheets
 from ..files import StrPath, fingerprint
+from ..hardware import Hardware
+from ..images.formats import TelltaleFormats
+from ..linking import rows_in_company
 from ..progress import Progress, duration, no_progress
 from ..recipe import Recipe
 from ..tables.named_groups import NO_GROUPS
@@ -53,8 +54,10 @@ def finetune(
     folds: int | None = None,
     first_folds: int | None = None,
     holdout: float | None = None,
+    page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
+    precision: str = "auto",
     jobs: int | None = None,
     progress: Progress = no_progress,
     **changes: Any,
@@ -62,32 +65,35 @@ def finetune(
     """Train a net by our settings or a paper's `recipe`. `changes` are fields of TuneSettings."""
     start, testing = preset(recipe, **changes), Testing(folds, first_folds, holdout)
     settings = start.settings
-    check_hardware_options(device)
+    hardware = Hardware(device, precision)
     if is_model_file(net) or net_name(net) == FUSION:
         raise OptionError("finetune starts from one published net; tune the members one by one")
     if net_name(net) == LEADS and settings.is_full:
         raise OptionError(f"--net {LEADS} can only be given a head; add --tune head")
     steps = start.preprocess if preprocess is None else preprocess
     (base,) = NetOptions(view or start.view, steps, weights=weights or {}).recipes([net])
-    _check_net(base, settings, device)
+    hardware = _checked(base, settings, hardware)
 
     plans = (classes,) if classes else ()
-    with open_sheets(images, labels, plans, None, per_class, settings.seed) as sheets:
+    with open_sheets(
+        images, labels, plans, None, per_class, settings.seed, page=page, skip_bad=skip_bad
+    ) as sheets:
         lessons = load_lessons(
-            sheets, base, settings.is_full, groups, skip_bad, device, jobs, progress
+            sheets, base, settings.is_full, groups, skip_bad, hardware, jobs, progress
         )
     with blaming(sheets.name):
-        return _tuned(lessons, settings, testing, groups == NO_GROUPS, device, jobs, progress)
+        return _tuned(lessons, settings, testing, groups == NO_GROUPS, hardware, jobs, progress)
 
 
-def _check_net(recipe: Recipe, settings: TuneSettings, device: str) -> None:
+def _checked(recipe: Recipe, settings: TuneSettings, hardware: Hardware) -> Hardware:
     """Raise before the sheets are read. A head's features check their own net."""
-    from ..features.backbone import pick_device
     from ..features.building import check_weights
+    from ..features.devices import with_device_chosen
 
-    pick_device(device)
+    hardware = with_device_chosen(hardware)
     if settings.is_full:
         check_weights([recipe])
+    return hardware
 
 
 def _tuned(
@@ -95,25 +101,27 @@ def _tuned(
     settings: TuneSettings,
     testing: Testing,
     splits_groups: bool,
-    device: str,
+    hardware: Hardware,
     jobs: int | None,
     progress: Progress,
 ) -> Tuning:
-    from ..features.backbone import pick_device, using_cores
+    from ..features.devices import using_cores
     from .fitting import Fitter, versions
 
     study, net = lessons.study, lessons.recipe.net
     table, groups = study.table, None if splits_groups else study.groups
     splits = testing.splits(table.y, groups, settings.seed)
+    if not splits_groups:
+        splits = [once_a_recording(split, table.origins or ()) for split in splits]
     tasks = [f"Tuning {net}" + f", fold {split.fold}" * bool(split.fold) for split in splits]
     trained = list(splits)
     if not splits or (testing.folds and not testing.first_folds):
         trained.insert(0, Split(settings.seed, 0, np.arange(len(table)), np.empty(0, int)))
         tasks.insert(0, f"Tuning {net} on all sheets")
-    fitter = Fitter(lessons, settings, groups, pick_device(device), progress)
+    fitter = Fitter(lessons, settings, groups, hardware, progress)
     with using_cores(jobs):
         if settings.is_full:
-            _announce_cost(lessons, settings, trained, str(fitter.device))
+            _announce_cost(lessons, settings, trained, hardware.device)
         final, weights = fitter.fit(trained[0], tasks[0], keep_weights=True)
         others = zip(trained[1:], tasks[1:], strict=True)
         fits = [final, *(fitter.fit(split, task, keep_weights=False)[0] for split, task in others)]
@@ -127,16 +135,18 @@ def _tuned(
         np.delete(pooled, seen, axis=0) if settings.is_full else None,
     )
     key = fingerprint(fitter.key, [digest(split.train) for split in trained])
+    learned = table.take(seen).origins or ()
     model = Checkpoint(
         lessons.recipe,
         settings.is_full,
         table.classes,
         table.provenance.classes if table.provenance else (),
         weights,
-        Seen.of(table.take(seen).origins or ()),
+        Seen.of(learned),
         sorted({fingerprint(name) for row in seen if (name := study.group_names[row])}),
         familiarity,
         shortcuts.confounded if shortcuts else (),
+        shortcuts.telltales(learned) if shortcuts else TelltaleFormats.none(),
     )
     standing = Standing("strict")
     if splits_groups and (in_company := rows_in_company(study.groups)):

@@ -11,12 +11,14 @@ import numpy as np
 import torch
 
 from ..cache import digest
-from ..errors import DataError, NetError
+from ..errors import DataError
 from ..evaluation.folds import Split, hold_out
-from ..features.backbone import Backbone, frozen_net, is_out_of_memory
+from ..features.backbone import Backbone, frozen_net
 from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
+from ..features.devices import if_out_of_memory, moved
 from ..features.frozen import FrozenNet
 from ..files import cache_folder, fingerprint
+from ..hardware import Hardware
 from ..progress import Progress
 from ..tensorfiles import read_tensors, write_tensors
 from ..version import __version__
@@ -43,8 +45,12 @@ class Fitter:
     lessons: Lessons
     settings: TuneSettings
     groups: np.ndarray | None
-    device: torch.device
+    hardware: Hardware
     progress: Progress
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.hardware.device)
 
     @cached_property
     def key(self) -> str:
@@ -52,7 +58,14 @@ class Fitter:
         lessons = self.lessons
         data = digest(lessons.inputs, lessons.study.table.y, np.asarray(self.groups, float))
         classes = lessons.study.table.classes
-        return fingerprint(data, classes, lessons.recipe.key, asdict(self.settings), versions())
+        return fingerprint(
+            data,
+            classes,
+            lessons.recipe.key,
+            asdict(self.settings),
+            self.hardware.arithmetic,
+            versions(),
+        )
 
     def fit(self, split: Split, task: str, keep_weights: bool) -> tuple[Fit, Weights]:
         """Train on the split's training rows, and classify its test rows."""
@@ -64,13 +77,11 @@ class Fitter:
         if done and (done[1] or not keep_weights):
             logger.info("%s is done already", task)
             return done
-        try:
-            with torch.random.fork_rng([self.device] * (self.device.type == "cuda")):
-                done = self._train(split, running, task, keep_weights)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            raise NetError(f"{self.device} ran out of memory; use a smaller --batch-size") from None
+        with (
+            if_out_of_memory(self.device, "use a smaller --batch-size"),
+            torch.random.fork_rng([self.device] * (self.device.type == "cuda")),
+        ):
+            done = self._train(split, running, task, keep_weights)
         _write(*done, finished)
         running.unlink(missing_ok=True)
         return done
@@ -87,7 +98,7 @@ class Fitter:
             if settings.is_full
             else Head(lessons.inputs[rows], classes, settings.dropout)
         )
-        trainer = Trainer(model, lessons.inputs, lessons.study.table.y, settings, self.device)
+        trainer = Trainer(model, lessons.inputs, lessons.study.table.y, settings, self.hardware)
         curves = trainer.train(rows, validation, saved, task, self.progress)
         probabilities = np.empty((0, classes))
         if len(split.test):
@@ -107,7 +118,8 @@ class Fitter:
         frozen = FrozenNet(
             self.lessons.recipe, {name: torch.tensor(t) for name, t in weights.items()}
         )
-        return Backbone(frozen, self.device)(self.lessons.inputs)
+        with if_out_of_memory(self.device, "choose another --device"):
+            return Backbone(frozen, self.device)(self.lessons.inputs)
 
     def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to learn from, and those that decide when to stop."""
@@ -124,7 +136,7 @@ class Fitter:
     def _seconds_an_image(self, trainer: Trainer) -> float:
         """Time the whole net on one prepared picture, whichever layers were trained."""
         recipe = self.lessons.recipe
-        net = trainer.model if self.settings.is_full else frozen_net(recipe).eval().to(self.device)
+        net = trainer.model if self.settings.is_full else moved(frozen_net(recipe), self.device)
         picture, times = torch.zeros(1, recipe.height, recipe.width, dtype=torch.uint8), []
         for _ in range(_TIMINGS):
             started = time.perf_counter()

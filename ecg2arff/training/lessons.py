@@ -7,12 +7,13 @@ import numpy as np
 from ..cache import digest
 from ..evaluation.sheet_study import study_sheets
 from ..evaluation.study import Study
-from ..features.extraction import remark_on_grids
+from ..features.extraction import remark_on_views
 from ..features.pipeline import compute_features
 from ..features.reading import Reader
 from ..features.source import Sheets
 from ..features.store import cached_rows
 from ..files import StrPath
+from ..hardware import Hardware
 from ..images.views import TRACE
 from ..progress import Progress
 from ..recipe import Recipe
@@ -33,7 +34,7 @@ def load_lessons(
     as_pictures: bool,
     groups: StrPath | None,
     skip_bad: bool,
-    device: str,
+    hardware: Hardware,
     jobs: int | None,
     progress: Progress,
 ) -> Lessons:
@@ -42,13 +43,13 @@ def load_lessons(
     if as_pictures:
         pictures = dict(reader.inputs(recipe, reader.digests, "Reading sheets"))
     else:
-        compute_features(reader, [recipe], device)
+        caches = compute_features(reader, [recipe], hardware)
     origins, labels = sheets.readable(reader.finish())
     if recipe.view == TRACE:
-        remark_on_grids(origins)
+        remark_on_views(origins)
     if as_pictures:
         inputs = np.stack([pictures[o.sha256] for o in origins])
     else:
-        inputs = cached_rows(recipe, [origin.sha256 for origin in origins])
+        inputs = cached_rows(caches[recipe], [origin.sha256 for origin in origins])
     study, rows = study_sheets(sheets, recipe, origins, labels, list(map(digest, inputs)), groups)
     return Lessons(recipe, study, inputs[rows])

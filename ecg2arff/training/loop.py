@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,8 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from ..errors import NetError
+from ..features.devices import half_type, in_full_precision, moved
+from ..hardware import Hardware
 from ..progress import Progress
 from .augmentation import augmented, epoch_plan
 from .results import Curves
@@ -32,20 +33,24 @@ class Trainer:
     inputs: np.ndarray
     y: np.ndarray
     settings: TuneSettings
-    device: torch.device
+    hardware: Hardware
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.hardware.device)
 
     def train(
         self, rows: np.ndarray, validation: np.ndarray, saved: Path, task: str, progress: Progress
     ) -> Curves:
         """Learn from `rows` alone, and leave the model with the weights of the kept epoch."""
         settings, model = self.settings, self.model
-        model.to(self.device, memory_format=torch.channels_last)
+        moved(model, self.device)
         optimizer = (
             torch.optim.Adam(model.parameters(), settings.rate)
             if settings.optimizer == "adam"
             else torch.optim.SGD(model.parameters(), settings.rate, _MOMENTUM)
         )
-        scaler = torch.amp.GradScaler(enabled=self._precision == torch.float16)
+        scaler = torch.amp.GradScaler(self.device.type, enabled=self._precision == torch.float16)
         state, last_save = State.restore(saved, model, optimizer, scaler), time.monotonic()
         curves = state.curves
         if state.step or curves.train_loss:
@@ -83,15 +88,20 @@ class Trainer:
         """Classify sheets as they are, in full precision."""
         self.model.eval()
         batches = torch.from_numpy(self.inputs[rows]).split(self.settings.batch_size)
-        with torch.no_grad():
+        with torch.no_grad(), in_full_precision():
             return torch.cat([self.model(batch.to(self.device)).cpu() for batch in batches])
 
     @property
     def _precision(self) -> torch.dtype | None:
-        if self.device.type != "cuda":
-            return None
-        is_modern = torch.cuda.get_device_capability(self.device) >= (8, 0)
-        return torch.bfloat16 if is_modern else torch.float16
+        """bfloat16 needs no scaling of the gradients, so it is taken where it is fast."""
+        half = half_type(self.hardware)
+        if (
+            half
+            and self.device.type == "cuda"
+            and torch.cuda.get_device_capability(self.device) >= (8, 0)
+        ):
+            return torch.bfloat16
+        return half
 
     def _random(self, epoch: int, step: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, epoch, step])
@@ -105,7 +115,11 @@ class Trainer:
             how = self.settings.augmentation
             pairs = zip(batch, is_copy, strict=True)
             batch = torch.stack([augmented(picture, copy, how, random) for picture, copy in pairs])
-        with torch.autocast("cuda", self._precision) if self._precision else nullcontext():
+        with (
+            torch.autocast(self.device.type, self._precision)
+            if self._precision
+            else in_full_precision()
+        ):
             return cross_entropy(self.model(batch), torch.from_numpy(self.y[rows]).to(self.device))
 
     def _end_epoch(self, state: State, shown: int, validation: np.ndarray, task: str) -> None:

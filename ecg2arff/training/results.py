@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..evaluation.folds import Split
+from ..evaluation.headline import Contest, Headline
 from ..evaluation.intervals import Intervals, intervals
 from ..evaluation.metrics import Scores
 from ..evaluation.results import Standing, dataset_title
@@ -86,6 +87,15 @@ class Tuning:
     def figures(self) -> Intervals:
         assert self.scores, "only a net with test rows has figures"
         return intervals(self.scores.confusions[0])
+
+    @cached_property
+    def figures_without_confounds(self) -> Headline | None:
+        if not self.scores:
+            return None
+        pooled = replace(self.splits[0], test=self.test_rows)
+        contest = Contest(self.sheets.origins or (), [pooled], [self.scores])
+        rest = contest.without_confounds(self.shortcuts)
+        return rest.headline() if rest else None
 
     @property
     def curves(self) -> dict[str, Curves]:

@@ -11,6 +11,7 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from PIL import Image
 
+from ..classes import can_agree
 from ..errors import ImageError, TooManyPixelsError
 from ..images.loading import check_image
 from ..models.live import LiveModels
@@ -119,7 +120,11 @@ def _reports(live: LiveModels, name: str, data: bytes, limits: Limits) -> Report
         return 413, f"The picture is over the limit of {limits.megapixels:g} megapixels."
     except ImageError as error:
         return 422, f"The file cannot be read ({error})."
-    return Reports(predictions=list(map(Report.of, live.models, readings)))
+    reports = list(map(Report.of, live.models, readings))
+    findings = [
+        (r.label, one.model.plans) for r, one in zip(reports, live.models, strict=True) if r.label
+    ]
+    return Reports(predictions=reports, models_disagree=not can_agree(findings))
 
 
 def _static(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from pydantic import BaseModel, Field
 
+from ..classes import in_words
 from ..models.answers import Status
 from ..models.live import Reading
 from ..models.loading import LoadedModel
@@ -23,6 +24,7 @@ class Health(BaseModel):
 class About(BaseModel):
     name: str
     classes: list[str]
+    class_names: dict[str, str] = Field(description="Each class in words.")
     confounded_classes: list[str] = Field(description="Their probabilities are of a paper format.")
     scores: dict[str, float] = Field(description="Strict scores, as fractions; empty if none.")
     sentences: list[str]
@@ -33,6 +35,7 @@ class About(BaseModel):
         return cls(
             name=loaded.name,
             classes=list(model.classes),
+            class_names={label: in_words(label, model.plans) for label in model.classes},
             confounded_classes=list(model.confounded_classes),
             scores=model.card.scores,
             sentences=model_sentences(model),
@@ -44,7 +47,8 @@ class Report(BaseModel):
     path: str = Field(description="The upload's file name.")
     status: Status
     label: str | None = Field(description="Null when the model declines.")
-    reason: str | None = Field(description="Why it declines.")
+    reason: str | None = Field(description="The most likely cause, when it declines.")
+    advice: str | None = Field(description="What to do then.")
     probabilities: dict[str, float] | None
     right_in_testing: float | None = Field(description="Of like answers with a like probability.")
     seen_in_training: bool | None
@@ -69,4 +73,5 @@ class Report(BaseModel):
 
 class Reports(BaseModel):
     predictions: list[Report] = Field(description="One for each model.")
+    models_disagree: bool = Field(description="Whether their findings cannot all be right.")
     notice: str = DISCLAIMER

@@ -136,3 +136,8 @@ def test_explorer_gets_every_jar_and_a_file_that_weka_reads(run, monkeypatch, we
     monkeypatch.setattr(explorer, "_run", inspect)
     run("explorer", text_file(b"\xef\xbb\xbf" + saved(blobs()).read_bytes(), "with bom.arff"))
     assert rows == [80]
+
+
+def test_python_dash_m_runs_the_command():
+    done = subprocess.run([sys.executable, "-m", "ecg2arff", "-h"], capture_output=True, text=True)
+    assert done.stdout.startswith("Usage: ecg2arff [OPTIONS]")

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from ecg2arff.errors import DataError
 from ecg2arff.evaluation.folds import cross_validation_splits
-from ecg2arff.evaluation.groups import copy_keys, join_groups
 from ecg2arff.evaluation.java_random import JavaRandom
+from ecg2arff.linking import join_groups
+from ecg2arff.tables.overlap import row_keys
 from tests.builders import blobs, saved, table_of
 
 
@@ -61,5 +62,5 @@ def test_grouped_folds_are_stratified_and_differ_between_runs():
 
 def test_copies_and_named_groups_join_up():
     X = np.array([[0.0, np.nan], [-0.0, -np.nan], [1, 1], [2, 2], [3, 3]])
-    groups = join_groups(copy_keys(table_of(X, [0, 1, 0, 1, 0])), [None, "p", "p", None, None])
+    groups = join_groups(row_keys(X), [None, "p", "p", None, None])
     assert groups.tolist() == [0, 0, 0, 1, 2]

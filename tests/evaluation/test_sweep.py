@@ -138,7 +138,10 @@ def test_unlabelled_rows_and_string_attributes_are_left_out_aloud(caplog):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (replace(blobs(), class_attribute=Attribute("price")), "'price' is numeric.*Discretize"),
+        (
+            replace(blobs(), class_attribute=Attribute("price")),
+            "'price' is numeric.*NumericToNominal",
+        ),
         (replace(blobs(), weights=np.full(80, 2.0)), "rows have weights"),
         (blobs((20,)), "every row is of the class 'c0'"),
         (replace(blobs(), class_values=np.full(80, np.nan)), "no labelled rows"),

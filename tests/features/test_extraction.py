@@ -17,7 +17,7 @@ from tests.builders import encoded, picture, saved, write_picture, write_sheets
 @pytest.fixture
 def decodes(monkeypatch):
     calls, load = [], sheet.load_image
-    monkeypatch.setattr(sheet, "load_image", lambda data: calls.append(1) or load(data))
+    monkeypatch.setattr(sheet, "load_image", lambda *page: calls.append(1) or load(*page))
     return calls
 
 

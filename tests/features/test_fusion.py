@@ -59,7 +59,7 @@ def test_members_share_one_decoding_and_like_repeats_the_fusion(
     sheets, seeded_weights, monkeypatch
 ):
     decoded, load = [], sheet.load_image
-    monkeypatch.setattr(sheet, "load_image", lambda data: decoded.append(1) or load(data))
+    monkeypatch.setattr(sheet, "load_image", lambda *page: decoded.append(1) or load(*page))
     table = extract(sheets, "biconet", wavelet="db2", level=2, **SMALL)
     assert len(decoded) == len(table)
     expected = pywt.wavedec(extract(sheets, "lenet").X, "db2", "periodization", level=2)[0]

@@ -8,11 +8,13 @@ from PIL import Image
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError
-from ecg2arff.features.backbone import Backbone, pick_device
+from ecg2arff.features.backbone import Backbone
 from ecg2arff.features.building import load_net
+from ecg2arff.features.devices import with_device_chosen
 from ecg2arff.features.frozen import FrozenNet
 from ecg2arff.features.lenet import trained_lenet
 from ecg2arff.features.nets import recipe_for
+from ecg2arff.hardware import Hardware
 from tests.builders import picture, write_picture
 
 
@@ -85,22 +87,10 @@ def test_a_failed_download_is_an_error_not_random_weights(monkeypatch, sheets):
         raise ConnectionError
 
     monkeypatch.setattr(timm, "create_model", offline)
-    with pytest.raises(NetError, match="cannot get the weights resnet18.a1_in1k"):
+    with pytest.raises(NetError, match="download https://huggingface.co/timm/resnet18.a1_in1k/"):
         extract(sheets, "resnet18")
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_auto_device(cuda, mps, expected, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert pick_device("auto").type == expected
-
-
-def test_an_absent_device_is_named():
-    with pytest.raises(NetError, match="cuda:99 is not available"):
-        pick_device("cuda:99")
+    with pytest.raises(NetError, match=r"download https://github.com/\S+xception\S+\.pth"):
+        extract(sheets, "xception")
 
 
 class Cramped(torch.nn.Module):
@@ -119,7 +109,7 @@ def test_a_batch_too_big_for_the_device_is_halved():
     backbone = Backbone(Cramped(room=3), torch.device("cpu"), batch_size=8)
     np.testing.assert_allclose(backbone(pictures), pictures.reshape(11, -1))
     assert backbone.batch_size == 2
-    with pytest.raises(NetError, match="too little memory"):
+    with pytest.raises(NetError, match="ran out of memory"):
         Backbone(Cramped(room=0), torch.device("cpu"))(pictures)
 
 
@@ -171,7 +161,7 @@ def test_folding_a_resnets_normalisations_changes_no_feature(seeded_weights):
     )
 
 
-@pytest.mark.skipif(pick_device("auto").type == "cpu", reason="needs a GPU")
+@pytest.mark.skipif(with_device_chosen(Hardware()).device == "cpu", reason="needs a GPU")
 @pytest.mark.parametrize("net", ["resnet18", "vgg16", "leads"])
 def test_the_gpu_agrees_with_the_cpu(net, sheets, seeded_weights, monkeypatch):
     on_gpu = extract(sheets, net, batch_size=2).X  # several batches overlap, in half precision

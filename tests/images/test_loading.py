@@ -123,8 +123,6 @@ def png_claiming(width, height):
         (b"%PDF-1.4 and no more", "damaged"),
         (png_claiming(10_000, 9_000), "10,000 x 9,000 pixels, over the limit of 80 megapixels"),
         (png_claiming(60_000, 60_000), "over the limit of 80 megapixels"),
-        (encoded(CLEAN, "PDF", save_all=True, append_images=[CLEAN]), "has 2 pages"),
-        (encoded(CLEAN, "TIFF", save_all=True, append_images=[CLEAN] * 2), "has 3 pages"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

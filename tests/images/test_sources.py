@@ -2,17 +2,21 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from ecg2arff import ClassPlan, extract
 from ecg2arff.classes import KHAN_CLASSES
 from ecg2arff.errors import DataError, Ecg2ArffError, ImageError
 from ecg2arff.images.finding import open_images
-from ecg2arff.images.labelling import labels_from_csv, labels_from_folders
-from tests.builders import text_file, write_picture
+from ecg2arff.images.labelling import labels_from_folders, labels_from_spreadsheet
+from tests.builders import text_file, write_picture, write_sheets
 
 
 def labelled(source):
-    with open_images(Path(source)) as files:
+    with open_images(Path(source)) as (files, _):
         paths = [file.path for file in files]
     return dict(zip(paths, labels_from_folders(paths, Path(source)), strict=True))
 
@@ -54,6 +58,8 @@ def test_the_real_khan_folders(real_data):
     [
         (["train/a/1.png", "dev/a/2.png"], "splits, not classes"),
         (["train/1.png", "test/2.png"], "splits, not classes"),
+        (["training_set/training_set/a/1.png", "ECG test data/a/2.png"], "splits, not classes"),
+        (["learn/a/1.png", "learn/b/2.png", "check/a/3.png", "check/b/4.png"], "splits, not"),
         (["all/a/1.png", "all/b/2.png", "preview.png"], "beside its only folder"),
         (["MI/1.png", "mi /2.png"], "may be one class"),
     ],
@@ -68,7 +74,7 @@ def test_links_are_followed_but_not_in_circles():
     (source / "b").symlink_to(write_picture("elsewhere/2.png").parent.absolute())
     (source / "a/loop").symlink_to(source.absolute())
     (source / "a/gone.png").symlink_to("nowhere")
-    with open_images(source) as files:
+    with open_images(source) as (files, _):
         assert [file.path for file in files] == ["a/1.png", "a/gone.png", "b/2.png"]
         with pytest.raises(ImageError, match="no such file"):
             files[1].read()
@@ -101,12 +107,14 @@ PATHS = ["a 1.png", "sub/b.png", "c.png"]
         "\ufeffLabel;File Name\r\nx;a 1.png\r\n\r\n y ; sub\\b.png\r\n?;c.png\r\n;\r\n",
         "Labels of March\n\nimage\tnote\tclass\nA 1.PNG\t\tx\nb\t\ty\n",
         "a 1.png,x\n./sub/b.png,y\n",
-        "scan,finding\nC:\\scans\\a 1.png,x\n/home/me/sub/b.png,y\n",
+        "scan,label\nC:\\scans\\a 1.png,x\n/home/me/sub/b.png,y\n",
+        "filename, y, x\na 1.png, 0, 1\nb.png, 1, 0\nc.png, 0, 0\n",
+        "path,diagnosis,label\na 1.png,old MI,x\nb.png,,y\n",
         "sep=;\npath;label\na 1.png;x\na 1.png;x\nb.png;y\n",
     ],
 )
 def test_labels_as_people_save_them(text):
-    assert labels_from_csv(PATHS, text_file(text, "labels.csv")) == ["x", "y", None]
+    assert labels_from_spreadsheet(PATHS, text_file(text, "labels.csv")) == ["x", "y", None]
 
 
 @pytest.mark.parametrize(
@@ -124,14 +132,97 @@ def test_labels_as_people_save_them(text):
         ("path,label\nc.png,MI, old\n", "line 2: more cells than the header"),
         ("a,b,c\n1,2,3\n", "needs a header with the columns path and label"),
         ("path,label\n", "names none of"),
-        ("path,label\nc.png,é\n".encode("latin-1"), "save it as CSV UTF-8"),
+        ("path,age\nc.png,61\nb.png,47\n", "'age' of labels.csv may hold something other"),
+        ("Datei;Alter\nc.png;61\nb.png;47\n", "'Alter' of labels.csv may hold something other"),
+        ("path,class,diagnosis\nc.png,x,y\n", "class and diagnosis, and each could hold"),
+        ("filename,x,y\nc.png,1,1\n", "line 2: c.png has a 1 under each of x, y"),
     ],
 )
 def test_doubtful_labels_are_refused(text, message):
     with pytest.raises(Ecg2ArffError, match=message):
-        labels_from_csv(PATHS, text_file(text, "labels.csv"))
+        labels_from_spreadsheet(PATHS, text_file(text, "labels.csv"))
 
 
 def test_a_name_that_fits_two_images_is_refused():
     with pytest.raises(DataError, match="could be any of a/1.png, b/1.png"):
-        labels_from_csv(["a/1.png", "b/1.png"], text_file("path,label\n1.png,x\n", "labels.csv"))
+        labels_from_spreadsheet(
+            ["a/1.png", "b/1.png"], text_file("path,label\n1.png,x\n", "labels.csv")
+        )
+
+
+@pytest.mark.parametrize("shared", [("2020", "2021"), ("train", "test"), ("p01", "p02")])
+def test_classes_may_share_subfolders_that_are_no_classes(shared):
+    source = folder_with(*(f"{label}/{folder}/1.png" for label in "ab" for folder in shared))
+    assert set(labelled(source).values()) == {"a", "b"}
+
+
+def test_naming_doubtful_classes_settles_them():
+    source = folder_with("A/left/1.png", "A/right/2.png", "a/left/3.png", "a/right/4.png")
+    plan = ClassPlan(merge={"atrial": ["A"], "aberrant": ["a"]})
+    assert extract(source, "lenet", classes=plan).class_counts == {"atrial": 2, "aberrant": 2}
+    codes = text_file("path,label\nb.png,A\nc.png,a\n", "labels.csv")
+    assert labels_from_spreadsheet(PATHS, codes, named={"A", "a"}) == [None, "A", "a"]
+
+
+def test_a_number_is_one_class_however_it_is_written():
+    labels = text_file("path,label\na 1.png,1.0\nb.png,1.00\nb.png,1\nc.png,1.5\n", "labels.csv")
+    assert labels_from_spreadsheet(PATHS, labels) == ["1", "1", "1.5"]
+    assert labels_from_spreadsheet(PATHS, labels, named={"1.0"}) == ["1.0", "1.0", "1.5"]
+
+
+@given(
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
+    st.text("abüéßØ€’", min_size=1, max_size=6),
+)
+def test_labels_in_each_of_excels_encodings(tmp_path_factory, encoding, label):
+    separator = "\t" if encoding == "utf-16" else ";"
+    text = f"path;label;name\r\nc.png;{label};Müller\r\n".replace(";", separator)
+    path = text_file(text.encode(encoding), tmp_path_factory.getbasetemp() / "excel.csv")
+    assert labels_from_spreadsheet(PATHS, path) == [None, None, label]
+
+
+def test_labels_in_a_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in (["Ward 3"], [], ["File", "Class"], ["a 1.png", 2], ["b.png"], ["c.png", 3.0]):
+        sheet.append(row)
+    sheet.merge_cells("B4:B5")
+    book.save("labels.xlsx")
+    assert labels_from_spreadsheet(PATHS, Path("labels.xlsx")) == ["2", "2", "3"]
+    book.copy_worksheet(sheet)
+    book.save("labels.xlsx")
+    with pytest.raises(Ecg2ArffError, match="several worksheets"):
+        labels_from_spreadsheet(PATHS, Path("labels.xlsx"))
+    sheet["XFD1000000"] = "far away"
+    book.save("labels.xlsx")
+    with pytest.raises(Ecg2ArffError, match="cells, over the limit"):
+        labels_from_spreadsheet(PATHS, Path("labels.xlsx"))
+    with pytest.raises(Ecg2ArffError, match="damaged or has a password"):
+        labels_from_spreadsheet(PATHS, text_file("path,label", "labels.xlsx"))
+
+
+def test_folders_nested_past_the_limit_are_refused():
+    with pytest.raises(DataError, match="in d are nested over the limit of 50"):
+        labelled(folder_with("d/" * 60 + "1.png"))
+
+
+def test_our_own_pictures_never_become_a_class(run):
+    write_sheets(".", {"a": 3, "b": 3})
+    run("extract", ".", "--net", "lenet")
+    for output in ([], ["-o", "results"], ["-o", "."]):
+        run("sweep-rf", "--repeats", 1, "--folds", 3, "--trees", 3, "--jobs", 1, *output)
+    assert extract(".", "lenet").class_counts == {"a": 3, "b": 3}
+
+
+def test_a_class_of_unread_files_does_not_vanish(run, refused):
+    source = folder_with(
+        "all/a/1.png", "all/a/notes.txt", "all/b/2.png", "all/c/3.dcm", "all/x.txt"
+    )
+    labels = text_file("path,label\n1.png,a\n2.png,b\n3.dcm,c\n", "labels.csv")
+    for options in ([], ["--labels", labels]):
+        arguments = ("extract", source, "--net", "lenet", *options)
+        assert "c has only files of types that are not read, such as all/c/3.dcm" in refused(
+            *arguments
+        )
+        assert "Skipped: c has" in run(*arguments, "--skip-bad").stderr

@@ -10,9 +10,10 @@ from sklearn.datasets import load_sample_images
 from benchmarks.photos import photograph
 from ecg2arff import extract
 from ecg2arff.images import drawing
-from ecg2arff.images.inkprint import MIN_LIKENESS, copy_groups, likeness
+from ecg2arff.images.inkprint import MIN_LIKENESS, likeness, matching_pairs
 from ecg2arff.images.sheet import Sheet
 from ecg2arff.images.waveforms import RHYTHMS, simulate
+from ecg2arff.linking import linked_groups
 from tests.builders import encoded, picture
 
 WHITE, PINK = (255, 252, 250), (238, 150, 150)
@@ -95,7 +96,10 @@ def test_other_pictures_have_no_grid_and_are_shown_whole():
     ):
         sheet = read(image, "JPEG", quality=50)
         assert sheet.area.is_whole_picture
-        assert (sheet.view("trace"), sheet.facts().inkprint) == (sheet.page, b"")
+        assert (sheet.view("trace").tobytes(), sheet.facts().inkprint) == (
+            sheet.page.tobytes(),
+            b"",
+        )
     for photo in load_sample_images().images:
         assert not read(Image.fromarray(photo)).area.is_grid
 
@@ -128,7 +132,8 @@ def test_copies_share_an_inkprint_and_other_recordings_do_not():
     original, *others = (read(drawn_sheet(seed)).facts().inkprint for seed in range(6))
     prints = [copy.facts().inkprint for copy in copies]
     assert min(likeness(original, one) for one in prints) > MIN_LIKENESS
-    groups = copy_groups([b"", original, *prints, *others, b""])
+    every = [b"", original, *prints, *others, b""]
+    groups = linked_groups(len(every), *matching_pairs(every, every).T)
     assert np.bincount(groups).tolist() == [1, 6, 1, 1, 1, 1, 1, 1]
 
 

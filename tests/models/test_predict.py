@@ -50,9 +50,7 @@ def test_a_confounded_class_is_never_a_finding(trained):
     assert {one.label for one in answers} == {None, "slow", HOSTILE}
     withheld = [one for one in answers if one.status == "paper_format"]
     assert len(withheld) >= 10
-    assert all(
-        one.probabilities is None and "nothing about the heart" in one.reason for one in withheld
-    )
+    assert all(one.probabilities is None and "not the heart" in one.reason for one in withheld)
     assert [one.seen_in_training for one in answers] == [False] * 18 + [True] * 42
     assert sum(one.status == "unfamiliar" for one in answers) <= 1
 
@@ -63,9 +61,7 @@ def test_what_is_no_ecg_or_unlike_the_training_sheets_is_declined(trained):
     pictures = {
         "clouds": (picture(size=(800, 600)), "No ECG trace"),
         "white": (Image.new("L", (800, 600), 255), "No ECG trace"),
-        "scribbles": (draw_sheet(noise, "", *PINK), "unlike"),
-        "sideways": (familiar.rotate(90, expand=True), "unlike"),
-        "upside down": (familiar.rotate(180), "upside down"),
+        "scribbles": (draw_sheet(noise, "", *PINK), "another kind of ECG machine"),
         "mirrored": (ImageOps.mirror(familiar), "mirrored"),
     }
     for name, (image, reason) in pictures.items():

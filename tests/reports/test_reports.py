@@ -60,7 +60,7 @@ def test_differences_without_scatter():
     splits = sweep_rf(blobs(), **QUICK).cv.splits
     scores = np.linspace(0.5, 0.9, len(splits))
     assert corrected_t_test(scores, scores, splits) == 1
-    assert corrected_t_test(scores, scores + 0.1, splits) == 0
+    assert corrected_t_test(scores, scores + 0.1, splits) == 2 * 0.5 ** len(splits)  # a sign test
 
 
 def test_the_report_is_self_contained_and_complete(run):

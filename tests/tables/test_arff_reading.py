@@ -1,10 +1,12 @@
 import csv
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ecg2arff import read_arff
+from ecg2arff.engines.explorer import _as_utf8
 from ecg2arff.errors import FormatError
 from tests.builders import text_file
 
@@ -106,8 +108,7 @@ def test_ways_of_saving_give_the_same_table(name, content):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.arff", PLAIN.encode("utf-16"), "line 1: this is not UTF-8"),
-        ("a.arff", PLAIN.replace("{a,b}", "{a,b,é}").encode("latin-1"), "line 4: .* not UTF-8"),
+        ("a.arff", PLAIN.encode("utf-16"), "is UTF-16"),
         ("a.arff.gz", gzip.compress(PLAIN.encode(), mtime=0)[:-12], "not a whole gzip file"),
         ("a.arff", b"@relation r\n@attribute bag relational\n", "line 2: .*'bag' is relational"),
         ("a.arff", b'% ecg2arff: {"format": 99}\n' + PLAIN.encode(), "newer ecg2arff"),
@@ -138,3 +139,27 @@ def test_wekas_sample_files(real_data, weka):
         counts = [len(table), len(table.attributes) + 1, missing]
         assert counts == [int(expected[key]) for key in ("rows", "attributes", "missing")]
         assert_same_as_weka(path, weka)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig"])
+def test_accents_are_read_as_weka_saves_them_anywhere(encoding):
+    text = "@relation r\r\n@attribute Größe numeric\r\n@attribute c {früh,'à €'}\r\n"
+    text += "@data\r\n1,'à €'\r\n"
+    path = text_file(text.encode(encoding))
+    table = read_arff(path)
+    assert (table.attributes[0].name, table.classes, table.labels) == (
+        "Größe",
+        ("früh", "à €"),
+        ["à €"],
+    )
+    Path("scratch").mkdir()
+    assert _as_utf8(path, Path("scratch")).read_bytes() == text.encode()
+
+
+def test_a_sparse_file_that_would_fill_the_memory_is_refused():
+    header = "".join(f"@attribute a{number} numeric\n" for number in range(20_000))
+    path = text_file(f"@relation r\n{header}@data\n" + "{7 1}\n" * 100_000)
+    with pytest.raises(
+        FormatError, match="100,000 sparse rows of 20,000 attributes, over the limit"
+    ):
+        read_arff(path)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ecg2arff import ClassPlan
-from ecg2arff.classes import KHAN_CLASSES
+from ecg2arff.classes import KHAN_CLASSES, can_agree, in_words
 from ecg2arff.errors import OptionError
 from tests.builders import blobs, mixed_table
 
@@ -60,3 +60,14 @@ def test_another_attribute_as_the_class():
     assert swapped.classes == ("red", "green", "blue")
     np.testing.assert_array_equal(swapped.class_values, table.X[:, 4])
     np.testing.assert_array_equal(swapped.X[:, 4], table.class_values)
+
+
+def test_findings_agree_if_one_original_class_gives_both():
+    three, five, merged = [ClassPlan(3)], [], [ClassPlan(merge={"infarct": ["mi", "mi_history"]})]
+    assert can_agree([("other", three), ("mi", five), ("infarct", merged)])
+    assert not can_agree([("normal", three), ("mi", five)])
+    assert not can_agree([("abnormal_heartbeat", five), ("infarct", merged)])
+    assert (in_words("mi_history", five), in_words("other", five)) == (
+        "Past myocardial infarction",
+        "other",
+    )

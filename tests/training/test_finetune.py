@@ -10,8 +10,9 @@ from safetensors import safe_open
 
 from ecg2arff import evaluate, extract, finetune, read_arff, write_tuning
 from ecg2arff.errors import NetError, OptionError
-from ecg2arff.features.backbone import pick_device
 from ecg2arff.features.checkpoint import Checkpoint
+from ecg2arff.features.devices import with_device_chosen
+from ecg2arff.hardware import Hardware
 from ecg2arff.training import loop
 from ecg2arff.training.augmentation import augmented, epoch_plan
 from ecg2arff.training.settings import PRESETS, Augmentation
@@ -138,7 +139,7 @@ def test_no_test_sheet_or_copy_of_one_reaches_training(marked, monkeypatch):
         Image.open(marked / origin.path).resize((28, 28), Image.Resampling.BILINEAR).tobytes()
         for origin in tuning.sheets.origins
     ]
-    assert sorted(tuning.test_rows) == list(range(38))
+    assert sorted(tuning.test_rows) == list(range(32))
     for split, (trained, validated) in zip(tuning.splits, learned[1:], strict=True):
         parts = [
             trained,
@@ -219,7 +220,7 @@ def test_the_command_writes_a_model_and_a_full_report(marked, run, refused):
     report = json.loads(run("finetune", *options, "--json").stdout)
     assert report["model"] == "arff_out/marked-lenet-page.safetensors"
     with safe_open(report["model"], "numpy") as file:
-        assert json.loads(file.metadata()["ecg2arff"])["format"] == 1
+        assert json.loads(file.metadata()["ecg2arff"])["format"] == 2
     folder = Path("arff_out/marked-lenet-page-report")
     assert {file.stem for file in (folder / "plots").iterdir()} == {
         "confusion",
@@ -240,7 +241,7 @@ def test_the_command_writes_a_model_and_a_full_report(marked, run, refused):
     unscored = run("finetune", *options[:-2], "--holdout", 0, "-o", report["model"]).stdout
     assert "has no score" in unscored
     assert {file.stem for file in (folder / "plots").iterdir()} == {"loss"}
-    assert "no model from finetune" in refused("finetune", *options, "-o", marked / "plain/0.png")
+    assert "did not write" in refused("finetune", *options, "-o", marked / "plain/0.png")
 
 
 def test_tuned_members_give_both_of_biconets_levels(marked, seeded_weights):
@@ -292,7 +293,7 @@ def test_a_cut_model_is_refused(marked, refused):
     assert "not a whole model" in refused("explain", "cut.safetensors", "sheet.png")
 
 
-@pytest.mark.skipif(pick_device("auto").type == "cpu", reason="needs a GPU")
+@pytest.mark.skipif(with_device_chosen(Hardware()).device == "cpu", reason="needs a GPU")
 def test_it_learns_on_the_gpu_in_mixed_precision(marked):
     tuning = finetune(marked, epochs=12, **QUICK | {"device": "auto"})
     assert tuning.final.device != "cpu"

@@ -4,11 +4,8 @@ import numpy as np
 
 from .area import Area
 from .grid import find_grid
-from .ink import cut_out, lift_ink
 from .shading import darkness, faint_marks, levels, resized
 from .strokes import find_strokes, is_only_text
-
-__all__ = ["Area", "cut_out", "find_area", "lift_ink"]
 
 _SEARCH_SIZE = 1100
 # Smaller pictures cannot resolve a trace.

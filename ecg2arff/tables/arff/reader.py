@@ -4,9 +4,10 @@ import gzip
 import itertools
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -14,6 +15,7 @@ import arff as liac
 import numpy as np
 
 from ...errors import FormatError, count
+from ...text import decoded
 from ..table import Attribute, Table
 from .dates import parse_date
 from .header import Header, format_type, parse_header
@@ -30,6 +32,7 @@ from .syntax import (
     tokenize,
 )
 
+MAX_SPARSE_CELLS = 100_000_000
 # Most of a feature file: both dialects spell it alike, so it skips the tokenizer.
 _LEADING_NUMBERS = re.compile(r"(?:[-+.0-9eE?]++,)*+")
 
@@ -42,12 +45,14 @@ def read_header(path: Path) -> Header:
 def read_table(path: Path) -> Table:
     with _open(path) as lines:
         header = parse_header(lines)
-        rows = _Respeller(header.attributes)
+        rows = _Respeller(
+            header.attributes, partial(_check_dense_size, path, len(header.attributes))
+        )
         source = itertools.chain(rows.declarations(), filter(None, map(rows.respell, lines)))
         try:
-            decoded = liac.load(source, encode_nominal=True, return_type=liac.DENSE_GEN)["data"]
+            parsed = liac.load(source, encode_nominal=True, return_type=liac.DENSE_GEN)["data"]
             values = np.fromiter(
-                (np.array(row, header.dtype) for row in decoded),
+                (np.array(row, header.dtype) for row in parsed),
                 np.dtype((header.dtype, (len(header.attributes),))),
             )
         except liac.ArffException:
@@ -67,6 +72,17 @@ def read_table(path: Path) -> Table:
     )
 
 
+def _check_dense_size(path: Path, attributes: int) -> None:
+    """A sparse file may be a thousandth of the size of its table."""
+    with _open(path) as lines:
+        rows = sum(line.lstrip().startswith("{") for line in lines)
+    if rows * attributes > MAX_SPARSE_CELLS:
+        raise FormatError(
+            f"{path} has {rows:,} sparse rows of {attributes:,} attributes, over the limit of "
+            f"{MAX_SPARSE_CELLS:,} values; remove attributes or rows in Weka"
+        )
+
+
 class _Lines:
     """Remembers the line being read, for error messages."""
 
@@ -78,8 +94,8 @@ class _Lines:
     def __iter__(self) -> Iterator[str]:
         for line in self._file:
             self.number += 1
-            self.current = line
-            yield line
+            self.current = line if line.isascii() else decoded(line.encode("latin-1"))
+            yield self.current
 
 
 @contextmanager
@@ -87,13 +103,16 @@ def _open(path: Path) -> Iterator[_Lines]:
     if path.suffix in (".model", ".safetensors"):
         raise FormatError(f"{path} is a model, where an ARFF file is needed")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    # Stray bytes are harmless in a comment; the tokenizer refuses them elsewhere.
-    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+    with opener(path, "rt", encoding="latin-1") as file:  # one letter a byte, until it is decoded
         lines = _Lines(file)
         try:
             yield lines
         except ArffSyntaxError as error:
             raise FormatError(f"{path}, line {max(lines.number, 1)}: {error}") from None
+        except UnicodeDecodeError:
+            raise FormatError(
+                f"{path} is UTF-16, which Weka cannot read; save it as UTF-8"
+            ) from None
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise FormatError(f"{path} is not a whole gzip file") from None
 
@@ -101,8 +120,10 @@ def _open(path: Path) -> Iterator[_Lines]:
 class _Respeller:
     """Turns Weka's rows into liac-arff's, keeping aside what that cannot hold."""
 
-    def __init__(self, attributes: tuple[Attribute, ...]) -> None:
-        self._attributes = attributes
+    def __init__(
+        self, attributes: tuple[Attribute, ...], on_first_sparse_row: Callable[[], None]
+    ) -> None:
+        self._attributes, self._on_first_sparse_row = attributes, on_first_sparse_row
         self._labels = [frozenset(attribute.labels) for attribute in attributes]
         self._strings: list[dict[str, int]] = [{} for _ in attributes]
         self._liac_knows_types = all(a.kind in ("numeric", "nominal") for a in attributes)
@@ -132,6 +153,8 @@ class _Respeller:
         sparse = not numbers and tokens[0] == OPEN
         tokens, weight = split_weight(tokens, start=2 if sparse else 0)
         self.weights.append(weight)
+        if sparse and not self.sparse_rows:
+            self._on_first_sparse_row()
         self.sparse_rows += sparse
         return self._sparse(tokens) if sparse else self._dense(numbers, tokens)
 

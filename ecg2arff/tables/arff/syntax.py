@@ -29,7 +29,6 @@ _ESCAPED = str.maketrans({"\\": "\\\\", "'": "\\'", "\t": "\\t", "\r": "\\r", "\
 _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_.-]+")
 _JAVA_DOUBLE = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fFdD]?", re.ASCII)
 _JAVA_SPECIAL = re.compile(r"[-+]?(?:NaN|Infinity)")
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def tokenize(line: str) -> list[Token]:
@@ -39,8 +38,6 @@ def tokenize(line: str) -> list[Token]:
             break
         if found["unclosed"]:
             raise ArffSyntaxError(f"a {found['unclosed']} is never closed; quote the whole value")
-        if _UNDECODED_BYTE.search(found[0]):
-            raise ArffSyntaxError("this is not UTF-8 text; save the file as UTF-8")
         if found["word"]:
             tokens.append(Token(found["word"]))
         else:

@@ -5,6 +5,7 @@ const byId = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const pickers = [byId("camera"), byId("file")];
 const NOTABLE = 0.005;
+const TIMEOUT_SECONDS = 150; // a little over the time that the server gives an upload
 
 // Kept for this tab, which a phone may reload while its camera is open.
 const savedToken = () => sessionStorage.getItem("token") ?? "";
@@ -25,18 +26,29 @@ function showStatus(text, failed = false) {
   byId("status").className = failed ? "failed" : "";
 }
 
-async function ask(route, options = {}) {
+async function ask(route, options = {}, request = new AbortController()) {
   const token = savedToken();
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(route, { ...options, headers }).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
+  const tooSlow = new Error("The server did not answer in time. Try again.");
+  const timer = setTimeout(() => request.abort(tooSlow), 1000 * TIMEOUT_SECONDS);
+  let response, answer;
+  try {
+    response = await fetch(route, { ...options, headers, signal: request.signal });
+    answer = await response.json();
+  } catch {
+    if (request.signal.aborted) throw request.signal.reason;
+    if (!response) throw new Error("The server cannot be reached.");
+  } finally {
+    clearTimeout(timer);
+  }
   const isLocked = response.status === 401;
   byId("unlock").hidden = !isLocked;
   byId("pickers").hidden = byId("hint").hidden = isLocked;
-  const answer = await response.json().catch(() => ({}));
   if (isLocked && !token) throw new Error("Enter the server's token.");
-  if (!response.ok) throw new Error(answer.detail ?? `The server failed (${response.status}).`);
+  if (typeof answer?.detail === "string") throw new Error(answer.detail);
+  if (!response.ok || !Array.isArray(answer?.predictions ?? answer)) {
+    throw new Error(`Something other than ecg2arff answered (${response.status}), such as a proxy or a sign-in page.`);
+  }
   return answer;
 }
 
@@ -45,7 +57,7 @@ function shareRows({ probabilities, model }) {
   return ranked.map(([label, share]) => {
     const isFormat = model.confounded_classes.includes(label);
     const row = document.createElement("li");
-    row.append(breakable("span", isFormat ? `paper format of ${label}` : label));
+    row.append(breakable("span", isFormat ? "A paper format, not a diagnosis" : model.class_names[label]));
     row.append(element("span", percent(share)));
     row.className = isFormat ? "format" : "";
     row.style.setProperty("--share", percent(share));
@@ -87,20 +99,44 @@ function section(report) {
   const isFinding = report.label !== null;
   made.className = isFinding ? "" : "declined";
   part("h2").textContent = `${report.model.classes.length} classes: ${report.model.name}`;
-  part(".answer").append(breakable("span", isFinding ? report.label : "No finding"));
-  part(".reason").textContent = isFinding ? worth(report) : report.reason;
+  part(".answer").append(breakable("span", isFinding ? report.model.class_names[report.label] : "Not read by this model"));
+  part(".reason").textContent = isFinding ? worth(report) : "";
   part(".shares").append(...shareRows(report));
   part("figure").replaceWith(...(report.regions ? [regionFigure(report)] : []));
   part("details").append(...report.model.sentences.map((sentence) => element("p", sentence)));
   return made;
 }
 
-function showReports(reports) {
+// One cause only: that which the most models give.
+function likeliest(declined) {
+  const votes = (report) => declined.filter((other) => other.reason === report.reason).length;
+  return declined.reduce((best, report) => (votes(report) > votes(best) ? report : best));
+}
+
+function verdict({ predictions: reports, models_disagree: disagree }) {
+  const declined = reports.filter((report) => report.label === null);
+  const parts = [];
+  if (disagree) {
+    parts.push(element("h2", "The models disagree"), element("p", "At least one is wrong. Rely on neither answer."));
+  }
+  if (declined.length) {
+    const { reason, advice } = likeliest(declined);
+    const heading = declined.length < reports.length ? "Not every model read this ECG" : "This ECG was not read";
+    const lines = ["That does not mean that it is normal.", reason, advice, "To learn what it shows, ask a clinician."];
+    parts.push(element("h2", heading), ...lines.map((line) => element("p", line)));
+  }
+  return parts;
+}
+
+function showReports(answer) {
+  const reports = answer.predictions;
+  const isRead = reports.some((report) => report.label !== null);
+  byId("verdict").replaceChildren(...verdict(answer));
   const views = [...new Map(reports.map((report) => [report.picture, report])).values()];
   const who = (report) => (views.length > 1 ? report.model.name : "the model");
   byId("reports").replaceChildren(
     ...views.map((report) => figure(report, `The sheet as ${who(report)} saw it.`)),
-    ...reports.map(section),
+    ...(isRead ? reports.map(section) : []),
   );
 }
 
@@ -109,30 +145,45 @@ async function send(picker) {
   if (!file) return;
   const body = new FormData();
   body.append("file", file);
-  byId("reports").replaceChildren(); // so that no report stands under another photo's name
+  // So that no report stands under another photo's name.
+  ["verdict", "reports"].forEach((id) => byId(id).replaceChildren());
+  const request = new AbortController();
+  Object.assign(byId("cancel"), { hidden: false, onclick: () => request.abort(new Error("Cancelled.")) });
   pickers.forEach((one) => (one.disabled = true));
   showStatus(`Reading ${file.name}…`);
   try {
-    showReports((await ask("predict", { method: "POST", body })).predictions);
+    showReports(await ask("predict", { method: "POST", body }, request));
     showStatus(file.name);
   } catch (error) {
     showStatus(`${file.name}: ${error.message}`, true);
   } finally {
+    byId("cancel").hidden = true;
     pickers.forEach((one) => Object.assign(one, { disabled: false, value: "" }));
   }
 }
 
-function useToken(token) {
-  // A header cannot hold other characters, and no token has them.
-  sessionStorage.setItem("token", token.replace(/[^!-~]/g, "?"));
-  ask("models").then(() => showStatus(""), (error) => showStatus(error.message, true));
+async function useToken(...spellings) {
+  for (const token of spellings) {
+    // A header cannot hold other characters, and no token has them.
+    sessionStorage.setItem("token", token.replace(/[^!-~]/g, "?"));
+    try {
+      await ask("models");
+      return showStatus("");
+    } catch (error) {
+      showStatus(error.message, true);
+    }
+  }
 }
 
 // A link may carry the token after #token=, which browsers never send to a server.
 function useLink() {
   const { hash } = location;
   history.replaceState(null, "", location.pathname);
-  useToken(hash.startsWith("#token=") ? decodeURIComponent(hash.slice(7)) : savedToken());
+  if (!hash.startsWith("#token=")) return useToken(savedToken());
+  // A % in it may be the token's own, or an escape by the browser or by whoever made the link.
+  const given = hash.slice("#token=".length);
+  const unescaped = given.replace(/%([0-9a-f]{2})/gi, (_, code) => String.fromCharCode(parseInt(code, 16)));
+  return useToken(...new Set([unescaped, given]));
 }
 
 pickers.forEach((picker) => picker.addEventListener("change", () => send(picker)));

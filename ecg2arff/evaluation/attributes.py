@@ -1,0 +1,97 @@
+"""In any ARFF file: which attribute is predicted, and which must not be learned from."""
+
+import logging
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import DataError, some
+from ..tables import history
+from ..tables.overlap import has_images, is_from_extract
+from ..tables.table import Attribute, Table
+
+logger = logging.getLogger(__name__)
+
+# MEKA's files have several labels: the first n attributes, or the last -n.
+_MEKA = re.compile(r"(:(?:.* )?)-C +(-?\d+)(?!\.\d|\d)")
+_IDENTIFIER = re.compile(
+    r"(.*[^a-z])?(id|index|idx|no|nr|number)\.?|(row|record|case).?(id|no|number)?|unnamed: 0",
+    re.IGNORECASE,
+)
+_PATIENT = re.compile(r"(patient|subject).?(id|no|nr|number)?", re.IGNORECASE)
+_MIN_COUNTED, _MIN_RISING = 10, 30  # rows; fewer may be so by chance
+
+
+def with_target(table: Table, name: str | None) -> Table:
+    """Make the named attribute, or the last, a nominal class. Other labels are no features."""
+    labels = _meka_labels(table)
+    if labels and name is None:
+        raise DataError(
+            f"its relation name says that it has the labels {some(labels)}; "
+            "choose one with --class-attribute"
+        )
+    table = table.with_class_attribute(name or table.class_attribute.name)
+    if labels:
+        others = np.array([attribute.name in labels for attribute in table.attributes])
+        table = _without(table, others, "the other labels")
+        table = replace(table, relation=_MEKA.sub(r"\1", table.relation, count=1))
+    values = np.unique(table.class_values[~np.isnan(table.class_values)])
+    if table.class_attribute.kind == "numeric" and len(values) <= 2 and _are_whole(values):
+        nominal = Attribute(
+            table.class_attribute.name, "nominal", tuple(f"{v:.0f}" for v in values)
+        )
+        codes = np.searchsorted(values, table.class_values) + 0 * table.class_values  # keeps gaps
+        return replace(table, class_attribute=nominal, class_values=codes)
+    return table
+
+
+def _meka_labels(table: Table) -> list[str]:
+    found = _MEKA.search(history.base_name(table.relation))
+    attributes, number = (*table.attributes, table.class_attribute), int(found[2]) if found else 0
+    return [a.name for a in (attributes[:number] if number >= 0 else attributes[number:])]
+
+
+def patients_in(table: Table) -> list[list[float | None]]:
+    """Return the values of each attribute whose name says that it identifies a patient."""
+    return [
+        [None if np.isnan(value) else value for value in column.tolist()]
+        for attribute, column in zip(table.attributes, table.X.T, strict=True)
+        if _PATIENT.fullmatch(attribute.name)
+    ]
+
+
+def with_usable_attributes(table: Table, is_training: np.ndarray) -> Table:
+    """In a file that is sorted by class, a row number alone predicts it."""
+    is_text = np.array([attribute.kind == "string" for attribute in table.attributes])
+    table = _without(table, is_text, "string attributes, which a forest cannot use")
+    if is_from_extract(table) or has_images(table):
+        return table
+    names_rows = [
+        _names_rows(attribute, column[is_training])
+        for attribute, column in zip(table.attributes, table.X.T, strict=True)
+    ]
+    return _without(table, np.array(names_rows), "attributes that only number rows or patients")
+
+
+def _names_rows(attribute: Attribute, column: np.ndarray) -> bool:
+    if _PATIENT.fullmatch(attribute.name):
+        return True
+    if attribute.kind == "date" or len(column) < _MIN_COUNTED or not _are_whole(column):
+        return False
+    if len(np.unique(column)) < len(column):
+        return False
+    is_rising = len(column) >= _MIN_RISING and (np.diff(column) > 0).all()
+    return bool(_IDENTIFIER.fullmatch(attribute.name) or np.ptp(column) < len(column) or is_rising)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return len(values) > 0 and bool((np.isfinite(values) & (values == np.rint(values))).all())
+
+
+def _without(table: Table, is_unwanted: np.ndarray, what: str) -> Table:
+    if not is_unwanted.any():
+        return table
+    names = (table.attributes[column].name for column in np.flatnonzero(is_unwanted))
+    logger.warning("Leaving out %s: %s", what, some(names))
+    return table.take_columns(np.flatnonzero(~is_unwanted))

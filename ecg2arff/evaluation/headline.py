@@ -1,0 +1,147 @@
+"""The few figures that get quoted: corrected for the choice of a winner, with an interval."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import beta
+
+from ..linking import join_groups
+from ..tables.copies import count_recordings
+from ..tables.table import Origin
+from .folds import Split
+from .metrics import MAIN_METRICS, Scores
+from .shortcuts import Shortcuts
+
+_METRICS = (*MAIN_METRICS, "auc")
+_DRAWS = 400
+
+
+class Headline(NamedTuple):
+    """`optimism` is the accuracy that was taken off because the winner was picked on these rows."""
+
+    accuracy: float
+    balanced_accuracy: float
+    kappa: float
+    auc: float
+    accuracy_interval: tuple[float, float]
+    recordings: int
+    optimism: float
+
+
+class _Repeat(NamedTuple):
+    """The rows that one run of all folds tested. `probabilities` are by candidate."""
+
+    rows: np.ndarray
+    truth: np.ndarray
+    probabilities: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """The `rivals` are the scores of all that could have been chosen; the first is the winner's."""
+
+    origins: Sequence[Origin]
+    splits: Sequence[Split]
+    rivals: Sequence[Scores]
+
+    def headline(self) -> Headline:
+        repeats = self._repeats()
+        tested = np.unique(np.concatenate([repeat.rows for repeat in repeats]))
+        groups = join_groups([origin.group or None for origin in self.origins])
+        hits, tests = self._hits_by_group(repeats, groups)
+        present = np.flatnonzero(tests)
+        draws = np.zeros((_DRAWS, len(tests)), np.float32)
+        draws[:, present] = np.random.default_rng(0).multinomial(
+            len(present), np.full(len(present), 1 / len(present)), _DRAWS
+        )
+        accuracies = draws @ hits.T / (draws @ tests)[:, None]
+        optimism = _optimism(accuracies.argmax(axis=1), draws, groups, repeats)
+        figures = [self.rivals[0].estimate(metric).mean for metric in _METRICS] - optimism
+        accuracy, balanced, kappa, auc = figures.clip(max=1).tolist()
+        recordings = count_recordings([self.origins[row] for row in tested])
+        interval = _interval(accuracy, float(accuracies[:, 0].var()), len(present), len(tested))
+        return Headline(accuracy, balanced, kappa, auc, interval, recordings, float(optimism[0]))
+
+    def without_confounds(self, shortcuts: Shortcuts | None) -> "Contest | None":
+        """Keep the answers for the other sheets, among the other classes, if two are left."""
+        if shortcuts is None or not (shortcuts.confounded or shortcuts.formats):
+            return None
+        is_clear = np.array([o.sha256 not in shortcuts.images_in_formats for o in self.origins])
+        truths = self.rivals[0].truths
+        dropped = [shortcuts.classes.index(label) for label in shortcuts.confounded]
+        kept = [
+            is_clear[split.test] & ~np.isin(truth, dropped)
+            for split, truth in zip(self.splits, truths, strict=True)
+        ]
+        classes = np.unique(np.concatenate([t[k] for t, k in zip(truths, kept, strict=True)]))
+        if len(classes) < 2:
+            return None
+        folds = {fold: rows for fold, rows in enumerate(kept) if rows.any()}
+        return Contest(
+            self.origins,
+            [self.splits[fold].testing(rows) for fold, rows in folds.items()],
+            [_among(scores, folds, classes.tolist()) for scores in self.rivals],
+        )
+
+    def _repeats(self) -> list[_Repeat]:
+        folds_by_run: dict[int, list[int]] = {}
+        for fold, split in enumerate(self.splits):
+            folds_by_run.setdefault(split.run, []).append(fold)
+        return [
+            _Repeat(
+                np.concatenate([self.splits[fold].test for fold in folds]),
+                np.concatenate([self.rivals[0].truths[fold] for fold in folds]),
+                np.array(
+                    [np.concatenate([s.probabilities[f] for f in folds]) for s in self.rivals]
+                ),
+            )
+            for folds in folds_by_run.values()
+        ]
+
+    def _hits_by_group(
+        self, repeats: list[_Repeat], groups: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Count each rival's right answers, and all answers, over the repeats."""
+        owners = np.concatenate([groups[repeat.rows] for repeat in repeats])
+        are_right = np.hstack([r.probabilities.argmax(axis=2) == r.truth for r in repeats])
+        size = groups.max() + 1
+        hits = np.array([np.bincount(owners, is_right, size) for is_right in are_right])
+        return hits, np.bincount(owners, minlength=size)
+
+
+def _optimism(
+    winners: np.ndarray, draws: np.ndarray, groups: np.ndarray, repeats: list[_Repeat]
+) -> np.ndarray:
+    """Score each draw's winner on the groups that it left out (Tsamardinos and others, 2018).
+
+    It is set against the real winner on the same rows, so a clear winner keeps its own figures.
+    """
+    gaps = np.zeros((len(draws), len(_METRICS)))
+    for draw in np.flatnonzero(winners):
+        repeat = repeats[draw % len(repeats)]
+        if (is_out := draws[draw, groups[repeat.rows]] == 0).any():
+            real, drawn = (
+                Scores([repeat.truth[is_out]], [repeat.probabilities[rival][is_out]])
+                for rival in (0, winners[draw])
+            )
+            gaps[draw] = [real.estimate(m).mean - drawn.estimate(m).mean for m in _METRICS]
+    return np.nan_to_num(gaps).mean(axis=0)
+
+
+def _interval(accuracy: float, variance: float, groups: int, rows: int) -> tuple[float, float]:
+    """Jeffreys' 95% interval, for as many independent rows as the groups' scatter is worth."""
+    worth = np.clip(accuracy * (1 - accuracy) / variance if variance > 1e-12 else 0, groups, rows)
+    low, high = beta.ppf([0.025, 0.975], worth * accuracy + 0.5, worth * (1 - accuracy) + 0.5)
+    return min(float(low), accuracy), max(float(high), accuracy)
+
+
+def _among(scores: Scores, folds: Mapping[int, np.ndarray], classes: Collection[int]) -> Scores:
+    is_allowed = np.isin(np.arange(scores.probabilities[0].shape[1]), list(classes))
+    # A little is added, so that a row that was sure of a dropped class still gets an answer.
+    shares = [(scores.probabilities[f][rows] + 1e-9) * is_allowed for f, rows in folds.items()]
+    return Scores(
+        [scores.truths[fold][rows] for fold, rows in folds.items()],
+        [one / one.sum(axis=1, keepdims=True) for one in shares],
+    )

@@ -1,0 +1,1 @@
+"""Finding copies that were cropped, mirrored, turned, sheared or shrunk."""

@@ -1,0 +1,80 @@
+"""Putting a sheet the right way up, in dark ink on light paper, before its trace is lifted."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ..sketches.sketch import Sketch, sketch_of
+from . import find_area
+from .area import Area
+from .ink import cut_out, lift_ink
+from .shading import resized
+from .upright import uprightness
+
+# Log-odds. High, since turning a sheet that was upright is worse than leaving one that was not.
+_SURE = 2.5
+_QUARTER_TURN = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])  # undoes np.rot90, in shares
+
+
+@dataclass(frozen=True, eq=False)
+class Lifted:
+    """`area` lies on the `grey` page. `cut_out` is that area straightened, and `trace` its ink.
+
+    A picture with neither grid nor traces has no ink to lift, so both are the page itself.
+    """
+
+    grey: np.ndarray
+    area: Area
+    cut_out: np.ndarray
+    trace: np.ndarray
+    quarter_turns: int = 0  # anticlockwise, from the picture as it was given
+    is_negative: bool = False
+    sketch: Sketch | None = None
+
+    @property
+    def area_as_given(self) -> Area:
+        back = np.linalg.matrix_power(_QUARTER_TURN, self.quarter_turns)
+        return replace(self.area, to_sheet=back @ self.area.to_sheet)
+
+
+def lifted_upright(pixels: np.ndarray, grey: np.ndarray) -> Lifted:
+    """Only sheets are ever turned: in a plot of one beat, upside down may be the finding."""
+    if is_negative := _is_negative(grey):
+        pixels, grey = 255 - pixels, 255 - grey
+
+    def turned(quarters: int) -> Lifted:
+        return _lifted(*(np.ascontiguousarray(np.rot90(p, quarters)) for p in (pixels, grey)))
+
+    sketch, angle = sketch_of(grey) or (None, 0)
+    may_lie_sideways = abs(np.sin(angle)) > abs(np.cos(angle))
+    tried = {quarters: turned(quarters) for quarters in range(1 + may_lie_sideways)}
+    scores = dict.fromkeys(range(4), -np.inf)
+    for quarters, lifted in tried.items():
+        area = lifted.area
+        if sketch and (area.is_grid or (not area.is_whole_picture and sketch.has_rows_of_beats())):
+            scores[quarters], scores[quarters + 2] = uprightness(lifted.trace)
+    best = max(scores, key=scores.__getitem__)
+    turns = best if scores[best] > scores[0] + _SURE else 0
+    lifted = tried.get(turns) or turned(turns)
+    if lifted.area.is_whole_picture:
+        turns, lifted = 0, tried[0]
+    return replace(lifted, quarter_turns=turns, is_negative=is_negative, sketch=sketch)
+
+
+def _lifted(pixels: np.ndarray, grey: np.ndarray) -> Lifted:
+    area = find_area(grey)
+    if area.is_whole_picture:
+        return Lifted(grey, area, pixels, grey)
+    upright = cut_out(pixels, area)
+    return Lifted(grey, area, upright, lift_ink(upright, area))
+
+
+def _is_negative(grey: np.ndarray) -> bool:
+    """A dim photo is dark too, but its thin marks are darker still."""
+    if np.median(grey[::8, ::8]) >= 128:
+        return False
+    small = resized(grey, min(1, 1024 / max(grey.shape)))
+    marks = small.astype(np.int16) - cv2.medianBlur(small, 21)
+    darker, lighter = np.quantile(marks, [0.002, 0.998])
+    return bool(lighter > max(20, -2 * darker))

@@ -1,0 +1,121 @@
+"""Rows that show one recording: marking them, and keeping one of each."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..cache import ArrayCache
+from ..files import fingerprint
+from ..images.copies import links_by_inkprint, links_by_sketch
+from ..images.facts import Facts
+from ..linking import join_groups, linked_groups
+from ..version import __version__
+from .table import LeftOut, Origin, Table
+
+logger = logging.getLogger(__name__)
+
+_ROBOFLOW = re.compile(r"([^/]+_[a-z]{3,4})\.rf\.[0-9a-z]{20,}\.\w+$", re.IGNORECASE)
+_MANY_SHEETS = 3_000
+
+
+def with_copies_marked(origins: Sequence[Origin]) -> list[Origin]:
+    """Give each origin of an image its `recording` and `alike`, unless all have them."""
+    if all(origin.recording for origin in origins):
+        return list(origins)
+    pixels = [origin.facts and origin.facts.pixels for origin in origins]
+    identical = join_groups([o.sha256 or None for o in origins], [one or None for one in pixels])
+    first, second, is_copy = _links(origins, identical)
+    names = [name and name[1] for name in (_ROBOFLOW.search(o.path) for o in origins)]
+    # Roboflow keeps the name of an original, but two originals may have had one name.
+    is_copy |= [
+        bool(names[a]) and names[a] == names[b] for a, b in zip(first, second, strict=True)
+    ] or False
+    recordings = join_groups(
+        identical, linked_groups(len(origins), first[is_copy], second[is_copy])
+    )
+    alike = join_groups(identical, linked_groups(len(origins), first, second), names)
+    keys = (_keys(origins, numbers) for numbers in (recordings, alike))
+    return [replace(o, recording=r, alike=a) for o, r, a in zip(origins, *keys, strict=True)]
+
+
+def _links(origins: Sequence[Origin], identical: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the rows at both ends of each link, and whether it joins copies."""
+    # In the order of the images' digests, so that a renaming changes nothing.
+    order = np.argsort([origin.sha256 for origin in origins], kind="stable")
+    distinct = order[np.sort(np.unique(identical[order], return_index=True)[1])]
+    known = {row: facts for row in distinct.tolist() if (facts := origins[row].facts)}
+    cache = ArrayCache("copies", __version__)
+    name = fingerprint([(origins[row].sha256, facts.pixels) for row, facts in known.items()])
+    if (links := cache.get(name)) is None:
+        cache.put(name, links := _picture_links(list(known.values())))
+    rows = np.array(list(known), int)
+    return rows[links[:, 0]], rows[links[:, 1]], links[:, 2].astype(bool)
+
+
+def _picture_links(sheets: Sequence[Facts]) -> np.ndarray:
+    if len(sheets) > _MANY_SHEETS:
+        logger.info("Looking for copies among %s pictures", f"{len(sheets):,}")
+    links = np.array(list(links_by_inkprint(sheets)), int).reshape(-1, 3)
+    sets = linked_groups(len(sheets), *links[links[:, 2] > 0, :2].T)
+    return np.concatenate([links, np.array(links_by_sketch(sheets, sets), int).reshape(-1, 3)])
+
+
+def _keys(origins: Sequence[Origin], numbers: np.ndarray) -> list[str]:
+    """Name each set after its least digest, which means the same in any file."""
+    least: dict[int, str] = {}
+    for row, (origin, number) in enumerate(zip(origins, numbers.tolist(), strict=True)):
+        # The letter stops a spreadsheet from taking a digest for a number.
+        own = f"k{origin.sha256[:15]}" if origin.sha256 else f"row{row}"
+        least[number] = min(own, least.get(number, own))
+    return [least[number] for number in numbers.tolist()]
+
+
+def count_recordings(origins: Sequence[Origin]) -> int:
+    return len({origin.recording for origin in origins if not origin.synthetic})
+
+
+def distinct_rows(
+    origins: Sequence[Origin], labels: Sequence[str | None]
+) -> tuple[np.ndarray, tuple[Origin, ...]]:
+    """Choose the best picture of each recording under each of its labels.
+
+    Return those rows, and their origins, which list the files left out for them.
+    """
+    kept: dict[str, dict[str | None, int]] = {}
+    left_out: dict[int, list[LeftOut]] = {}
+    for row in sorted(range(len(origins)), key=lambda r: (labels[r] is None, _flaws(origins[r]))):
+        origin, twins = origins[row], kept.setdefault(origins[row].recording, {})
+        twin = next(iter(twins.values()), None) if labels[row] is None else twins.get(labels[row])
+        if twin is None:
+            twins[labels[row]], left_out[row] = row, list(origin.left_out)
+        else:
+            left_out[twin] += [LeftOut(origin.path, origin.sha256), *origin.left_out]
+    rows = np.array(sorted(left_out), int)
+    return rows, tuple(replace(origins[r], left_out=tuple(sorted(left_out[r]))) for r in rows)
+
+
+def _flaws(origin: Origin) -> tuple[int, ...]:
+    """Order pictures from the best: with a grid, upright and large."""
+    facts = origin.facts
+    if facts is None:
+        return ()
+    return not facts.has_grid, bool(facts.quarter_turns), -facts.file[0] * facts.file[1]
+
+
+def label_conflicts(origins: Sequence[Origin], labels: Sequence[str | None]) -> list[list[str]]:
+    """Return, for each recording that has several labels, a path under each."""
+    paths: dict[str, dict[str, str]] = {}
+    for origin, label in zip(origins, labels, strict=True):
+        if label:
+            paths.setdefault(origin.recording, {}).setdefault(label, origin.path)
+    return [list(by_label.values()) for by_label in paths.values() if len(by_label) > 1]
+
+
+def files_left_out(table: Table) -> list[tuple[str, str]]:
+    """Return the path of each copy that has no row, and that of its twin."""
+    parts = [table] if table.held_out is None else [table, table.held_out]
+    origins = (origin for part in parts for origin in part.origins or ())
+    return [(copy.path, origin.path) for origin in origins for copy in origin.left_out]
