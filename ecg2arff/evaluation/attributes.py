@@ -52,13 +52,16 @@ def _meka_labels(table: Table) -> list[str]:
     return [a.name for a in (attributes[:number] if number >= 0 else attributes[number:])]
 
 
-def patients_in(table: Table) -> list[list[float | None]]:
-    """Return the values of each attribute whose name says that it identifies a patient."""
-    return [
-        [None if np.isnan(value) else value for value in column.tolist()]
-        for attribute, column in zip(table.attributes, table.X.T, strict=True)
-        if _PATIENT.fullmatch(attribute.name)
-    ]
+def names_patients(attribute: Attribute) -> bool:
+    return bool(_PATIENT.fullmatch(attribute.name))
+
+
+def patients_in(table: Table) -> list[str | None]:
+    """Return each row's value of the attribute, if there is one, that identifies patients."""
+    for attribute, column in zip(table.attributes, table.X.T, strict=True):
+        if names_patients(attribute):
+            return [None if np.isnan(code) else f"{attribute.name} {code}" for code in column]
+    return [None] * len(table)
 
 
 def with_usable_attributes(table: Table, is_training: np.ndarray) -> Table:
@@ -75,7 +78,7 @@ def with_usable_attributes(table: Table, is_training: np.ndarray) -> Table:
 
 
 def _names_rows(attribute: Attribute, column: np.ndarray) -> bool:
-    if _PATIENT.fullmatch(attribute.name):
+    if names_patients(attribute):
         return True
     if attribute.kind == "date" or len(column) < _MIN_COUNTED or not _are_whole(column):
         return False

@@ -103,8 +103,10 @@ def _study(
     named = (
         [None] * len(table) if groups in (None, NO_GROUPS) else named_groups(table, Path(groups))
     )
+    by_attribute = patients_in(table)
+    patients = join_groups(named, by_attribute)
+    named = [name or other for name, other in zip(named, by_attribute, strict=True)]
     table = replace(table, relation=_with_group_marks(table, has_named_groups=any(named)))
-    patients = join_groups(named, *patients_in(table))
     table = with_usable_attributes(table, ~is_held)
     table = replace(table, origins=_origins_with_groups(table, patients))
 

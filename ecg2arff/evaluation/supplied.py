@@ -11,7 +11,7 @@ from ..tables.copies import files_left_out
 from ..tables.named_groups import has_recorded_groups
 from ..tables.overlap import has_images, is_from_extract, occurs_in, row_keys, shares_image_with
 from ..tables.table import LeftOut, Origin, Table, encode_labels
-from .attributes import with_target
+from .attributes import names_patients, with_target
 
 logger = logging.getLogger(__name__)
 
@@ -52,15 +52,17 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
         )
     if seen := int(is_seen.sum()):
         logger.warning("Leaving out %s found in training too", count(seen, "test row"))
-    # A recorded group is a number that means nothing outside its own file.
+    # A recorded group, or a recording without an image, is a number of its own file alone.
     keeps_groups = has_recorded_groups(train)
     origins = test.origins or [Origin(f"test row {row + 1}") for row in range(len(test))]
-    regrouped = (replace(o, group=f"test{row}" * keeps_groups) for row, o in enumerate(origins))
+    regrouped = (
+        replace(o, group=f"test{row}" * keeps_groups, recording=o.sha256 and o.recording)
+        for row, o in enumerate(origins)
+    )
     test = replace(test, origins=tuple(regrouped), held_out=None)
     leaks = tuple(history.leaks_on_test_file(train.relation, relation, columns[1] > columns[0]))
-    return replace(train, held_out=test.take(np.flatnonzero(~is_seen))), TestFile(
-        seen, leaks, tuple(ungrouped)
-    )
+    new_rows = test.take(np.flatnonzero(~is_seen))
+    return replace(train, held_out=new_rows), TestFile(seen, leaks, tuple(ungrouped))
 
 
 def _with_paths_told_apart(train: Table, test: Table) -> tuple[Table, Table]:
@@ -131,11 +133,12 @@ def _with_columns_of(train: Table, test: Table) -> Table:
     for column, (ours, theirs) in enumerate(zip(train.attributes, test.attributes, strict=True)):
         if ours.kind != theirs.kind:
             raise DataError(f"'{ours.name}' is {ours.kind}, but {theirs.kind} in the test file")
-        if ours.kind == "nominal":
+        if ours.kind in ("nominal", "string"):
             values = [None if np.isnan(code) else theirs.labels[int(code)] for code in X[:, column]]
-            X[:, column] = _recoded(values, ours.labels, f"'{ours.name}'")
-        elif ours.kind == "string":
-            X[:, column] = np.nan
+            labels = ours.labels
+            if ours.kind == "string" or names_patients(ours):  # new values are to be expected
+                labels = tuple(dict.fromkeys((*labels, *theirs.labels)))
+            X[:, column] = _recoded(values, labels, f"'{ours.name}'")
     return replace(test, attributes=train.attributes, X=X)
 
 

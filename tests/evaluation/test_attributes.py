@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ecg2arff import Ecg2ArffError, evaluate, select, sweep_rf
+from ecg2arff import Ecg2ArffError, evaluate, select, smote, sweep_rf
 from ecg2arff.tables.table import Attribute
-from tests.builders import saved, table_of, text_file
+from tests.builders import blobs, saved, table_of, text_file
 
 QUICK = {"trees": 15, "folds": 4, "repeats": 2, "jobs": 1}
 ROWS = np.arange(80)
@@ -76,3 +76,21 @@ def test_a_numeric_class_of_two_values_is_two_classes_and_advice_for_more_works(
             sweep_rf(path := numeric(values, f"{name}.arff"), **QUICK)
         filtered = weka.filtered(path, f"weka.filters.unsupervised.attribute.{name}", *options)
         assert len(sweep_rf(weka.save(filtered, "nominal.arff"), **QUICK).classes) == 3
+
+
+@pytest.mark.parametrize("kind", ["nominal", "string"])
+def test_test_rows_of_a_training_patient_are_left_out(kind):
+    def of_patients(first):
+        table = table_of(np.random.default_rng(first).normal(size=(80, 2)), ROWS % 2)
+        table.X[:, 0] = ROWS // 8
+        names = tuple(f"p{first + number}" for number in range(10))
+        attributes = (Attribute("patient", kind, names), table.attributes[1])
+        return saved(replace(table, attributes=attributes), f"{first}.arff")
+
+    sweep = evaluate(of_patients(0), test=of_patients(7), classifier="lda", folds=2, jobs=1)
+    assert (sweep.protocol, sweep.figures.recordings) == ("strict", 56)
+
+
+def test_rows_of_two_derived_files_are_not_taken_for_copies_by_their_numbers():
+    training, test = (saved(smote(blobs(seed=seed)), f"{seed}.arff") for seed in (0, 1))
+    assert evaluate(training, test=test, classifier="lda", folds=2, jobs=1).recordings == 160
