@@ -52,7 +52,7 @@ def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> 
     check_writable(output or OUTPUT_FOLDER)
     with show_progress() as progress:
         found = audit_sheets(images, progress=progress, **settings)
-    written = write_audit(found, output, typed_command(), typed_inputs())
+    written = write_audit(found, output, typed_command())
     if as_json:
         summary = audit_tables.summary(found, typed_command())
         say(json.dumps(summary | {"files": list(map(str, written))}))

@@ -37,11 +37,10 @@ def write_rows(
         )
 
 
-def has_header(path: Path, columns: Sequence[str]) -> bool:
-    """Tell whether a file begins as `write_csv` begins one with these first columns."""
-    expected = ",".join(columns).encode()
-    with path.open("rb") as file:
-        return file.read(len(expected)) == expected
+def read_header(path: Path) -> tuple[str, ...]:
+    """Return the headings of a file from `write_csv`, which need no quotes."""
+    with path.open(encoding="latin-1") as file:
+        return tuple(file.readline().rstrip("\n").split(","))
 
 
 def read_records(path: Path) -> list[dict[str, str]]:

@@ -99,4 +99,4 @@ class _PathIndex:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/")).parts
+    return PurePosixPath(unicodedata.normalize("NFKC", path).casefold().replace("\\", "/")).parts

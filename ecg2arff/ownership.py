@@ -6,6 +6,7 @@ their folder gets a hidden list of their digests.
 
 import hashlib
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,8 @@ from .errors import OptionError
 from .files import check_writable, named_in_errors, numbered_paths, write_json
 
 PREVIEWS = "previews"
+HEATMAP_MARK, _REPORT_MARK = "ecg2arff explain", "<footer>Made by ecg2arff."
+_SELECTION_PLOT = re.compile(r"\.(convergence|ranking)\.(png|pdf)$")
 _LIST_FORMAT = 1
 _LIST_NAME = ".ecg2arff-{}.json"
 
@@ -119,14 +122,27 @@ class OutputFolder:
         write_json(self._list_path, {"format": _LIST_FORMAT, "key": key, "files": files})
 
 
-def listed_outputs(folder: Path, with_previews: bool) -> set[Path]:
-    """Return the files that the folder's lists name."""
-    return {
+def outputs_in(folder: Path, with_previews: bool) -> set[Path]:
+    """Return the files and subfolders of ours that could be taken for sheets."""
+    listed = {
         folder / name
         for path in folder.glob(_LIST_NAME.format("*"))
         if with_previews or path.name != _LIST_NAME.format(PREVIEWS)
         for name in _read_list(path)[1]
     }
+    # Those of 0.2.0 are in no list.
+    listed.update(path for path in folder.iterdir() if _SELECTION_PLOT.search(path.name))
+    if _contains(folder / "report.html", _REPORT_MARK):
+        listed |= {folder / "plots", folder / "tables"}
+    return listed | {p for p in folder.glob("*.png") if _contains(p, HEATMAP_MARK, within=200)}
+
+
+def _contains(path: Path, mark: str, within: int = -1) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return mark.encode() in file.read(within)
+    return False
 
 
 def _read_list(path: Path) -> tuple[str, dict[str, list[str]]]:

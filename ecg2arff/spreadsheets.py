@@ -5,8 +5,10 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .csvfiles import Row, parse_rows
 from .errors import FormatError, some
@@ -134,12 +136,13 @@ def _one_hot(path: Path, header: list[str], body: list[Row], key: int) -> list[E
     entries = []
     for line, cells in body:
         marked = [header[column] for column in columns if cells[column].startswith("1")]
-        if len(marked) > 1:
+        if len(marked) != 1:
             raise FormatError(
-                f"{path}, line {line}: {cells[key]} has a 1 under each of {some(marked)}, but an "
-                "image can have only one class; add a column called label"
+                f"{path}, line {line}: {cells[key]} has a 1 under {some(marked) or 'no heading'}, "
+                "so the columns may not be classes, of which it has one; add a column called label"
             )
-        entries.append(Entry(line, cells[key], "".join(marked)))
+        entries.append(Entry(line, cells[key], marked[0]))
+    logger.info("Taking the columns %s of %s for classes", some(header[c] for c in columns), path)
     return entries
 
 
@@ -175,21 +178,32 @@ def _worksheets(path: Path) -> list[list[Row]]:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(one.file_size for one in archive.infolist()), MAX_BYTES, "bytes")
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
-            sheets = openpyxl.load_workbook(path, data_only=True).worksheets
+            # Only the streaming reader skips empty cells, and only the other knows merged ones.
+            whole = openpyxl.load_workbook(path)
+            with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as streamed:
+                return [_cells(path, s, whole[s.title].merged_cells) for s in streamed.worksheets]
     except (FormatError, OSError, MemoryError):
         raise
     except Exception:  # zip and XML parsers raise all sorts
         raise FormatError(f"{path} is damaged or has a password; save it again") from None
-    _check_size(path, sum(one.max_row * one.max_column for one in sheets), MAX_CELLS, "cells")
-    found = []
-    for sheet in sheets:
-        cells = [["" if value is None else str(value) for value in row] for row in sheet.values]
-        for merged in sheet.merged_cells.ranges:  # one patient beside several rows
-            first, *others = cells[merged.min_row - 1 : merged.max_row]
-            for row in others:
-                row[merged.min_col - 1] = first[merged.min_col - 1]
-        found.append([(line, row) for line, row in enumerate(cells, 1) if any(map(str.strip, row))])
-    return found
+
+
+def _cells(path: Path, sheet: Any, merged_cells: Any) -> list[Row]:
+    sheet.reset_dimensions()
+    rows, size = {}, 0
+    for line, values in enumerate(sheet.values, start=1):
+        _check_size(path, size := size + len(values), MAX_CELLS, "cells")
+        cells = ["" if value is None else str(value) for value in values]
+        if any(map(str.strip, cells)):
+            rows[line] = cells
+    width = max(map(len, rows.values()), default=0)
+    _check_size(path, width * len(rows), MAX_CELLS, "cells")
+    rows = {line: cells + [""] * (width - len(cells)) for line, cells in rows.items()}
+    for merged in merged_cells.ranges:  # one patient beside several rows
+        if (first := rows.get(merged.min_row)) and merged.min_col <= width:
+            for line in filter(rows.__contains__, range(merged.min_row, merged.max_row + 1)):
+                rows[line][merged.min_col - 1] = first[merged.min_col - 1]
+    return list(rows.items())
 
 
 def _check_size(path: Path, size: int, limit: int, unit: str) -> None:

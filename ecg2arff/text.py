@@ -14,3 +14,13 @@ def plain(name: str) -> str:
     """Drop the differences that a writer would not mean: case, spacing and Unicode's forms."""
     spaced = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     return " ".join("".join(filter(str.isprintable, spaced)).split())
+
+
+def identifier(text: str) -> str:
+    """Undo what spreadsheets and typing do to a name or a number."""
+    text = plain(text)
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return f"{number:.0f}" if number.is_integer() else repr(number)

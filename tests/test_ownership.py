@@ -4,6 +4,7 @@ import errno
 import gzip
 import json
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,9 +12,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ecg2arff import Ecg2ArffError, extract, predict, read_arff, write_arff
+from ecg2arff import Ecg2ArffError, extract, predict, read_arff, select, write_arff, write_selection
 from ecg2arff.files import atomic_path, cache_folder, free_path
 from ecg2arff.ownership import OutputFolder
+from ecg2arff.tables.storage import is_our_arff
 from tests.builders import blobs, saved, text_file
 
 QUICK = ("--repeats", 1, "--trees", 5, "--folds", 3, "--jobs", 1)
@@ -88,6 +90,25 @@ def test_an_arff_of_ours_is_replaced_until_a_label_is_corrected(opener):
     with pytest.raises(Ecg2ArffError, match="changed since"):
         write_arff(blobs(), path)
     assert read_arff(path).class_counts["c0"] == 41
+
+
+def test_an_arff_of_an_earlier_release_is_ours_while_its_side_file_agrees(sheets):
+    table = extract(sheets, "lenet")
+    for label, is_replaced in (("mi", True), ("normal", False)):
+        text = saved(table).read_text().replace(",mi\n", f",{label}\n", 1)
+        put("table.arff", re.sub(r', "sha256": "\w+"', "", text))
+        assert is_our_arff(Path("table.arff")) == is_replaced
+
+
+def test_an_input_a_namesake_and_an_annotated_side_file_are_spared(sheets):
+    table = extract(sheets, "lenet")
+    with pytest.raises(Ecg2ArffError, match="overwrite the input table.arff"):
+        write_selection(select(saved(table), method="su", top=3, holdout=0), "table.arff")
+    with pytest.raises(Ecg2ArffError, match="would take the side file of table.arff"):
+        write_arff(table, "table.arff.gz")
+    put("table.rows.csv", Path("table.rows.csv").read_text().replace("\n", ",notes\n", 1))
+    with pytest.raises(Ecg2ArffError, match="overwrite table.rows.csv"):
+        saved(table)
 
 
 def test_previews_spare_a_users_pictures(run, refused, sheets):

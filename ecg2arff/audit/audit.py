@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -54,6 +55,7 @@ class Audit:
     predictions: dict[str, list[str | None]]
     thumbnails: dict[str, bytes]
     key: str
+    inputs: tuple[Path, ...]
 
     def __repr__(self) -> str:
         return f"<Audit of {self.source}>"
@@ -142,6 +144,7 @@ def audit_sheets(
         shortcuts=shortcuts,
         predictions=predictions,
         thumbnails=thumbnails,
+        inputs=tuple(Path(given) for given in (images, labels, groups) if given),
         key=fingerprint(
             [(o.path, o.sha256) for o in origins], row_labels, predictions, __version__
         ),

@@ -10,6 +10,7 @@ from ..errors import DataError, some
 from ..tables import history
 from ..tables.overlap import has_images, is_from_extract
 from ..tables.table import Attribute, Table
+from ..text import identifier
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +21,8 @@ _IDENTIFIER = re.compile(
     re.IGNORECASE,
 )
 _PATIENT = re.compile(r"(patient|subject).?(id|no|nr|number)?", re.IGNORECASE)
-_MIN_COUNTED, _MIN_RISING = 10, 30  # rows; fewer may be so by chance
+_MIN_COUNTED, _MIN_IN_ORDER = 10, 30  # rows; fewer may be so by chance
+_NEARLY_ALL = 0.9
 
 
 def with_target(table: Table, name: str | None) -> Table:
@@ -60,7 +62,10 @@ def patients_in(table: Table) -> list[str | None]:
     """Return each row's value of the attribute, if there is one, that identifies patients."""
     for attribute, column in zip(table.attributes, table.X.T, strict=True):
         if names_patients(attribute):
-            return [None if np.isnan(code) else f"{attribute.name} {code}" for code in column]
+            codes = [None if np.isnan(code) else code for code in column.tolist()]
+            if attribute.labels:
+                return [None if c is None else identifier(attribute.labels[int(c)]) for c in codes]
+            return [None if code is None else identifier(repr(code)) for code in codes]
     return [None] * len(table)
 
 
@@ -80,12 +85,16 @@ def with_usable_attributes(table: Table, is_training: np.ndarray) -> Table:
 def _names_rows(attribute: Attribute, column: np.ndarray) -> bool:
     if names_patients(attribute):
         return True
-    if attribute.kind == "date" or len(column) < _MIN_COUNTED or not _are_whole(column):
+    known = column[~np.isnan(column)]
+    if attribute.kind == "date" or len(known) < _MIN_COUNTED or not _are_whole(known):
         return False
-    if len(np.unique(column)) < len(column):
-        return False
-    is_rising = len(column) >= _MIN_RISING and (np.diff(column) > 0).all()
-    return bool(_IDENTIFIER.fullmatch(attribute.name) or np.ptp(column) < len(column) or is_rising)
+    distinct = len(np.unique(known))
+    if _IDENTIFIER.fullmatch(attribute.name):
+        return distinct > len(known) / 2
+    steps = np.sign(np.diff(known))
+    is_in_order = len(known) >= _MIN_IN_ORDER and abs(steps.mean()) >= _NEARLY_ALL
+    has_no_gaps = distinct >= _NEARLY_ALL * (np.ptp(known) + 1)
+    return bool(distinct >= _NEARLY_ALL * len(known) and (is_in_order or has_no_gaps))
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
-from scipy.stats import binom, mannwhitneyu
+from scipy.stats import hypergeom, mannwhitneyu
 from sklearn.ensemble import RandomForestClassifier
 
 from ..cache import ArrayCache, digest
@@ -154,32 +154,55 @@ def find_shortcuts(study: Study, seed: int, jobs: int | None) -> Shortcuts | Non
 def _confounded_formats(
     origins: Sequence[Origin], facts: Sequence[Facts], labels: np.ndarray, distinct: np.ndarray
 ) -> Iterator[ConfoundedFormat]:
-    """Try the paper alone first, since one paper may come in many shapes, each too rare to tell."""
+    """A merge weakens the evidence, so the labels from before it are tried too."""
+    unmerged = np.array(
+        [o.merged_from or label for o, label in zip(origins, labels, strict=True)], object
+    )
     is_taken, is_distinct = np.zeros(len(facts), bool), np.isin(np.arange(len(facts)), distinct)
+    candidates = list(_candidate_formats(facts))
+    for is_in, where in candidates:
+        p = min(_p_of_purity(one, is_in, is_distinct) for one in (labels, unmerged))
+        if p * len(candidates) < SIGNIFICANCE and not is_taken[is_in].all():
+            is_taken |= is_in
+            rows = np.flatnonzero(is_in)
+            example = rows[most_typical(where[rows])]
+            label, labelled = Counter(labels[rows]).most_common(1)[0]
+            distinct_places = np.unique(np.nan_to_num(where[rows]), return_index=True, axis=0)[1]
+            yield ConfoundedFormat(
+                label,
+                describe(facts[example]),
+                origins[example].path,
+                labelled,
+                frozenset(origins[row].sha256 for row in rows.tolist()),
+                where[rows[distinct_places]],
+            )
+
+
+def _candidate_formats(facts: Sequence[Facts]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield masks of sheets, with the places by which to know them again.
+
+    One source may give many shapes, each too rare to tell. So sheets are also taken by their paper
+    alone, and all that are not of the commonest kind together.
+    """
+    seen = set()
     for where in (places(facts, paper_only=True), places(facts)):
         cluster_of_row = clusters(where)
-        tested = np.flatnonzero(np.bincount(cluster_of_row) >= FOLDS)
-        for is_in in (cluster_of_row == cluster for cluster in tested):
-            label, labelled = Counter(labels[is_in]).most_common(1)[0]
-            share, usual = labelled / is_in.sum(), (labels == label).mean()
-            sample = labels[is_in & is_distinct]
-            p = binom.sf((sample == label).sum() - 1, len(sample), usual) * len(tested)
-            is_pure = share >= max(_TELLTALE_SHARE, 1 - (1 - usual) / _TELLTALE_GAIN)
-            if is_pure and p < SIGNIFICANCE and not is_taken[is_in].all():
-                is_taken |= is_in
-                rows = np.flatnonzero(is_in)
-                example = rows[most_typical(where[rows])]
-                distinct_places = np.unique(np.nan_to_num(where[rows]), return_index=True, axis=0)[
-                    1
-                ]
-                yield ConfoundedFormat(
-                    label,
-                    describe(facts[example]),
-                    origins[example].path,
-                    labelled,
-                    frozenset(origins[row].sha256 for row in rows.tolist()),
-                    where[rows[distinct_places]],
-                )
+        sizes = np.bincount(cluster_of_row)
+        masks = [cluster_of_row == cluster for cluster in np.flatnonzero(sizes >= FOLDS)]
+        for is_in in (cluster_of_row != sizes.argmax(), *masks):
+            if is_in.sum() >= FOLDS and is_in.tobytes() not in seen:
+                seen.add(is_in.tobytes())
+                yield is_in, where
+
+
+def _p_of_purity(labels: np.ndarray, is_in: np.ndarray, is_distinct: np.ndarray) -> float:
+    """Return 1 unless these sheets nearly all have one label, and else Fisher's exact p."""
+    has_label = labels == Counter(labels[is_in]).most_common(1)[0][0]
+    least = max(_TELLTALE_SHARE, 1 - (1 - has_label.mean()) / _TELLTALE_GAIN)
+    if has_label[is_in].mean() < least:
+        return 1
+    has_label, is_in = has_label[is_distinct], is_in[is_distinct]
+    return hypergeom.sf(has_label[is_in].sum() - 1, len(is_in), has_label.sum(), is_in.sum())
 
 
 def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Selection:
     search: Search | Ranking
     settings: PsoSettings | SuSettings
     method: str
+    inputs: tuple[Path, ...] = ()
 
 
 def select(
@@ -66,7 +68,8 @@ def select(
     with blaming(source_name(data)):
         train = _training_rows(data, classes, class_attribute, groups, holdout, seed)
     with using_scheduler(scheduler), blaming(source_name(data)):
-        return selected(train, settings, runner, seed, jobs, progress)
+        selection = selected(train, settings, runner, seed, jobs, progress)
+    return replace(selection, inputs=() if isinstance(data, Table) else (Path(data),))
 
 
 def smote(

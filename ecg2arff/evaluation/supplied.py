@@ -41,6 +41,7 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     train, test = _with_paths_told_apart(train, test)
     columns = [sum(a.kind != "string" for a in table.attributes) for table in (train, test)]
     test = _with_classes_of(train, _with_columns_of(train, test))
+    train = replace(train, attributes=test.attributes)  # which may have gained values
     is_seen, relation = _was_trained_on(test, train), test.relation
     if test.origins and any(origin.seen_by_net for origin in test.origins):
         is_seen |= [origin.seen_by_net for origin in test.origins]
@@ -129,7 +130,7 @@ def _with_columns_of(train: Table, test: Table) -> Table:
     if missing := [a.name for a in train.attributes if a.name not in columns]:
         raise DataError(f"the test file lacks the attributes {some(missing, 3)}")
     test = test.take_columns(np.array([columns[a.name] for a in train.attributes], int))
-    X = test.X.copy()
+    X, attributes = test.X.copy(), list(train.attributes)
     for column, (ours, theirs) in enumerate(zip(train.attributes, test.attributes, strict=True)):
         if ours.kind != theirs.kind:
             raise DataError(f"'{ours.name}' is {ours.kind}, but {theirs.kind} in the test file")
@@ -138,8 +139,9 @@ def _with_columns_of(train: Table, test: Table) -> Table:
             labels = ours.labels
             if ours.kind == "string" or names_patients(ours):  # new values are to be expected
                 labels = tuple(dict.fromkeys((*labels, *theirs.labels)))
+                attributes[column] = replace(ours, labels=labels)
             X[:, column] = _recoded(values, labels, f"'{ours.name}'")
-    return replace(test, attributes=train.attributes, X=X)
+    return replace(test, attributes=tuple(attributes), X=X)
 
 
 def _with_classes_of(train: Table, test: Table) -> Table:

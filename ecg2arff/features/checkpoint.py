@@ -1,7 +1,7 @@
 """The file of a fine-tuned net."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,18 @@ from ..recipe import Recipe
 from ..tables.overlap import Seen
 from ..tables.table import Origin
 from .familiarity import FAMILIAR, Familiarity
-from .modelfiles import FINE_TUNED, TELLTALE, named_arrays, open_model, write_model_file
+from .modelfiles import FINE_TUNED, TELLTALE, ModelFile, named_arrays, open_model, write_model_file
 
 BACKBONE, HEAD_WEIGHT, HEAD_BIAS = "backbone.", "head.weight", "head.bias"
+_SKETCHES, _SKETCH_ENDS = "seen.sketches", "seen.sketch_ends"
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
     """`recipe` is that of the net before tuning. What it has seen includes the validation part.
 
-    Of a group, only a digest of the name is kept.
+    Of a group, only a digest of the name is kept. It has sketches, since scoring its features on
+    an altered copy would leak.
 
     `weights` has the head, and for a fully tuned net the backbone, which `read` leaves on disk.
     """
@@ -61,6 +63,8 @@ class Checkpoint:
         }
         familiar = named_arrays(self.familiarity, FAMILIAR) if self.familiarity else {}
         tensors = {**self.weights, **familiar, **named_arrays(self.telltales, TELLTALE)}
+        tensors[_SKETCHES] = np.frombuffer(b"".join(self.seen.sketches), np.uint8)
+        tensors[_SKETCH_ENDS] = np.cumsum(list(map(len, self.seen.sketches)), dtype=np.int64)
         write_model_file(
             path, FINE_TUNED, self.recipe, self.classes, self.plans, self.seen, record, tensors
         )
@@ -74,10 +78,17 @@ class Checkpoint:
                 file.classes,
                 file.plans,
                 {name: file.tensor(name) for name in (HEAD_WEIGHT, HEAD_BIAS)},
-                file.seen,
+                replace(file.seen, sketches=_sketches(file)),
                 tuple(file.record["seen_groups"]),
                 file.arrays(Familiarity, FAMILIAR) if file.has(FAMILIAR) else None,
                 tuple(file.record["confounded_classes"]),
                 file.telltales,
                 file.record["notes"],
             )
+
+
+def _sketches(file: ModelFile) -> list[bytes]:
+    if not file.has(_SKETCHES):
+        return []
+    parts = np.split(file.tensor(_SKETCHES), file.tensor(_SKETCH_ENDS))
+    return [part.tobytes() for part in parts[:-1]]

@@ -11,7 +11,7 @@ import numpy as np
 from ..classes import ClassPlan, class_order, renamed
 from ..errors import DataError, count, some
 from ..files import StrPath, fingerprint
-from ..images.finding import ImageFile, open_images
+from ..images.finding import ImageFile, may_be_a_recording, open_images
 from ..images.labelling import (
     folders_beside_the_classes,
     labels_from_folders,
@@ -39,6 +39,7 @@ class Sheets:
     source_id: str
     files: list[ImageFile]
     labels: list[str | None]
+    labels_before_plans: list[str | None]
     classes: list[str]
     plans: tuple[ClassPlan, ...]
     dropped: int
@@ -86,7 +87,8 @@ class Sheets:
             raise DataError(f"no image in {self.path} is both readable and of a class that is kept")
         if self.dropped:
             logger.info("Leaving out %s of dropped classes", count(self.dropped, "image"))
-        marked = with_copies_marked([origin for origin in origins if origin])
+        rows = zip(origins, self.labels_before_plans, self.labels, strict=True)
+        marked = with_copies_marked([o.relabelled(old, new) for o, old, new in rows if o])
         _remark_on_labels(marked, labels)
         return marked, labels
 
@@ -135,6 +137,7 @@ def open_sheets(
             fingerprint(*identity),
             [files[index] for index in kept],
             list(kept.values()),
+            [found[index] for index in kept],
             classes,
             tuple(plans),
             dropped,
@@ -148,7 +151,11 @@ def _check_unread_classes(
 ) -> None:
     """A class must not vanish because all its files are of a type that we do not read."""
     kept = {*labels, None}
-    lost = {path: label for path, label in unread.items() if label not in kept}
+    lost = {
+        path: label
+        for path, label in unread.items()
+        if label not in kept and may_be_a_recording(path)
+    }
     if not lost:
         return
     classes = some(sorted(set(map(str, lost.values()))))

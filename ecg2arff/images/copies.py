@@ -26,7 +26,7 @@ class Limits(NamedTuple):
 BY_SKETCH = Limits(0.88, 0.93, 0.96)
 BY_INKPRINT = Limits(inkprint.MIN_LIKENESS, 0.72, 0.85)
 _IN_PLACE = 3  # pixels of a sketch
-_SAME_SIZE = 0.1  # a plot that is cut to its labels varies by less
+_SIMILAR_SIZE = 0.1  # a plot that is cut to its labels varies by less
 
 
 class Link(NamedTuple):
@@ -55,6 +55,17 @@ def links_by_sketch(sheets: Sequence[Facts], sets: np.ndarray) -> list[Link]:
     with threadpool_limits(1):  # the products are small, and results must not depend on the cores
         links = list(_sketch_links([sheets[row] for row in sketched.tolist()], sets[sketched]))
     return [Link(int(sketched[a]), int(sketched[b]), is_copy) for a, b, is_copy in links]
+
+
+def are_like_any(sheets: Sequence[Facts], sketches: Sequence[bytes]) -> np.ndarray:
+    """Mark the sheets that are alike to one of these sketches, or to a sheet that is."""
+    if not sketches:
+        return np.zeros(len(sheets), bool)
+    known = [Facts((0, 0), (0,), b"", b"", sketch=sketch) for sketch in sketches]
+    sets = np.arange(len(sheets) + len(known)).clip(max=len(sheets))  # the known ones are one set
+    links = np.array(links_by_sketch([*sheets, *known], sets), int).reshape(-1, 3)
+    linked = linked_groups(len(sheets) + 1, *sets[links[:, :2]].T)
+    return linked[:-1] == linked[-1]
 
 
 def _sketch_links(sheets: Sequence[Facts], sets: np.ndarray) -> Iterator[Link]:
@@ -86,9 +97,12 @@ def _are_copies(
     pair: tuple[Facts, Facts], likeness: float, limits: Limits, is_unmoved: bool
 ) -> bool:
     """What one machine or script drew has one size and frame, whichever recording it shows."""
-    if is_unmoved and np.allclose(pair[0].file[:2], pair[1].file[:2], rtol=_SAME_SIZE):
-        return likeness >= limits.copy_in_place and all(map(_has_rows_of_beats, pair))
-    return likeness >= limits.copy and all(sheet.sketch or sheet.has_grid for sheet in pair)
+    sizes = [sheet.file[:2] for sheet in pair]
+    if likeness < (limits.copy_in_place if is_unmoved and sizes[0] == sizes[1] else limits.copy):
+        return False
+    if is_unmoved and np.allclose(sizes[0], sizes[1], rtol=_SIMILAR_SIZE):
+        return any(map(_has_rows_of_beats, pair))
+    return all(sheet.sketch or sheet.has_grid for sheet in pair)
 
 
 def _has_rows_of_beats(sheet: Facts) -> bool:

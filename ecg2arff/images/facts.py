@@ -25,6 +25,8 @@ COLUMNS = (
     "negative",
     "pixels",
     "sketch",
+    "tilt",
+    "uprightness",
 )
 MARGINS_SHAPE, SKETCH_SHAPE = (48, 64), (96, 192)
 
@@ -48,6 +50,8 @@ class Facts:
     is_negative: bool = False
     pixels: str = ""
     sketch: bytes = b""
+    tilt: int = 0
+    uprightness: int = 0
 
     @property
     def has_grid(self) -> bool:
@@ -58,7 +62,15 @@ class Facts:
         blobs = zlib.compress(self.margins), self.inkprint, bytes.fromhex(self.pixels), self.sketch
         margins, inkprint, *later = (_TEXT_MARK + base64.b64encode(one).decode() for one in blobs)
         turned = str(self.quarter_turns), str(int(self.is_negative))
-        return [*map(str, self.file + self.paper), margins, inkprint, *turned, *later]
+        return [
+            *map(str, self.file + self.paper),
+            margins,
+            inkprint,
+            *turned,
+            *later,
+            str(self.tilt),
+            str(self.uprightness),
+        ]
 
     @classmethod
     def from_cells(cls, cells: Mapping[str, str]) -> "Facts":
@@ -73,8 +85,12 @@ class Facts:
         if len(inkprint) not in (0, PRINT_BYTES):
             raise ValueError("a print of the wrong size")
         file, paper = (tuple(int(cells[n]) for n in names) for names in (FILE_FACTS, PAPER_FACTS))
-        turns, is_negative = (int(cells.get(name, 0)) for name in ("quarter_turns", "negative"))
-        return cls(file, paper, margins, inkprint, turns, bool(is_negative), pixels.hex(), sketch)
+        turns, is_negative, *pose = (
+            int(cells.get(name, 0)) for name in ("quarter_turns", "negative", "tilt", "uprightness")
+        )
+        return cls(
+            file, paper, margins, inkprint, turns, bool(is_negative), pixels.hex(), sketch, *pose
+        )
 
 
 def unpacked(packed: bytes, shape: tuple[int, int]) -> np.ndarray:

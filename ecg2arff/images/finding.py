@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..errors import DataError, ImageError, OptionError, count, some
 from ..files import OUTPUT_FOLDER
-from ..ownership import listed_outputs
+from ..ownership import outputs_in
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +24,11 @@ _IMAGE_SUFFIXES = {
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
     ".webp", ".heic", ".heif", ".pdf", ".gif",
 }  # fmt: skip
+_NO_RECORDINGS = (
+    ".arff", ".arff.gz", ".rows.csv", ".copies.csv", ".ranking.csv", "folds.csv", ".safetensors",
+    ".model", ".json", ".html", ".md", ".tex", ".log", ".py", ".pyc", ".ipynb", ".r",
+    ".docx", ".xlsx",
+)  # fmt: skip
 _LITTER = {
     "__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information",
 }  # fmt: skip
@@ -79,6 +84,10 @@ def _is_image(path: str) -> bool:
     return PurePosixPath(path).suffix.lower() in _IMAGE_SUFFIXES
 
 
+def may_be_a_recording(path: str) -> bool:
+    return not path.lower().endswith(_NO_RECORDINGS)
+
+
 def _is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
@@ -93,7 +102,7 @@ def _walk(
     if len(ancestors) > MAX_DEPTH:
         top = prefix.partition("/")[0]
         raise DataError(f"the folders in {top} are nested over the limit of {MAX_DEPTH} deep")
-    outputs |= listed_outputs(folder, with_previews=bool(prefix))
+    outputs |= outputs_in(folder, with_previews=bool(prefix))
     for entry in folder.iterdir():
         if _is_litter(entry.name) or entry in outputs or entry.name == OUTPUT_FOLDER.name:
             continue

@@ -15,7 +15,7 @@ from ..classes import KHAN_CLASSES, short_name
 from ..errors import DataError, some
 from ..matching import PATH_COLUMNS, match
 from ..spreadsheets import Entry, Wanted, read_lookup
-from ..text import plain
+from ..text import identifier
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +26,9 @@ _SPLIT = re.compile(
     r"(.*[ _.-])?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|hold[ _-]?out|fold)"
     r"[ _-]?(set|data|images|split)?[ _-]?\d*",
     re.IGNORECASE,
+)
+_NUMBERED = re.compile(
+    r"(p|pt|pat|patient|s|subject|id|case|record)[ _-]?\d+|.*\d\d\d.*|\d\d", re.IGNORECASE
 )
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
@@ -72,7 +75,8 @@ def _refuse_folders_that_are_no_classes(
     folders: list[list[str]], top: list[str], source: Path
 ) -> None:
     is_nested = any(len(parts) > 1 for parts in folders)
-    have_split_names = (is_nested or len(top) > 1) and all(map(_SPLIT.fullmatch, top))
+    splits = sum(bool(_SPLIT.fullmatch(name)) for name in top)
+    have_split_names = splits > 1 or (is_nested and splits == len(top))
     if have_split_names or _hold_the_same_classes(folders):
         raise DataError(
             f"the folders {some(top)} in {source} seem to be splits, not classes; extract the "
@@ -94,7 +98,7 @@ def _hold_the_same_classes(folders: list[list[str]]) -> bool:
     if len(inner) < 2:
         return False
     shared = set.intersection(*inner.values()) - {""}
-    classlike = [n for n in shared if not _SPLIT.fullmatch(n) and not re.search(r".\d$", n)]
+    classlike = [n for n in shared if not _SPLIT.fullmatch(n) and not _NUMBERED.fullmatch(n)]
     return len(classlike) > max(1, max(map(len, inner.values())) / 2)
 
 
@@ -128,8 +132,8 @@ def labels_from_spreadsheet(
         first, second = (firsts[spelling] for spelling in pair)
         raise DataError(
             f"{file}, line {second.line}: '{second.value}' differs from '{first.value}' on line "
-            f"{first.line} only in case, spacing or a stray character; spell each class one way, "
-            "or if they differ name both in --merge"
+            f"{first.line} only in case, spacing, zeros or a stray character; spell each class "
+            "one way, or if they differ name both in --merge"
         )
     return [classes.get(entry.value) if entry else None for entry in entries]
 
@@ -156,7 +160,7 @@ def _look_alike(
     """Return two spellings of different classes that may be meant as one."""
     alike: dict[str, list[str]] = defaultdict(list)
     for spelling in spellings:
-        earlier = alike[plain(classes[spelling]).replace(" ", "").rstrip(".")]
+        earlier = alike[identifier(classes[spelling]).replace(" ", "").rstrip(".")]
         for other in earlier:
             pair = {classes[other], classes[spelling]}
             if len(pair) > 1 and not pair <= set(named):

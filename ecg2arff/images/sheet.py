@@ -78,6 +78,8 @@ class Sheet:
             lifted.is_negative,
             digest(np.asarray(self.page)),
             lifted.sketch.packed() if lifted.sketch else b"",
+            lifted.tilt,
+            lifted.uprightness,
         )
 
     def _has_traces(self) -> bool:

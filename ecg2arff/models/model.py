@@ -131,7 +131,7 @@ def _fine_tuned(path: Path) -> Model:
         net.plans,
         (Linear(np.zeros(len(weights)), np.ones(len(weights)), weights, bias),),
         net.familiarity,
-        net.seen,
+        replace(net.seen, sketches=()),  # searching them would take seconds an answer
         net.confounded_classes,
         net.telltales,
         Card.from_record(net.notes["card"]),

@@ -82,7 +82,7 @@ def train(
         made.classes,
         voters,
         _familiarity(study),
-        Seen.of(table.origins or ()),
+        replace(Seen.of(table.origins or ()), sketches=()),
         shortcuts.confounded if shortcuts else (),
         shortcuts.telltales(table.origins or ()) if shortcuts else TelltaleFormats.none(),
         Card.of(method, study, headline.title, headline.standing, scores, shortcuts, repeats),

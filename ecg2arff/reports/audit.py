@@ -1,6 +1,5 @@
 """The files that an audit leaves."""
 
-from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,11 +26,10 @@ def write_audit(
     audit: Audit,
     folder: StrPath | None = None,
     command: str | None = None,
-    inputs: Iterable[Path] = (),
 ) -> list[Path]:
     """Write the report, its record and each sheet's line. Return the paths."""
     folder = Path(folder or AUDIT.claim(OUTPUT_FOLDER, f"{audit.source}-audit", audit.key))
-    with AUDIT.filling(folder, audit.key, inputs) as scratch:
+    with AUDIT.filling(folder, audit.key, audit.inputs) as scratch:
         _write(audit, scratch, command)
     return [folder / name for name in AUDIT.files]
 

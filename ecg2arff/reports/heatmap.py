@@ -12,10 +12,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from ..files import StrPath, atomic_path
 from ..images.views import TRACE
-from ..ownership import check_replaceable
+from ..ownership import HEATMAP_MARK, check_replaceable
 from ..training.explain import Explanation
-
-_MAKER = "ecg2arff explain"
 
 
 def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
@@ -29,7 +27,7 @@ def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
     tinted = ImageChops.multiply(explanation.sheet.convert("L").convert("RGB"), heat.convert("RGB"))
     check_heatmap_output(Path(path))
     mark = PngInfo()
-    mark.add_text("Software", _MAKER)
+    mark.add_text("Software", HEATMAP_MARK)
     with atomic_path(Path(path)) as scratch:
         tinted.save(scratch, "PNG", pnginfo=mark)
     return Path(path)
@@ -41,7 +39,7 @@ def check_heatmap_output(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 def _is_heatmap(path: Path) -> bool:
     with suppress(OSError), Image.open(path) as picture:
-        return picture.info.get("Software") == _MAKER
+        return picture.info.get("Software") == HEATMAP_MARK
     return False
 
 

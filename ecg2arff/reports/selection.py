@@ -14,7 +14,7 @@ from ..files import StrPath
 from ..ownership import OutputFolder
 from ..selection.pso import PsoSettings, Search
 from ..selection.uncertainty import Ranking
-from ..tables.storage import arff_stem, write_arff
+from ..tables.storage import arff_stem, check_output, write_arff
 from .plots import BLUE, ORANGE, Plot, render
 
 FORMAT_VERSION = 1
@@ -28,6 +28,7 @@ def write_selection(selection: Selection, path: StrPath) -> list[Path]:
     """Write the selected ARFF files, and PSO's course or SU's ranking. Return the paths."""
     path, table, search = Path(path), selection.table, selection.search
     stem, method = arff_stem(path), "su" if isinstance(search, Ranking) else "pso"
+    check_output(path, selection.inputs, table.held_out is not None)
     check_selection_output(path, method)
     written = write_arff(table, path)
     name = dataset_title(table.name, table.from_synthetic_sheets)

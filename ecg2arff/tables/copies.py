@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 _ROBOFLOW = re.compile(r"([^/]+_[a-z]{3,4})\.rf\.[0-9a-z]{20,}\.\w+$", re.IGNORECASE)
 _MANY_SHEETS = 3_000
+_LEVEL = 1  # degrees
 
 
 def with_copies_marked(origins: Sequence[Origin]) -> list[Origin]:
@@ -98,11 +99,12 @@ def distinct_rows(
 
 
 def _flaws(origin: Origin) -> tuple[int, ...]:
-    """Order pictures from the best: with a grid, upright and large."""
+    """Order pictures from the best, as the original is likely to be."""
     facts = origin.facts
     if facts is None:
         return ()
-    return not facts.has_grid, bool(facts.quarter_turns), -facts.file[0] * facts.file[1]
+    is_altered = bool(facts.quarter_turns or facts.is_negative or facts.tilt > _LEVEL)
+    return not facts.has_grid, is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 
 def label_conflicts(origins: Sequence[Origin], labels: Sequence[str | None]) -> list[list[str]]:

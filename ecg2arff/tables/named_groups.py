@@ -8,7 +8,7 @@ from ..errors import DataError, count
 from ..linking import join_groups
 from ..matching import PATH_COLUMNS, match
 from ..spreadsheets import Lookup, Wanted, read_lookup
-from ..text import plain
+from ..text import identifier
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -26,14 +26,14 @@ def has_recorded_groups(table: Table) -> bool:
 def named_groups(table: Table, csv_path: Path) -> list[str | None]:
     """Return each row's group in the CSV, which names rows by image path or by number from 1."""
     # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
-    wanted = Wanted(GROUP_COLUMNS, meaning=_identifier)
+    wanted = Wanted(GROUP_COLUMNS, meaning=identifier)
     lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), wanted)
     if lookup.key_column == _ROW_COLUMN:
         lookup = _with_plain_row_numbers(lookup, table)
     origins = () if lookup.key_column == _ROW_COLUMN else table.origins or ()
     twins = [(row, copy.path) for row, origin in enumerate(origins) for copy in origin.left_out]
     entries = match(lookup, wanted, _row_names(table, lookup), [path for _, path in twins])
-    names = [_identifier(entry.value) or None if entry else None for entry in entries]
+    names = [identifier(entry.value) or None if entry else None for entry in entries]
     # A copy that was left out under another name shows that both names are one patient.
     joined = join_groups([*range(len(table)), *(row for row, _ in twins)], names).tolist()
     first_names = dict(
@@ -56,7 +56,7 @@ def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
             f"select, smote and --test renumber rows, so {lookup.path} may name the wrong ones; "
             "give --groups to select or smote and leave it out here, or name rows by path"
         )
-    entries = [replace(entry, key=_identifier(entry.key)) for entry in lookup.entries]
+    entries = [replace(entry, key=identifier(entry.key)) for entry in lookup.entries]
     for entry in entries:
         if not (entry.key.isdecimal() and 1 <= int(entry.key[:12]) <= len(table)):
             raise DataError(
@@ -64,16 +64,6 @@ def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
                 f"'{entry.key}' is not a row number from 1 to {len(table)}"
             )
     return replace(lookup, entries=entries)
-
-
-def _identifier(text: str) -> str:
-    """Undo what spreadsheets and typing do to a name or a number."""
-    text = plain(text)
-    try:
-        number = float(text)
-    except ValueError:
-        return text
-    return f"{number:.0f}" if number.is_integer() else text
 
 
 def _row_names(table: Table, lookup: Lookup) -> list[str]:

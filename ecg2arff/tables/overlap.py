@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from ..images.copies import links_by_sketch
+from ..images.copies import are_like_any
 from ..images.inkprint import matching_pairs
 from ..images.views import VIEWS
-from ..linking import linked_groups
 from .table import Origin, Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
@@ -20,10 +19,11 @@ _ROUNDING = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Seen:
-    """Sheets, by the digests of their files and by their inkprints."""
+    """Sheets, by the digests of their files, their inkprints and any sketches."""
 
     images: Sequence[str]
     prints: Sequence[bytes]
+    sketches: Sequence[bytes] = ()
 
     @classmethod
     def of(cls, origins: Sequence[Origin]) -> Self:
@@ -31,13 +31,16 @@ class Seen:
             {image for o in origins for image in o.images},
             {o.inkprint for o in origins},
         )
-        return cls(sorted(images), sorted(prints - {b""}))
+        sketches = {o.facts.sketch for o in origins if o.facts}
+        return cls(sorted(images), sorted(prints - {b""}), sorted(sketches - {b""}))
 
     def includes(self, origins: Sequence[Origin]) -> np.ndarray:
         """Mark the sheets that are one of these images, or another picture of the same ink."""
         images = set(self.images)
         found = np.array([not images.isdisjoint(origin.images) for origin in origins], bool)
         found[matching_pairs([origin.inkprint for origin in origins], self.prints)[:, 0]] = True
+        rest = {row: o.facts for row, o in enumerate(origins) if o.facts and not found[row]}
+        found[list(rest)] = are_like_any(list(rest.values()), self.sketches)
         return found
 
 
@@ -79,12 +82,4 @@ def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
     if not rows.origins or not other.origins:
         return np.zeros(len(rows), bool)
-    found = Seen.of(other.origins).includes(rows.origins)
-    unknown = [row for row in np.flatnonzero(~found) if rows.origins[row].facts]
-    origins = [*(rows.origins[row] for row in unknown), *other.origins]
-    sheets = [origin.facts for origin in origins if origin.facts]
-    sets = np.arange(len(sheets)).clip(max=len(unknown))  # the other table's are one
-    ends = np.array([link[:2] for link in links_by_sketch(sheets, sets)], int).reshape(-1, 2)
-    linked = linked_groups(len(unknown) + 1, *sets[ends].T)
-    found[unknown] = linked[:-1] == linked[-1]
-    return found
+    return Seen.of(other.origins).includes(rows.origins)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..csvfiles import has_header, read_records, write_csv
+from ..csvfiles import read_header, read_records, write_csv
 from ..errors import FormatError
 from ..images import facts
 from .copies import files_left_out
@@ -18,6 +18,15 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 3
 # Version 1 lacks the columns after these.
 _COLUMNS = ("path", "label", "synthetic", "group", "image_sha256", "row_digest", "format")
+_ALL_COLUMNS = (
+    *_COLUMNS,
+    "seen_by_net",
+    *facts.COLUMNS,
+    "recording",
+    "alike",
+    "left_out",
+    "merged_from",
+)
 _READABLE = ("1", "2", "3")
 _COPY_COLUMNS = ("left_out", "copy_of", "format")
 _COPIES_VERSION = 1
@@ -31,13 +40,11 @@ def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> No
             *(o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION),
             int(o.seen_by_net),
             *(o.facts.cells() if o.facts else [""] * len(facts.COLUMNS)),
-            *(o.recording, o.alike, json.dumps(o.left_out) if o.left_out else ""),
+            *(o.recording, o.alike, json.dumps(o.left_out) if o.left_out else "", o.merged_from),
         )
         for o, label, row in zip(origins, labels, table.X, strict=True)
     )
-    write_csv(
-        path, (*_COLUMNS, "seen_by_net", *facts.COLUMNS, "recording", "alike", "left_out"), rows
-    )
+    write_csv(path, _ALL_COLUMNS, rows)
 
 
 def write_copy_list(path: Path, table: Table) -> bool:
@@ -50,11 +57,23 @@ def write_copy_list(path: Path, table: Table) -> bool:
 
 
 def is_copy_list(path: Path) -> bool:
-    return has_header(path, _COPY_COLUMNS)
+    return read_header(path) == _COPY_COLUMNS
 
 
 def is_side_file(path: Path) -> bool:
-    return has_header(path, _COLUMNS)
+    """Each version's columns begin with the last one's. A column of the user's makes it theirs."""
+    header = read_header(path)
+    return len(header) >= len(_COLUMNS) and header == _ALL_COLUMNS[: len(header)]
+
+
+def matches_side_file(path: Path, table: Table) -> bool:
+    """Tell whether the side file has these very rows, with these labels."""
+    try:
+        recorded = [(record["row_digest"], record["label"]) for record in read_records(path)]
+    except (OSError, FormatError, KeyError, ValueError):
+        return False
+    labels = ("?" if label is None else label for label in table.labels)
+    return recorded == list(zip(map(_digest, table.X), labels, strict=True))
 
 
 def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:
@@ -84,6 +103,7 @@ def _origin(record: dict[str, str]) -> Origin:
         record.get("recording", ""),
         record.get("alike", ""),
         tuple(LeftOut(*copy) for copy in json.loads(record.get("left_out") or "[]")),
+        record.get("merged_from", ""),
     )
 
 

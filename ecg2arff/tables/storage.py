@@ -6,11 +6,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import FormatError, OptionError
+from ..errors import DataError, FormatError, OptionError
 from ..files import StrPath, atomic_path, check_writable
 from ..ownership import check_replaceable
 from . import arff, history
-from .sidefile import is_copy_list, is_side_file, read_side_file, write_copy_list, write_side_file
+from .sidefile import (
+    is_copy_list,
+    is_side_file,
+    matches_side_file,
+    read_side_file,
+    write_copy_list,
+    write_side_file,
+)
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -48,6 +55,9 @@ def check_output(path: Path, inputs: Iterable[Path] = (), with_held_out: bool = 
     """Refuse an ARFF name that Weka would not open, or whose files may not be replaced."""
     check_arff_name(path)
     check_writable(path.parent)
+    namesake = path.with_suffix("") if path.suffix == ".gz" else path.with_name(f"{path.name}.gz")
+    if namesake.exists() and side_file_path(path).exists():
+        raise OptionError(f"{path} would take the side file of {namesake}; choose another name")
     files = filter(Path.is_file, inputs)
     read = [file for source in files for file in _family(source, has_held_out_rows(source))]
     for file, is_ours in _family(path, with_held_out or has_held_out_rows(path)).items():
@@ -62,7 +72,7 @@ def companions(path: Path) -> list[Path]:
 def _family(path: Path, with_held_out: bool) -> dict[Path, Callable[[Path], bool]]:
     """Return each of an ARFF file's files, with what shows that we wrote it."""
     own: dict[Path, Callable[[Path], bool]] = {
-        path: arff.is_as_written,
+        path: is_our_arff,
         side_file_path(path): is_side_file,
         copy_list_path(path): is_copy_list,
     }
@@ -72,8 +82,17 @@ def _family(path: Path, with_held_out: bool) -> dict[Path, Callable[[Path], bool
     return own | _family(partner, with_held_out=False) | {partner: _is_held_out_file}
 
 
+def is_our_arff(path: Path) -> bool:
+    if (is_as_written := arff.is_as_written(path)) is not None:
+        return is_as_written
+    try:
+        return matches_side_file(side_file_path(path), arff.read_table(path))
+    except (FormatError, DataError):
+        return False
+
+
 def _is_held_out_file(path: Path) -> bool:
-    return history.is_held_out(_relation(path)) and arff.is_as_written(path)
+    return history.is_held_out(_relation(path)) and is_our_arff(path)
 
 
 def has_held_out_rows(path: Path) -> bool:

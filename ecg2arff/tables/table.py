@@ -52,6 +52,10 @@ class Origin:
     recording: str = ""
     alike: str = ""
     left_out: tuple[LeftOut, ...] = ()
+    merged_from: str = ""  # its class before any merge
+
+    def relabelled(self, old: str | None, new: str | None) -> "Origin":
+        return replace(self, merged_from=self.merged_from or old or "") if old != new else self
 
     @property
     def images(self) -> set[str]:
@@ -206,6 +210,8 @@ class Table:
         made = self.provenance
         return replace(
             kept,
+            origins=kept.origins
+            and tuple(map(Origin.relabelled, kept.origins, kept.labels, labels)),
             provenance=made and replace(made, classes=(*made.classes, plan)),
             class_attribute=replace(self.class_attribute, labels=tuple(classes)),
             class_values=encode_labels(labels, classes),

@@ -15,7 +15,7 @@ from ..errors import DataError
 from ..evaluation.folds import Split, hold_out
 from ..features.backbone import Backbone, frozen_net
 from ..features.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
-from ..features.devices import if_out_of_memory, moved
+from ..features.devices import if_out_of_memory, in_full_precision, moved
 from ..features.frozen import FrozenNet
 from ..files import cache_folder, fingerprint
 from ..hardware import Hardware
@@ -79,6 +79,7 @@ class Fitter:
             return done
         with (
             if_out_of_memory(self.device, "use a smaller --batch-size"),
+            in_full_precision(),
             torch.random.fork_rng([self.device] * (self.device.type == "cuda")),
         ):
             done = self._train(split, running, task, keep_weights)

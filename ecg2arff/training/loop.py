@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from ..errors import NetError
-from ..features.devices import half_type, in_full_precision, moved
+from ..features.devices import half_type, moved
 from ..hardware import Hardware
 from ..progress import Progress
 from .augmentation import augmented, epoch_plan
@@ -88,7 +89,7 @@ class Trainer:
         """Classify sheets as they are, in full precision."""
         self.model.eval()
         batches = torch.from_numpy(self.inputs[rows]).split(self.settings.batch_size)
-        with torch.no_grad(), in_full_precision():
+        with torch.no_grad():
             return torch.cat([self.model(batch.to(self.device)).cpu() for batch in batches])
 
     @property
@@ -116,9 +117,7 @@ class Trainer:
             pairs = zip(batch, is_copy, strict=True)
             batch = torch.stack([augmented(picture, copy, how, random) for picture, copy in pairs])
         with (
-            torch.autocast(self.device.type, self._precision)
-            if self._precision
-            else in_full_precision()
+            torch.autocast(self.device.type, self._precision) if self._precision else nullcontext()
         ):
             return cross_entropy(self.model(batch), torch.from_numpy(self.y[rows]).to(self.device))
 

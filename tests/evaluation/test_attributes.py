@@ -25,6 +25,8 @@ def sorted_noise(name, column):
         ("n", ROWS + 1),
         ("n", 80 - ROWS),
         ("n", ROWS**2),
+        ("n", 300 - 3 * ROWS),
+        ("n", np.where(ROWS == 9, np.nan, ROWS - (ROWS == 50))),
         ("ecg_id", 1000 * (ROWS // 40) + ROWS * 7 % 40),
         ("Patient ID", ROWS // 4),
     ],
@@ -83,7 +85,7 @@ def test_test_rows_of_a_training_patient_are_left_out(kind):
     def of_patients(first):
         table = table_of(np.random.default_rng(first).normal(size=(80, 2)), ROWS % 2)
         table.X[:, 0] = ROWS // 8
-        names = tuple(f"p{first + number}" for number in range(10))
+        names = tuple(f"{'Ann  ' if first else 'ann '}{first + number}" for number in range(10))
         attributes = (Attribute("patient", kind, names), table.attributes[1])
         return saved(replace(table, attributes=attributes), f"{first}.arff")
 

@@ -142,3 +142,11 @@ def test_a_format_that_gives_a_label_away_is_withheld_however_it_is_called(how, 
     assert not any("green" in answer.reason or "abnormal" in answer.reason for answer in on_green)
     on_pink = predict("model.safetensors", sorted(trained.new.glob("0-*")))
     assert "abnormal" in {answer.label for answer in on_pink}
+
+
+def test_a_merge_does_not_hide_a_format_of_few_sheets(trained):
+    table = trained.table.take(np.r_[0:19, 19:24, 28:35])  # 14 slow, 10 fast and 7 on green
+    labels = [label for label in table.classes if label != "slow"]
+    merged = saved(table.with_classes(ClassPlan(merge={"other": labels})))
+    (found,) = sweep_rf(merged, trees=3, **QUICK).shortcuts.formats
+    assert (found.label, len(found.images)) == ("other", 7)

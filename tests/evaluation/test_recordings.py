@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
-from ecg2arff import Ecg2ArffError, evaluate, extract, read_arff, select, sweep_rf, train
+from ecg2arff import Ecg2ArffError, evaluate, extract, finetune, read_arff, select, sweep_rf, train
 from ecg2arff.tables.named_groups import named_groups
 from tests.builders import saved, text_file, write_sheets
 
@@ -73,6 +73,16 @@ def test_an_altered_copy_in_the_test_file_is_left_out(drawn):
     assert (sweep.test_file.left_out, sweep.protocol) == (1, "strict")
     Path("test.rows.csv").unlink()
     assert evaluate(training, test=test, **ON_TEST).protocol == "ungrouped"
+
+
+def test_a_tuned_net_knows_an_altered_copy_of_its_sheets(drawn):
+    finetune(drawn, "lenet", tune="head", epochs=1, holdout=0).model.write(Path("net.safetensors"))
+    write_sheets("new", {"tachycardia": 1})
+    sheet = Image.open(drawn / "tachycardia/synthetic-001.png")
+    ImageOps.mirror(sheet.crop((140, 40, 1160, 800))).save("new/tachycardia/cropped.png")
+    table = extract("new", "net.safetensors")
+    assert [origin.path for origin in table.origins] == ["tachycardia/cropped.png"]
+    assert len(table.held_out) == 1
 
 
 def test_a_test_file_is_strict_only_with_the_groups_of_both_files():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchmarks.alterations import ALTERATIONS
 from benchmarks.photos import photograph
@@ -85,21 +85,27 @@ def test_extract_keeps_the_best_of_each_recording_and_lists_the_rest(run, traine
         for seed in seeds:
             drawn_sheet(seed).save(f"in/{label}/{seed}.png")
     drawn_sheet(0).resize((580, 400)).save("in/a/0-small.jpg")
+    drawn_sheet(0).rotate(10, expand=True).save("in/a/0-larger.jpg")
+    ImageOps.mirror(drawn_sheet(0)).save("in/a/0-mirrored.png")
     shutil.copy("in/a/1.png", "in/a/again.png")
     shutil.copy("in/a/1.png", "in/b/relabelled.png")
     Path("in/b/photo.jpg").write_bytes(photograph(drawn_sheet(2), 0, size=(1100, 800))[0])
     result = run("extract", "in", "--net", "lenet", "-o", "one.arff")
-    assert result.stdout.startswith("7 files, 3 distinct recordings\n")
+    assert result.stdout.startswith("9 files, 3 distinct recordings\n")
     assert "several labels: a/1.png, b/relabelled.png" in result.stderr
     with Path("one.copies.csv").open() as file:
         twins = {row["left_out"]: row["copy_of"] for row in csv.DictReader(file)}
-    assert twins == {"a/0-small.jpg": "a/0.png", "a/again.png": "a/1.png", "b/photo.jpg": "b/2.png"}
+    assert twins == {
+        **dict.fromkeys(["a/0-small.jpg", "a/0-larger.jpg", "a/0-mirrored.png"], "a/0.png"),
+        "a/again.png": "a/1.png",
+        "b/photo.jpg": "b/2.png",
+    }
     assert read_arff("one.arff").origins == extract("in", "lenet").origins
 
     kept = run("extract", "in", "--net", "lenet", "--keep-copies", "--json", "-o", "one.arff")
     (file,) = json.loads(kept.stdout)["files"]
-    assert (file["rows"], file["recordings"], Path("one.copies.csv").exists()) == (7, 3, False)
-    assert len(predict(trained.model, "in")) == 7
+    assert (file["rows"], file["recordings"], Path("one.copies.csv").exists()) == (9, 3, False)
+    assert len(predict(trained.model, "in")) == 9
 
 
 def test_khans_altered_copies_are_found_and_serial_recordings_are_not(real_data):

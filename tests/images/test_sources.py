@@ -59,6 +59,8 @@ def test_the_real_khan_folders(real_data):
         (["train/a/1.png", "dev/a/2.png"], "splits, not classes"),
         (["train/1.png", "test/2.png"], "splits, not classes"),
         (["training_set/training_set/a/1.png", "ECG test data/a/2.png"], "splits, not classes"),
+        (["train/x/1.png", "test/y/2.png", "unseen/z/3.png"], "splits, not classes"),
+        ([f"Fold_{fold}/class{label}/1.png" for fold in "AB" for label in "01"], "splits, not"),
         (["learn/a/1.png", "learn/b/2.png", "check/a/3.png", "check/b/4.png"], "splits, not"),
         (["all/a/1.png", "all/b/2.png", "preview.png"], "beside its only folder"),
         (["MI/1.png", "mi /2.png"], "may be one class"),
@@ -106,9 +108,9 @@ PATHS = ["a 1.png", "sub/b.png", "c.png"]
         "path,label\na 1.png,x\nsub/b.png,y\nc.png,\n",
         "\ufeffLabel;File Name\r\nx;a 1.png\r\n\r\n y ; sub\\b.png\r\n?;c.png\r\n;\r\n",
         "Labels of March\n\nimage\tnote\tclass\nA 1.PNG\t\tx\nb\t\ty\n",
-        "a 1.png,x\n./sub/b.png,y\n",
+        "a\u00a01.png,x\n./sub/b.png,y\n",
         "scan,label\nC:\\scans\\a 1.png,x\n/home/me/sub/b.png,y\n",
-        "filename, y, x\na 1.png, 0, 1\nb.png, 1, 0\nc.png, 0, 0\n",
+        "filename, y, x\na 1.png, 0, 1\nb.png, 1, 0\n",
         "path,diagnosis,label\na 1.png,old MI,x\nb.png,,y\n",
         "sep=;\npath;label\na 1.png;x\na 1.png;x\nb.png;y\n",
     ],
@@ -135,7 +137,9 @@ def test_labels_as_people_save_them(text):
         ("path,age\nc.png,61\nb.png,47\n", "'age' of labels.csv may hold something other"),
         ("Datei;Alter\nc.png;61\nb.png;47\n", "'Alter' of labels.csv may hold something other"),
         ("path,class,diagnosis\nc.png,x,y\n", "class and diagnosis, and each could hold"),
-        ("filename,x,y\nc.png,1,1\n", "line 2: c.png has a 1 under each of x, y"),
+        ("filename,x,y\nc.png,1,1\n", "line 2: c.png has a 1 under x, y"),
+        ("path,male,smoker\nc.png,1,0\nb.png,0,0\n", "line 3: b.png has a 1 under no heading"),
+        ("path,label\nc.png,1.5\nb.png,1.50\n", "'1.50' differs from '1.5'"),
     ],
 )
 def test_doubtful_labels_are_refused(text, message):
@@ -188,13 +192,15 @@ def test_labels_in_a_workbook():
     for row in (["Ward 3"], [], ["File", "Class"], ["a 1.png", 2], ["b.png"], ["c.png", 3.0]):
         sheet.append(row)
     sheet.merge_cells("B4:B5")
+    sheet["F100000"].number_format = "0.00"
     book.save("labels.xlsx")
     assert labels_from_spreadsheet(PATHS, Path("labels.xlsx")) == ["2", "2", "3"]
     book.copy_worksheet(sheet)
     book.save("labels.xlsx")
     with pytest.raises(Ecg2ArffError, match="several worksheets"):
         labels_from_spreadsheet(PATHS, Path("labels.xlsx"))
-    sheet["XFD1000000"] = "far away"
+    for line in range(10, 400):
+        sheet[f"XFD{line}"] = "far away"
     book.save("labels.xlsx")
     with pytest.raises(Ecg2ArffError, match="cells, over the limit"):
         labels_from_spreadsheet(PATHS, Path("labels.xlsx"))
@@ -212,6 +218,17 @@ def test_our_own_pictures_never_become_a_class(run):
     run("extract", ".", "--net", "lenet")
     for output in ([], ["-o", "results"], ["-o", "."]):
         run("sweep-rf", "--repeats", 1, "--folds", 3, "--trees", 3, "--jobs", 1, *output)
+    Path("results/.ecg2arff-sweep.json").unlink()  # as 0.2.0 left it
+    run(
+        "select",
+        next(Path("arff_out").glob("*.arff")),
+        "--method",
+        "su",
+        "--top",
+        2,
+        "-o",
+        "su/x.arff",
+    )
     assert extract(".", "lenet").class_counts == {"a": 3, "b": 3}
 
 

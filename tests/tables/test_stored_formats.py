@@ -4,8 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ecg2arff import ClassPlan, draw_synthetic_sheets, extract, predict, read_arff, sweep_rf
+from ecg2arff.tables.copies import files_left_out
+from ecg2arff.tables.overlap import shares_image_with
 from tests.builders import write_sheets
 
 VERSION_1 = Path(__file__).parents[1] / "stored/v1/chained.arff"
@@ -44,6 +47,15 @@ def test_version_2_keeps_its_fusion_facts_and_seen_rows():
     assert sweep.shortcuts.confounded == ()
 
 
+def test_version_3_keeps_its_copies_and_sketches():
+    table = read_arff(VERSION_2.parent / "v3/copies.arff")
+    assert files_left_out(table) == [("tachycardia/mirrored.png", "tachycardia/synthetic-001.png")]
+    sheets = draw_synthetic_sheets("sheets", counts={"bradycardia": 1})
+    Image.open(sheets / "bradycardia/synthetic-001.png").rotate(40).save("turned.png")
+    assert shares_image_with(extract("turned.png", "lenet"), table).all()
+    assert sweep_rf(table, trees=[3], folds=2, repeats=1, jobs=1).protocol == "strict"
+
+
 def test_a_stored_model_still_gives_its_outputs_and_knows_its_sheets():
     stored = read_arff(VERSION_2 / "fused.arff")
     sheets = draw_synthetic_sheets("sheets", counts={"bradycardia": 4, "tachycardia": 4})
@@ -53,7 +65,9 @@ def test_a_stored_model_still_gives_its_outputs_and_knows_its_sheets():
     np.testing.assert_allclose(seen.X, stored.X, atol=0.05, rtol=0.05)
 
 
-@pytest.mark.parametrize(("name", "expected"), [("train-v1", 0.998), ("finetune-v1", 0.894)])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("train-v1", 0.998), ("finetune-v1", 0.894), ("train-v2", 0.869)]
+)
 def test_a_stored_model_still_predicts(name, expected):
     sheets = draw_synthetic_sheets("sheets", counts={"tachycardia": 1})
     (answer,) = predict(VERSION_2.parent / f"models/{name}.safetensors", sheets)

@@ -1,7 +1,7 @@
 """Sketches: a sheet's ink, small and blurred, with its rows level and its strokes upright.
 
 Levelling undoes any turn and shear, so that two sketches of one recording differ only in scale,
-position and mirroring. It needs no grid, and works on a thumbnail. Print is illegible at this size.
+position and mirroring. It needs no grid, and a thumbnail will do. It shows no ordinary print.
 """
 
 import itertools

@@ -31,6 +31,8 @@ class Lifted:
     quarter_turns: int = 0  # anticlockwise, from the picture as it was given
     is_negative: bool = False
     sketch: Sketch | None = None
+    tilt: int = 0  # degrees from the nearest quarter turn
+    uprightness: int = 0  # lower for a mirrored copy
 
     @property
     def area_as_given(self) -> Area:
@@ -59,7 +61,14 @@ def lifted_upright(pixels: np.ndarray, grey: np.ndarray) -> Lifted:
     lifted = tried.get(turns) or turned(turns)
     if lifted.area.is_whole_picture:
         turns, lifted = 0, tried[0]
-    return replace(lifted, quarter_turns=turns, is_negative=is_negative, sketch=sketch)
+    return replace(
+        lifted,
+        quarter_turns=turns,
+        is_negative=is_negative,
+        sketch=sketch,
+        tilt=round(abs((np.degrees(angle) + 45) % 90 - 45)),
+        uprightness=round(scores[turns]) if np.isfinite(scores[turns]) else 0,
+    )
 
 
 def _lifted(pixels: np.ndarray, grey: np.ndarray) -> Lifted:

@@ -37,14 +37,17 @@ def write_table(table: Table, path: Path, compressed: bool = False) -> None:
             shutil.copyfileobj(body, file)
 
 
-def is_as_written(path: Path) -> bool:
-    """Tell whether `write_table` wrote this file, and nobody has edited it since."""
+def is_as_written(path: Path) -> bool | None:
+    """Tell whether `write_table` wrote this file, and nobody has edited it since.
+
+    That is unknown for a file from before 0.3.0, which has no digest.
+    """
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             if file.read(len(RECORD_PREFIX)) != RECORD_PREFIX.encode():
                 return False
-            recorded = json.loads(file.readline()).get("sha256")  # 0.2.0 wrote none
-            return recorded in (None, hashlib.file_digest(file, "sha256").hexdigest())
+            recorded = json.loads(file.readline()).get("sha256")
+            return recorded and recorded == hashlib.file_digest(file, "sha256").hexdigest()
     except (OSError, EOFError, zlib.error, ValueError, AttributeError):
         return False
 
