@@ -19,7 +19,7 @@ from PIL import Image, ImageOps
 
 from benchmarks.alterations import ALTERATIONS
 from benchmarks.photos import photograph
-from ecg2arff import extract
+from ecg2arff import audit_sheets
 from ecg2arff.images.sheet import Sheet
 from ecg2arff.tables.copies import with_copies_marked
 from ecg2arff.tables.table import Origin
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    originals = extract(arguments.images, "lenet", keep_copies=True).origins or ()
+    originals = audit_sheets(arguments.images, net="none").origins
     recordings, groups = ({getattr(o, key) for o in originals} for key in ("recording", "alike"))
     print(f"{len(originals):,} files, {len(recordings):,} recordings, {len(groups):,} groups")
     print("Turned or inverted:", [origin.path for origin in originals if is_changed(origin)])

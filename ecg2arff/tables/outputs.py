@@ -6,7 +6,7 @@ from ..cache import digest
 from ..csvfiles import read_records
 from ..errors import DataError, FormatError
 from ..files import free_path
-from .storage import companions, is_our_arff, peek_header, read_arff, side_file_path
+from .storage import companions, is_replaceable, peek_header, read_arff, side_file_path
 from .table import Table
 
 
@@ -27,7 +27,7 @@ def derived_path(table: Table, folder: Path, stem: str) -> Path:
             earlier = read_arff(path)
         except (OSError, FormatError):
             return False
-        return _content(earlier) == _content(table) and is_our_arff(path)
+        return _content(earlier) == _content(table) and is_replaceable(path)
 
     return free_path(folder, stem, ".arff", is_same, companions)
 
@@ -39,7 +39,7 @@ def _content(table: Table) -> tuple[object, ...]:
 def _is_earlier_run(path: Path, table: Table) -> bool:
     """A folder refilled with other images is another source, so most images must be the same."""
     header, attributes = peek_header(path), (*table.attributes, table.class_attribute)
-    if header is None or header.provenance != table.provenance or not is_our_arff(path):
+    if header is None or header.provenance != table.provenance or not is_replaceable(path):
         return False
     # A test set is for one training file, whereas a training folder may gain a class.
     if table.provenance and table.provenance.role == "test" and header.attributes != attributes:

@@ -64,6 +64,15 @@ def check_output(path: Path, inputs: Iterable[Path] = (), with_held_out: bool = 
         check_replaceable(file, is_ours, read)
 
 
+def is_replaceable(path: Path) -> bool:
+    """Tell whether an ARFF file, and each file that goes with it, is as we wrote it."""
+    try:
+        check_output(path)
+    except OptionError:
+        return False
+    return True
+
+
 def companions(path: Path) -> list[Path]:
     """Return the other files that may be written with an ARFF file."""
     return list(_family(path, with_held_out=True))[1:]

@@ -32,7 +32,7 @@ def test_the_same_source_overwrites_its_own_file(run, sheets):
     assert len(read_arff("arff_out/sheets-lenet-trace.arff")) == 8
 
 
-@pytest.mark.parametrize("other", ["folder", "images", "classes", "like", "edited"])
+@pytest.mark.parametrize("other", ["folder", "images", "classes", "like", "edited", "annotated"])
 def test_a_default_name_never_overwrites_something_else(other, run, sheets):
     run("extract", sheets, *LENET)
     first = Path("arff_out/sheets-lenet-trace.arff")
@@ -44,6 +44,9 @@ def test_a_default_name_never_overwrites_something_else(other, run, sheets):
         write_sheets(sheets, {"x": 2, "y": 2})
     if other == "edited":
         first.write_text(first.read_text().partition("\n")[2])
+    if other == "annotated":
+        side_file = first.with_suffix(".rows.csv")
+        side_file.write_text(side_file.read_text().replace("\n", ",notes\n"))
     before = first.read_bytes()
     run("extract", sheets, *LENET, *arguments)
     assert outputs() == ["sheets-lenet-trace-2.arff", "sheets-lenet-trace.arff"]
