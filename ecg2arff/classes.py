@@ -61,6 +61,10 @@ class ClassPlan:
         if twice := sorted({label for label in named if named.count(label) > 1}):
             raise OptionError(f"--merge and --drop name {some(twice)} more than once")
 
+    @classmethod
+    def of(cls, given: "Classes") -> "ClassPlan":
+        return given if isinstance(given, ClassPlan) else cls(given)
+
     def __bool__(self) -> bool:
         return bool(self.task or self.merge or self.drop)
 
@@ -96,6 +100,14 @@ class ClassPlan:
         if self.task in (2, 3) and label in (*KHAN_CLASSES[2:], _OTHER):
             return _OTHER if self.task == 3 else None
         return label
+
+
+Classes = ClassPlan | int | None
+"""A plan, or only the number of classes of a Khan task."""
+
+
+def plans_of(given: Classes) -> tuple[ClassPlan, ...]:
+    return (plan,) if (plan := ClassPlan.of(given)) else ()
 
 
 def renamed(label: str, plans: Iterable[ClassPlan]) -> str | None:

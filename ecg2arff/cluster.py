@@ -15,7 +15,6 @@ import distributed
 from threadpoolctl import threadpool_limits
 
 from .errors import ClusterError, Ecg2ArffError
-from .workers import as_worker
 
 CONNECTING_SECONDS, WORKERLESS_SECONDS = 10, 60
 # Those whose versions decide results.
@@ -137,5 +136,4 @@ def _versions() -> dict[str, str]:
 def _work(shared: str, task: bytes) -> Any:
     """The task comes as bytes, since Dask would look for other tasks inside lists and tuples."""
     parcel: Any = distributed.get_worker().plugins[shared]
-    with as_worker():
-        return parcel.opened()(pickle.loads(task))
+    return parcel.opened()(pickle.loads(task))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -81,12 +82,11 @@ def task_slots(jobs: int | None) -> int:
     return cluster.threads() if cluster else cores
 
 
-@contextmanager
-def as_worker() -> Iterator[None]:
+def _as_worker(function: Callable[[_Task], _Result], task: _Task) -> _Result:
     """A task starts no workers of its own."""
     before = _is_worker.set(True)
     try:
-        yield
+        return function(task)
     finally:
         _is_worker.reset(before)
 
@@ -111,7 +111,9 @@ class Workers(Generic[_Task, _Result]):
         self._pool, self._cleanup = None, ExitStack()
         self._cluster = _cluster.get() if count and not (is_small or _is_worker.get()) else None
         if self._cluster:
-            self._shared = self._cleanup.enter_context(self._cluster.sharing(function))
+            self._shared = self._cleanup.enter_context(
+                self._cluster.sharing(partial(_as_worker, function))
+            )
         elif not _is_worker.get() and (count > 1 or (count == 1 and needs_process)):
             # Through a file: a pipe would make each worker wait for the last one's imports.
             scratch = self._cleanup.enter_context(tempfile.TemporaryDirectory())
@@ -197,5 +199,4 @@ def _exit_with_parent(parent: int, parcel: Path) -> None:
 
 def _work(task: Any) -> Any:
     assert _worker_function is not None
-    with as_worker():
-        return _worker_function(task)
+    return _as_worker(_worker_function, task)

@@ -13,9 +13,10 @@ def test_the_api_examples_run(capsys):
     assert Path("results/report.html").is_file()
 
 
-def test_every_public_name_exists_and_is_documented():
-    for name in set(ecg2arff.__all__) - {"__version__"}:
-        assert getattr(ecg2arff, name).__name__ in API_PAGE
+def test_the_public_names_are_those_with_a_row_in_the_api_tables():
+    described = set(re.findall(r"^\| `(\w+)[`(]", API_PAGE, re.MULTILINE))
+    assert described == set(ecg2arff.__all__) - {"__version__"}
+    assert all(getattr(ecg2arff, name).__name__ == name for name in described)
 
 
 def test_links_between_pages_lead_somewhere():

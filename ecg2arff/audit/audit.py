@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..classes import ClassPlan
+from ..classes import Classes, plans_of
 from ..errors import OptionError
 from ..evaluation.metrics import Scores
 from ..evaluation.settings import check_step_options
@@ -83,7 +83,7 @@ def audit_sheets(
     net: str = DEFAULT_NET,
     weights: Mapping[str, StrPath] | None = None,
     labels: StrPath | None = None,
-    classes: ClassPlan | None = None,
+    classes: Classes = None,
     groups: StrPath | None = None,
     page: int | None = None,
     skip_bad: bool = False,
@@ -99,9 +99,7 @@ def audit_sheets(
         raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
     options = NetOptions(weights=weights or {})
     recipes = [] if net == NO_NET else options.recipes([net])
-    with open_sheets(
-        images, labels, (classes,) if classes else (), page=page, skip_bad=skip_bad
-    ) as sheets:
+    with open_sheets(images, labels, plans_of(classes), page=page, skip_bad=skip_bad) as sheets:
         recipes = recipes if _can_be_scored(sheets.labels) else []
         layouts = [Layout.of(recipe, options) for recipe in recipes]
         running = [net for layout in layouts for net in layout.backbones]

@@ -54,6 +54,7 @@ class SweepSettings:
 
     def __post_init__(self) -> None:
         is_paper = self.protocol == "paper"
+        object.__setattr__(self, "classes", ClassPlan.of(self.classes))
         object.__setattr__(self, "trees", forest_sizes(self.trees))
         if self.classifiers:
             object.__setattr__(self, "classifiers", classifier_names(self.classifiers, self.engine))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..classes import ClassPlan
+from ..classes import Classes
 from ..engines import Engine, make_engine
 from ..errors import DataError, OptionError, count
 from ..files import StrPath
@@ -45,7 +45,7 @@ def select(
     threshold: float | None = None,
     top: int | None = None,
     engine: str = "sklearn",
-    classes: ClassPlan | None = None,
+    classes: Classes = None,
     class_attribute: str | None = None,
     groups: StrPath | None = None,
     seed: int = 1,
@@ -77,7 +77,7 @@ def smote(
     *,
     neighbors: int = 3,
     holdout: float = 0,
-    classes: ClassPlan | None = None,
+    classes: Classes = None,
     class_attribute: str | None = None,
     groups: StrPath | None = None,
     seed: int = 1,
@@ -91,7 +91,7 @@ def smote(
 
 def _training_rows(
     data: Source,
-    classes: ClassPlan | None,
+    classes: Classes,
     class_attribute: str | None,
     groups: StrPath | None,
     holdout: float,

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..cache import digest
-from ..classes import ClassPlan
+from ..classes import Classes, ClassPlan
 from ..errors import DataError, OptionError, count
 from ..files import StrPath
 from ..linking import join_groups
@@ -74,7 +74,7 @@ def blaming(name: str) -> Iterator[None]:
 
 def load_study(
     source: Source,
-    classes: ClassPlan | None = None,
+    classes: Classes = None,
     class_attribute: str | None = None,
     groups: StrPath | None = None,
     test: Source | None = None,
@@ -89,7 +89,7 @@ def load_study(
     is_grouped_by_record = history.GROUPED in table.relation
     table, is_held = _with_held_out_rows(table)
     table = with_target(table, class_attribute)
-    study = _study(table, is_held, classes or ClassPlan(), groups, keep_copies)
+    study = _study(table, is_held, ClassPlan.of(classes), groups, keep_copies)
     if test_file and not test_file.is_own_holdout:
         doubts = _doubts_about_test_groups(study, is_grouped_by_record)
         test_file = replace(test_file, ungrouped=test_file.ungrouped + doubts)
@@ -103,6 +103,8 @@ def _study(
     named = (
         [None] * len(table) if groups in (None, NO_GROUPS) else named_groups(table, Path(groups))
     )
+    # Its rows are among the table's by now, and `is_held` marks them.
+    table, held_out = replace(table, held_out=None), table.held_out
     by_attribute = patients_in(table)
     patients = join_groups(named, by_attribute)
     named = [name or other for name, other in zip(named, by_attribute, strict=True)]
@@ -120,7 +122,7 @@ def _study(
 
     joined = join_groups([origin.group for origin in table.origins or ()])
     is_seen = is_held & np.isin(joined, joined[~is_held])
-    if table.held_out is not None and is_seen.sum() == is_held.sum():
+    if held_out is not None and is_seen.sum() == is_held.sum():
         raise DataError("no held-out row is left that is unrelated to the training rows")
     if is_seen.any():
         rows = count(int(is_seen.sum()), "held-out row")
@@ -135,9 +137,9 @@ def _study(
         used = used[distinct]
     table = replace(table.take(used) if len(used) < len(table) else table, origins=origins)
     names = [named[row] for row in kept[used]]
-    if table.held_out is None:
+    if held_out is None:
         return Study(table, joined[used], group_names=names)
-    return _parted(table, joined[used], names, is_held[used], table.held_out.relation)
+    return _parted(table, joined[used], names, is_held[used], held_out.relation)
 
 
 def _origins_with_groups(table: Table, patients: np.ndarray) -> tuple[Origin, ...]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -26,6 +26,11 @@ from .neighbours import NeighbourLists
 from .settings import SweepSettings
 
 logger = logging.getLogger(__name__)
+
+# These settings decide the rows, the splits or what is reported. Any other may change an outcome.
+_OUTSIDE_THE_FOLD = {
+    "classes", "class_attribute", "groups", "protocol", "holdout", "folds", "repeats", "choose",
+}  # fmt: skip
 
 
 class Outcome(NamedTuple):
@@ -90,10 +95,8 @@ class Trial:
             digest(table.X, table.y),
             [(attribute.labels, attribute.date_format) for attribute in table.attributes],
             [table.classes, table.sparse],
-            [settings.trees, settings.engine, settings.smote, settings.neighbors, settings.seed],
-            settings.classifiers,
+            {name: getattr(settings, name) for name in vars(settings).keys() - _OUTSIDE_THE_FOLD},
             settings.heads and pooled_blocks(table.attributes),
-            settings.selector and asdict(settings.selector),
             self.versions,
         )
 

@@ -37,7 +37,7 @@ class Checkpoint:
     weights: Mapping[str, np.ndarray]
     seen: Seen
     seen_groups: Sequence[str]
-    familiarity: Familiarity | None
+    familiarity: Familiarity
     confounded_classes: tuple[str, ...] = ()
     telltales: TelltaleFormats = field(default_factory=TelltaleFormats.none)
     notes: Mapping[str, Any] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class Checkpoint:
             "seen_groups": self.seen_groups,
             "notes": self.notes,
         }
-        familiar = named_arrays(self.familiarity, FAMILIAR) if self.familiarity else {}
+        familiar = named_arrays(self.familiarity, FAMILIAR)
         tensors = {**self.weights, **familiar, **named_arrays(self.telltales, TELLTALE)}
         tensors[_SKETCHES] = np.frombuffer(b"".join(self.seen.sketches), np.uint8)
         tensors[_SKETCH_ENDS] = np.cumsum(list(map(len, self.seen.sketches)), dtype=np.int64)
@@ -80,7 +80,7 @@ class Checkpoint:
                 {name: file.tensor(name) for name in (HEAD_WEIGHT, HEAD_BIAS)},
                 replace(file.seen, sketches=_sketches(file)),
                 tuple(file.record["seen_groups"]),
-                file.arrays(Familiarity, FAMILIAR) if file.has(FAMILIAR) else None,
+                file.arrays(Familiarity, FAMILIAR),
                 tuple(file.record["confounded_classes"]),
                 file.telltales,
                 file.record["notes"],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..classes import ClassPlan
+from ..classes import Classes, ClassPlan, plans_of
 from ..errors import OptionError, WeightsError, count, some
 from ..files import StrPath, check_writable, fingerprint
 from ..hardware import Hardware
@@ -39,7 +39,7 @@ def extract_nets(
     *,
     labels: StrPath | None = None,
     like: StrPath | None = None,
-    classes: ClassPlan | None = None,
+    classes: Classes = None,
     groups: StrPath | None = None,
     keep_copies: bool = False,
     per_class: int | None = None,
@@ -65,10 +65,10 @@ def extract_nets(
     options, template = NetOptions(**net_options), Template.read(Path(like)) if like else None
     hardware = Hardware(device, precision, batch_size)
     if template:
-        recipes, plans = [template.recipe(nets, options)], template.plans(classes or ClassPlan())
+        recipes, plans = [template.recipe(nets, options)], template.plans(ClassPlan.of(classes))
     else:
         recipes = options.recipes(nets or [DEFAULT_NET])
-        plans = (classes,) if classes else ()
+        plans = plans_of(classes)
     layouts = [Layout.of(recipe, options) for recipe in recipes]
     running = list(dict.fromkeys(net for layout in layouts for net in layout.backbones))
     check_groups([model for layout in layouts for model in layout.learned], groups)

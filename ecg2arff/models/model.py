@@ -10,7 +10,6 @@ import numpy as np
 from ..classes import ClassPlan
 from ..engines.linear import Linear
 from ..engines.trees import Trees
-from ..errors import FormatError
 from ..evaluation.card import Card
 from ..features.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
 from ..features.choice import POOL, tuned_recipe
@@ -118,10 +117,6 @@ def _trained(file: ModelFile) -> Model:
 def _fine_tuned(path: Path) -> Model:
     """To `predict`, a tuned net is its pooled features and a linear classifier."""
     net = Checkpoint.read(path)
-    if net.familiarity is None:
-        raise FormatError(
-            f"{path} does not record what sheets are familiar to it; run its finetune again"
-        )
     weights, bias = net.weights[HEAD_WEIGHT].T, net.weights[HEAD_BIAS]
     return Model(
         replace(tuned_recipe(net, path), layer=POOL),

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..classes import ClassPlan
+from ..classes import Classes, ClassPlan
 from ..errors import DataError, OptionError, some
 from ..images.facts import Facts
 from ..recipe import Recipe
@@ -200,9 +200,9 @@ class Table:
         kept = [label is None or plan.rename(label) is not None for label in self.labels]
         return np.flatnonzero(kept)
 
-    def with_classes(self, plan: ClassPlan) -> "Table":
-        """Merge and drop classes."""
-        if not plan:
+    def with_classes(self, plan: Classes) -> "Table":
+        """Merge and drop classes, also of any held-out rows."""
+        if not (plan := ClassPlan.of(plan)):
             return self
         classes = plan.classes(self.classes)
         kept = self.take(self.rows_kept_by(plan))
@@ -212,6 +212,7 @@ class Table:
             kept,
             origins=kept.origins
             and tuple(map(Origin.relabelled, kept.origins, kept.labels, labels)),
+            held_out=None if self.held_out is None else self.held_out.with_classes(plan),
             provenance=made and replace(made, classes=(*made.classes, plan)),
             class_attribute=replace(self.class_attribute, labels=tuple(classes)),
             class_values=encode_labels(labels, classes),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..cache import digest
-from ..classes import ClassPlan
+from ..classes import Classes, plans_of
 from ..errors import OptionError, count
 from ..evaluation.card import Card
 from ..evaluation.folds import Split, once_a_recording
@@ -48,7 +48,7 @@ def finetune(
     preprocess: str | Sequence[str] | None = None,
     weights: Mapping[str, StrPath] | None = None,
     labels: StrPath | None = None,
-    classes: ClassPlan | None = None,
+    classes: Classes = None,
     per_class: int | None = None,
     groups: StrPath | None = None,
     folds: int | None = None,
@@ -74,7 +74,7 @@ def finetune(
     (base,) = NetOptions(view or start.view, steps, weights=weights or {}).recipes([net])
     hardware = _checked(base, settings, hardware)
 
-    plans = (classes,) if classes else ()
+    plans = plans_of(classes)
     with open_sheets(
         images, labels, plans, None, per_class, settings.seed, page=page, skip_bad=skip_bad
     ) as sheets:

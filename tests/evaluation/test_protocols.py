@@ -11,6 +11,7 @@ from PIL import Image
 from ecg2arff import ClassPlan, extract, read_arff, select, smote, sweep_rf
 from ecg2arff.errors import DataError, OptionError
 from ecg2arff.selection.pso import Pso
+from ecg2arff.selection.uncertainty import SuSettings
 from ecg2arff.tables.table import Origin
 from tests.builders import blobs, mixed_table, saved, text_file, write_sheets
 
@@ -57,6 +58,40 @@ def test_on_noise_every_strict_route_scores_chance(route):
             # Three standard errors of guessing, on the 165 held-out rows.
             assert record["balanced_accuracy"] == pytest.approx(1 / 3, abs=0.15)
             assert record["kappa"] == pytest.approx(0, abs=0.18)
+
+
+def wide_noise(seed):
+    """With few rows and thousands of features, some features fit the labels by chance."""
+    return blobs((30, 30), features=4000, signal=0, seed=seed)
+
+
+TOP = {"method": "su", "top": 15}
+SELECTING_ROUTES = {
+    "in folds": lambda t: sweep_rf(t, select="su", top=15, **QUICK),
+    "before, with held-out rows": lambda t: sweep_rf(select(t, holdout=0.5, **TOP).table, **QUICK),
+    "between smote and smote": lambda t: sweep_rf(
+        smote(select(smote(t), holdout=0.5, **TOP).table), **QUICK
+    ),
+}
+
+
+def mean_on_wide_noise(route):
+    return np.mean([route(wide_noise(seed)).figures.accuracy for seed in range(4)])
+
+
+@pytest.mark.parametrize("route", SELECTING_ROUTES)
+def test_on_wide_noise_strict_selection_scores_chance(route):
+    assert mean_on_wide_noise(SELECTING_ROUTES[route]) < 0.64  # three standard errors of 120 rows
+
+
+def test_on_wide_noise_selection_that_sees_the_test_rows_fails_that_limit(monkeypatch):
+    def leaky_sweep(table):
+        ranking = SuSettings(top=15).rank(table.attributes, table.X, table.y)
+        with monkeypatch.context() as patch:
+            patch.setattr(SuSettings, "rank", lambda *arguments: ranking)
+            return SELECTING_ROUTES["in folds"](table)
+
+    assert mean_on_wide_noise(leaky_sweep) > 0.75
 
 
 def test_on_noise_the_paper_protocol_scores_far_above_chance_and_says_why():

@@ -1,12 +1,15 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
 from ecg2arff import ClassPlan, sweep_files, sweep_rf
+from ecg2arff.engines import make_engine
 from ecg2arff.engines.sklearn_engine import SklearnEngine
 from ecg2arff.errors import DataError, OptionError
-from ecg2arff.evaluation.settings import forest_sizes
+from ecg2arff.evaluation.folds import Split
+from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
+from ecg2arff.evaluation.trial import Trial
 from ecg2arff.tables.named_groups import named_groups
 from ecg2arff.tables.table import Attribute, Origin
 from tests.builders import blobs, table_of, text_file
@@ -83,6 +86,33 @@ def test_an_interrupted_sweep_resumes(folds_seen, monkeypatch):
     assert len(folds_seen) == 8
     monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
     assert resumed.results == sweep_rf(blobs(), **QUICK).results
+
+
+def test_every_setting_that_a_fold_reads_is_in_its_key():
+    """The settings are watched while folds run, so one that is added later is covered too."""
+    read = set()
+
+    class Watched(SweepSettings):
+        def __getattribute__(self, name):
+            read.add(name)
+            return super().__getattribute__(name)
+
+    names = [Attribute(f"net_pool_{number}") for number in range(6)]
+    table, split = (
+        replace(blobs(), attributes=tuple(names)),
+        Split(1, 1, np.arange(60), np.arange(60, 80)),
+    )
+    engine, found = make_engine("sklearn"), set()
+    for steps in ({"select": "pso", "heads": True}, {"select": "su", "classifiers": ["rf"]}):
+        trial = Trial(table, engine, Watched([3], **steps))
+        read.clear()
+        trial(split)
+        found |= read & {field.name for field in fields(SweepSettings)}
+    assert found >= {"top", "threshold", "particles", "heads", "neighbors", "seed"}
+    for name in found | {"engine"}:
+        changed = SweepSettings()
+        object.__setattr__(changed, name, "something else")
+        assert Trial(table, engine, changed).key != Trial(table, engine, SweepSettings()).key, name
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from ecg2arff import ClassPlan
+from ecg2arff import ClassPlan, extract, smote, sweep_rf
 from ecg2arff.classes import KHAN_CLASSES, can_agree, in_words
 from ecg2arff.errors import OptionError
-from tests.builders import blobs, mixed_table
+from tests.builders import blobs, mixed_table, write_sheets
 
 
 def khan():
@@ -71,3 +71,13 @@ def test_findings_agree_if_one_original_class_gives_both():
         "Past myocardial infarction",
         "other",
     )
+
+
+def test_a_task_is_a_number_and_a_plan_reaches_the_held_out_rows():
+    folder = write_sheets("khan", {"covid": 6, "normal": 6, "mi": 4, "mi_history": 4})
+    table, expected = extract(folder, "lenet"), {"covid": 6, "normal": 6, "other": 8}
+    assert extract(folder, "lenet", classes=3).class_counts == expected
+    assert sweep_rf(table, classes=3, trees=3, folds=2, repeats=1, jobs=1).class_counts == expected
+    parted = smote(table, holdout=0.5).with_classes(2)
+    assert parted.held_out.class_counts == {"covid": 3, "normal": 3}
+    assert sweep_rf(parted, trees=3, folds=2, repeats=1, jobs=1).classes == ("covid", "normal")

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
+from scipy.special import softmax
 
 from ecg2arff import ClassPlan, draw_synthetic_sheets, extract, predict, read_arff, sweep_rf
 from ecg2arff.tables.copies import files_left_out
@@ -56,13 +56,11 @@ def test_version_3_keeps_its_copies_and_sketches():
     assert sweep_rf(table, trees=[3], folds=2, repeats=1, jobs=1).protocol == "strict"
 
 
-def test_a_stored_model_still_gives_its_outputs_and_knows_its_sheets():
-    stored = read_arff(VERSION_2 / "fused.arff")
-    sheets = draw_synthetic_sheets("sheets", counts={"bradycardia": 4, "tachycardia": 4})
-    again = extract(sheets, like=VERSION_2 / "fused.arff", members=[VERSION_2 / "head.safetensors"])
-    seen = again.take(np.flatnonzero([origin.seen_by_net for origin in again.origins]))
-    assert [origin.path for origin in seen.origins] == [origin.path for origin in stored.origins]
-    np.testing.assert_allclose(seen.X, stored.X, atol=0.05, rtol=0.05)
+def test_a_stored_net_still_gives_its_outputs_and_knows_its_sheets():
+    sheets = draw_synthetic_sheets("sheets", counts={"tachycardia": 1})
+    table = extract(sheets, VERSION_2.parent / "models/finetune-v1.safetensors", layer="classes")
+    assert table.origins[0].seen_by_net
+    assert softmax(table.X[0]).max() == pytest.approx(0.894, abs=0.03)
 
 
 @pytest.mark.parametrize(
