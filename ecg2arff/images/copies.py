@@ -4,7 +4,9 @@ A copy is left out, so it takes strong evidence: two recordings of one patient, 
 agree in nearly every beat. Pictures that are only alike are all kept, and share a fold.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ class Limits(NamedTuple):
 
 BY_SKETCH = Limits(0.88, 0.93, 0.96)
 BY_INKPRINT = Limits(inkprint.MIN_LIKENESS, 0.72, 0.85)
+_MOST_RIVALS = 20  # pictures of one size in a set that are compared pair by pair
 _IN_PLACE = 3  # pixels of a sketch
 _SIMILAR_SIZE = 0.1  # a plot that is cut to its labels varies by less
 
@@ -35,26 +38,79 @@ class Link(NamedTuple):
     first: int
     second: int
     is_copy: bool
+    likeness: float
 
 
-def links_by_inkprint(sheets: Sequence[Facts]) -> Iterator[Link]:
+def find_links(sheets: Sequence[Facts]) -> list[Link]:
+    links = list(_links_by_inkprint(sheets))
+    links += _links_by_sketch(sheets, _recordings(len(sheets), links))
+    return _without_bridges(sheets, links)
+
+
+def _ends(links: Sequence[Link]) -> np.ndarray:
+    return np.array([link[:2] for link in links], int).reshape(-1, 2).T
+
+
+def _recordings(size: int, links: Sequence[Link]) -> np.ndarray:
+    return linked_groups(size, *_ends([link for link in links if link.is_copy]))
+
+
+def _without_bridges(sheets: Sequence[Facts], links: list[Link]) -> list[Link]:
+    """A copy may fit two recordings that differ only in what it lost. It joins the nearer."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    originals = defaultdict(list)
+    for row, recording in enumerate(_recordings(len(sheets), links).tolist()):
+        if sheets[row].sketch and not sheets[row].is_altered:
+            originals[recording, sheets[row].file[:2]].append(row)
+    rivals = [
+        (first, second)
+        for rows in originals.values()
+        for first, second in combinations(rows[:_MOST_RIVALS], 2)
+        if _differ_in_place(sheets[first], sheets[second])
+    ]
+    joined, checked = DisjointSet(range(len(sheets))), []
+    for link in sorted(links, key=lambda link: -link.likeness):
+        ends = {joined[link.first], joined[link.second]}
+        if link.is_copy and any({joined[a], joined[b]} == ends for a, b in rivals):
+            link = link._replace(is_copy=False)
+        if link.is_copy:
+            joined.merge(link.first, link.second)
+        checked.append(link)
+    return checked
+
+
+def _differ_in_place(first: Facts, second: Facts) -> bool:
+    from .sketches.likeness import overlay
+    from .sketches.sketch import Sketch
+
+    found = overlay(
+        Sketch.unpacked(first.sketch), Sketch.unpacked(second.sketch), np.eye(2, 3), promising=0
+    )
+    return found.shift < _IN_PLACE and BY_SKETCH.alike <= found.likeness < BY_SKETCH.copy_in_place
+
+
+def _links_by_inkprint(sheets: Sequence[Facts]) -> Iterator[Link]:
     """These survive a photo's perspective, which a sketch does not."""
     prints = [sheet.inkprint for sheet in sheets]
     for first, second in inkprint.matching_pairs(prints, prints).tolist():
         if first < second:
             pair = sheets[first], sheets[second]
             likeness = inkprint.likeness(prints[first], prints[second])
-            yield Link(first, second, _are_copies(pair, likeness, BY_INKPRINT, is_unmoved=True))
+            yield Link(
+                first, second, _are_copies(pair, likeness, BY_INKPRINT, is_unmoved=True), likeness
+            )
 
 
-def links_by_sketch(sheets: Sequence[Facts], sets: np.ndarray) -> list[Link]:
+def _links_by_sketch(sheets: Sequence[Facts], sets: np.ndarray) -> list[Link]:
     """Sheets with the same number in `sets` are not compared with each other."""
     sketched = np.flatnonzero([bool(sheet.sketch) for sheet in sheets])
     if len(set(sets[sketched])) < 2:
         return []
+    rows = sketched.tolist()
     with threadpool_limits(1):  # the products are small, and results must not depend on the cores
-        links = list(_sketch_links([sheets[row] for row in sketched.tolist()], sets[sketched]))
-    return [Link(int(sketched[a]), int(sketched[b]), is_copy) for a, b, is_copy in links]
+        links = list(_sketch_links([sheets[row] for row in rows], sets[sketched]))
+    return [one._replace(first=rows[one.first], second=rows[one.second]) for one in links]
 
 
 def are_like_any(sheets: Sequence[Facts], sketches: Sequence[bytes]) -> np.ndarray:
@@ -63,8 +119,7 @@ def are_like_any(sheets: Sequence[Facts], sketches: Sequence[bytes]) -> np.ndarr
         return np.zeros(len(sheets), bool)
     known = [Facts((0, 0), (0,), b"", b"", sketch=sketch) for sketch in sketches]
     sets = np.arange(len(sheets) + len(known)).clip(max=len(sheets))  # the known ones are one set
-    links = np.array(links_by_sketch([*sheets, *known], sets), int).reshape(-1, 3)
-    linked = linked_groups(len(sheets) + 1, *sets[links[:, :2]].T)
+    linked = linked_groups(len(sheets) + 1, *sets[_ends(_links_by_sketch([*sheets, *known], sets))])
     return linked[:-1] == linked[-1]
 
 
@@ -86,7 +141,7 @@ def _sketch_links(sheets: Sequence[Facts], sets: np.ndarray) -> Iterator[Link]:
             found = overlay(Sketch.unpacked(pair[0].sketch), Sketch.unpacked(pair[1].sketch), guess)
             is_copy = _are_copies(pair, found.likeness, BY_SKETCH, found.shift < _IN_PLACE)
             if found.likeness >= BY_SKETCH.alike:
-                yield Link(first, second, is_copy)
+                yield Link(first, second, is_copy, found.likeness)
             if is_copy:
                 joined.add(both)
         grown = np.array(sorted(joined), int).reshape(-1, 2)

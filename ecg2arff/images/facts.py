@@ -32,6 +32,7 @@ MARGINS_SHAPE, SKETCH_SHAPE = (48, 64), (96, 192)
 
 # Stops a spreadsheet from taking the text for a number or a formula.
 _TEXT_MARK = "b"
+_LEVEL = 1  # degrees
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Facts:
     @property
     def has_grid(self) -> bool:
         return bool(self.paper[0])
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether it lies otherwise than a machine would export it."""
+        return bool(self.quarter_turns or self.is_negative or self.tilt > _LEVEL)
 
     def cells(self) -> list[str]:
         """Return the text of each of COLUMNS."""

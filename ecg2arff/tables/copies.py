@@ -9,7 +9,7 @@ import numpy as np
 
 from ..cache import ArrayCache
 from ..files import fingerprint
-from ..images.copies import links_by_inkprint, links_by_sketch
+from ..images.copies import find_links
 from ..images.facts import Facts
 from ..linking import join_groups, linked_groups
 from ..version import __version__
@@ -19,7 +19,6 @@ logger = logging.getLogger(__name__)
 
 _ROBOFLOW = re.compile(r"([^/]+_[a-z]{3,4})\.rf\.[0-9a-z]{20,}\.\w+$", re.IGNORECASE)
 _MANY_SHEETS = 3_000
-_LEVEL = 1  # degrees
 
 
 def with_copies_marked(origins: Sequence[Origin]) -> list[Origin]:
@@ -59,9 +58,7 @@ def _links(origins: Sequence[Origin], identical: np.ndarray) -> tuple[np.ndarray
 def _picture_links(sheets: Sequence[Facts]) -> np.ndarray:
     if len(sheets) > _MANY_SHEETS:
         logger.info("Looking for copies among %s pictures", f"{len(sheets):,}")
-    links = np.array(list(links_by_inkprint(sheets)), int).reshape(-1, 3)
-    sets = linked_groups(len(sheets), *links[links[:, 2] > 0, :2].T)
-    return np.concatenate([links, np.array(links_by_sketch(sheets, sets), int).reshape(-1, 3)])
+    return np.array([link[:3] for link in find_links(sheets)], int).reshape(-1, 3)
 
 
 def _keys(origins: Sequence[Origin], numbers: np.ndarray) -> list[str]:
@@ -103,8 +100,7 @@ def _flaws(origin: Origin) -> tuple[int, ...]:
     facts = origin.facts
     if facts is None:
         return ()
-    is_altered = bool(facts.quarter_turns or facts.is_negative or facts.tilt > _LEVEL)
-    return not facts.has_grid, is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
+    return not facts.has_grid, facts.is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 
 def label_conflicts(origins: Sequence[Origin], labels: Sequence[str | None]) -> list[list[str]]:

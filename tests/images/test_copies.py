@@ -114,8 +114,10 @@ def test_khans_altered_copies_are_found_and_serial_recordings_are_not(real_data)
     originals = [Image.open(path).convert("RGB") for path in [*paths[10::65], *serial]]
     random, kinds = np.random.default_rng(0), [*ALTERATIONS.values()] * 5
     copies = [alter(sheet, random) for sheet, alter in zip(originals, kinds, strict=False)]
+    copies.append(originals[30].crop((0, 0, 760, 629)))  # without the one beat that differs
     origins = marked(originals + copies)
     assert origins[30].alike == origins[31].alike
     found = partition([origin.recording for origin in origins])
     assert found[:32] == [*range(32)]
-    assert np.equal(found[32:], range(30)).sum() >= 28
+    assert np.equal(found[32:62], range(30)).sum() >= 28
+    assert found[62] == 30

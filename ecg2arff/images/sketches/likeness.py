@@ -8,7 +8,7 @@ import numpy as np
 from .sketch import HEIGHT, SHAPE, WIDTH, Sketch
 
 _STEPS, _SETTLED = 10, 0.05  # of the alignment; pixels
-_PROMISING = 0.8  # the correlation before any step
+_PROMISING = 0.8
 _STRIP = 12  # columns; about one beat
 _MIN_COVERED = (0.3, 0.5)
 _DOWN, _ACROSS = np.indices(SHAPE, np.float32)
@@ -22,14 +22,17 @@ class Overlay(NamedTuple):
     shift: float
 
 
-def overlay(first: Sketch, second: Sketch, guess: np.ndarray) -> Overlay:
+def overlay(
+    first: Sketch, second: Sketch, guess: np.ndarray, promising: float = _PROMISING
+) -> Overlay:
     """Compare where they agree least. `guess` roughly maps the first's pixels to the second's.
 
     Two recordings of one patient can agree in all but a beat or two, which a mean would hide.
+    A guess whose correlation is not `promising` is dropped at once.
     """
     laid = _laid(second, guess)
     shared = _shared(first, laid)
-    if _correlation(first.detail() * shared, laid.detail() * shared) < _PROMISING:
+    if _correlation(first.detail() * shared, laid.detail() * shared) < promising:
         return Overlay(0, 0)
     mapping = _aligned(first, second, guess)
     laid = _laid(second, mapping)
