@@ -28,14 +28,18 @@ def check_replaceable(
 ) -> None:
     if not path.exists():
         return
-    # By identity and not by name, since links exist and disks may ignore case.
-    if any(source.exists() and source.samefile(path) for source in inputs):
+    if _is_among(path, inputs):
         raise OptionError(f"this would overwrite the input {path}; choose another output")
     if not path.is_file() or (path.stat().st_size and not is_ours(path)):
         raise OptionError(
             f"this would overwrite {path}, which this command did not write or which was changed "
             "since; choose another output, or move that file"
         )
+
+
+def _is_among(path: Path, others: Iterable[Path]) -> bool:
+    """By identity and not by name, since links exist and disks may ignore case."""
+    return path.exists() and any(other.exists() and other.samefile(path) for other in others)
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,10 @@ class OutputFolder:
         for name in names:
             path = self.path / name
             check_writable(path.parent)
-            # Pictures in a subfolder that is the source count as inputs.
+            # A picture in a subfolder that is the source is an input too.
             holders = [self.path / folder for folder in Path(name).parents[:-1]]
-            for holder in filter(Path.exists, holders if path.exists() else ()):
-                if any(source.exists() and source.samefile(holder) for source in self.inputs):
-                    check_replaceable(path, is_ours, [path])
-            check_replaceable(path, is_ours, self.inputs)
+            is_in_source = any(_is_among(holder, self.inputs) for holder in holders)
+            check_replaceable(path, is_ours, [path] if is_in_source else self.inputs)
 
     @contextmanager
     def filling(self, key: str = "", keep_earlier: bool = False) -> Iterator[Path]:

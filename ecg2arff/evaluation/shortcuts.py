@@ -67,7 +67,6 @@ class ConfoundedFormat:
 
     label: str
     description: str
-    example: str
     labelled: int
     images: frozenset[str]
     places: np.ndarray
@@ -171,7 +170,6 @@ def _confounded_formats(
             yield ConfoundedFormat(
                 label,
                 describe(facts[example]),
-                origins[example].path,
                 labelled,
                 frozenset(origins[row].sha256 for row in rows.tolist()),
                 where[rows[distinct_places]],

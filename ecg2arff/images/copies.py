@@ -59,20 +59,18 @@ def _without_bridges(sheets: Sequence[Facts], links: list[Link]) -> list[Link]:
     """A copy may fit two recordings that differ only in what it lost. It joins the nearer."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    originals = defaultdict(list)
-    for row, recording in enumerate(_recordings(len(sheets), links).tolist()):
-        if sheets[row].sketch and not sheets[row].is_altered:
-            originals[recording, sheets[row].file[:2]].append(row)
-    rivals = [
-        (first, second)
-        for rows in originals.values()
-        for first, second in combinations(rows[:_MOST_RIVALS], 2)
-        if _differ_in_place(sheets[first], sheets[second])
-    ]
+    recordings, originals = _recordings(len(sheets), links).tolist(), defaultdict(list)
+    for row, sheet in enumerate(sheets):
+        if sheet.sketch and not sheet.is_altered:
+            originals[recordings[row], sheet.file[:2]].append(row)
+    rivals: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for (recording, _), rows in originals.items():
+        pairs = combinations(rows[:_MOST_RIVALS], 2)
+        rivals[recording] += [(a, b) for a, b in pairs if _differ_in_place(sheets[a], sheets[b])]
     joined, checked = DisjointSet(range(len(sheets))), []
     for link in sorted(links, key=lambda link: -link.likeness):
         ends = {joined[link.first], joined[link.second]}
-        if link.is_copy and any({joined[a], joined[b]} == ends for a, b in rivals):
+        if any({joined[a], joined[b]} == ends for a, b in rivals[recordings[link.first]]):
             link = link._replace(is_copy=False)
         if link.is_copy:
             joined.merge(link.first, link.second)
@@ -93,13 +91,19 @@ def _differ_in_place(first: Facts, second: Facts) -> bool:
 def _links_by_inkprint(sheets: Sequence[Facts]) -> Iterator[Link]:
     """These survive a photo's perspective, which a sketch does not."""
     prints = [sheet.inkprint for sheet in sheets]
-    for first, second in inkprint.matching_pairs(prints, prints).tolist():
-        if first < second:
-            pair = sheets[first], sheets[second]
-            likeness = inkprint.likeness(prints[first], prints[second])
-            yield Link(
-                first, second, _are_copies(pair, likeness, BY_INKPRINT, is_unmoved=True), likeness
-            )
+    pairs = inkprint.matching_pairs(prints, prints)
+    are_sheets = np.array(list(map(_may_be_a_sheet, sheets)), bool)[pairs].all(axis=1)
+    for first, second in pairs[are_sheets & (pairs[:, 0] < pairs[:, 1])].tolist():
+        likeness = inkprint.likeness(prints[first], prints[second])
+        is_copy = _are_copies(
+            (sheets[first], sheets[second]), likeness, BY_INKPRINT, is_unmoved=True
+        )
+        yield Link(first, second, is_copy, likeness)
+    # Thousands of one patient's beats can all be alike, so each gets one link and not thousands.
+    groups = linked_groups(len(sheets), *pairs[~are_sheets].T)
+    for row, first in enumerate(np.unique(groups, return_index=True)[1][groups].tolist()):
+        if first != row:
+            yield Link(first, row, False, BY_INKPRINT.alike)
 
 
 def _links_by_sketch(sheets: Sequence[Facts], sets: np.ndarray) -> list[Link]:
@@ -157,7 +161,11 @@ def _are_copies(
         return False
     if is_unmoved and np.allclose(sizes[0], sizes[1], rtol=_SIMILAR_SIZE):
         return any(map(_has_rows_of_beats, pair))
-    return all(sheet.sketch or sheet.has_grid for sheet in pair)
+    return all(map(_may_be_a_sheet, pair))
+
+
+def _may_be_a_sheet(picture: Facts) -> bool:
+    return bool(picture.sketch) or picture.has_grid
 
 
 def _has_rows_of_beats(sheet: Facts) -> bool:

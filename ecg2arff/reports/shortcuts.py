@@ -58,7 +58,7 @@ def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
         ]
         + [
             f"A page format gives the class {one.label} away: {one.labelled:,} of the "
-            f"{len(one.images):,} sheets like {one.example} ({one.description}) have that label. "
+            f"{len(one.images):,} sheets of its kind (typically {one.description}) have that label. "
             "Their score is no evidence about the heart."
             for one in shortcuts.formats
         ]
@@ -101,7 +101,6 @@ def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
         {
             "label": f.label,
             "description": f.description,
-            "example": f.example,
             "sheets": len(f.images),
         }
         for f in shortcuts.formats

@@ -30,9 +30,8 @@ def with_copies_marked(origins: Sequence[Origin]) -> list[Origin]:
     first, second, is_copy = _links(origins, identical)
     names = [name and name[1] for name in (_ROBOFLOW.search(o.path) for o in origins)]
     # Roboflow keeps the name of an original, but two originals may have had one name.
-    is_copy |= [
-        bool(names[a]) and names[a] == names[b] for a, b in zip(first, second, strict=True)
-    ] or False
+    have_one_name = [names[a] and names[a] == names[b] for a, b in zip(first, second, strict=True)]
+    is_copy |= np.array(have_one_name, bool)
     recordings = join_groups(
         identical, linked_groups(len(origins), first[is_copy], second[is_copy])
     )

@@ -69,7 +69,8 @@ def test_single_beats_of_one_patient_are_never_left_out(has_axes):
         axes.grid(color="0.3") if has_axes else axes.axis("off")
         figure.savefig(f"beats/N/{number}.png")
     Image.open("beats/N/0.png").convert("RGB").save("beats/N/same-pixels.bmp")
-    assert len(extract("beats", "lenet")) == 4
+    origins = extract("beats", "lenet").origins
+    assert (len(origins), len({origin.alike for origin in origins})) == (4, 1)
 
 
 def test_a_roboflow_name_groups_but_drops_nothing_by_itself():
