@@ -59,7 +59,7 @@ class Contest:
         accuracies = draws @ hits.T / (draws @ tests)[:, None]
         optimism = _optimism(accuracies.argmax(axis=1), draws, groups, repeats)
         figures = [self.rivals[0].estimate(metric).mean for metric in _METRICS] - optimism
-        accuracy, balanced, kappa, auc = figures.clip(max=1).tolist()
+        accuracy, balanced, kappa, auc = figures.tolist()
         recordings = count_recordings([self.origins[row] for row in tested])
         interval = _interval(accuracy, float(accuracies[:, 0].var()), len(present), len(tested))
         return Headline(accuracy, balanced, kappa, auc, interval, recordings, float(optimism[0]))
@@ -117,6 +117,7 @@ def _optimism(
     """Score each draw's winner on the groups that it left out (Tsamardinos and others, 2018).
 
     It is set against the real winner on the same rows, so a clear winner keeps its own figures.
+    None is raised by what a rival does better.
     """
     gaps = np.zeros((len(draws), len(_METRICS)))
     for draw in np.flatnonzero(winners):
@@ -127,7 +128,7 @@ def _optimism(
                 for rival in (0, winners[draw])
             )
             gaps[draw] = [real.estimate(m).mean - drawn.estimate(m).mean for m in _METRICS]
-    return np.nan_to_num(gaps).mean(axis=0)
+    return np.nan_to_num(gaps).mean(axis=0).clip(min=0)
 
 
 def _interval(accuracy: float, variance: float, groups: int, rows: int) -> tuple[float, float]:

@@ -58,8 +58,8 @@ def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
         ]
         + [
             f"A page format gives the class {one.label} away: {one.labelled:,} of the "
-            f"{len(one.images):,} sheets of its kind (typically {one.description}) have that label. "
-            "Their score is no evidence about the heart."
+            f"{len(one.images):,} sheets of its kind (typically {one.description}) have that "
+            "label. Their score is no evidence about the heart."
             for one in shortcuts.formats
         ]
         + [

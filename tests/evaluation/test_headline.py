@@ -68,6 +68,8 @@ def test_evaluate_reports_the_corrected_figure(run):
     headline, best = report["headline"], max(one["accuracy"] for one in report["results"])
     assert headline["accuracy_interval"][0] < headline["accuracy"] < best
     assert headline["recordings"] == 60
+    winner = next(one for one in report["results"] if one["accuracy"] == best)
+    assert all(headline[metric] <= winner[metric] for metric in ("balanced_accuracy", "auc"))
     assert f"Result: {headline['accuracy']:.1%} accuracy" in run(*arguments).stdout
 
 
