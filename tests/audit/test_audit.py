@@ -101,8 +101,11 @@ def test_copies_are_reported_and_share_a_fold(drawn, run):
     table = extract(sheets, "lenet")
     pair = [row for row, origin in enumerate(table.origins) if origin.path in conflict]
     assert not np.array_equal(*table.X[pair])
-    for split in sweep_rf(table, **QUICK | {"repeats": 5}).cv.splits:
-        assert np.isin(pair, split.test).sum() != 1
+    splits = sweep_rf(table, **QUICK | {"repeats": 5}).cv.splits
+    tested_and_trained = {
+        (np.isin(pair, split.test).sum(), np.isin(pair, split.train).sum()) for split in splits
+    }
+    assert tested_and_trained == {(1, 0), (0, 2)}  # one recording, so it is tested once
     assert sweep_rf(table, groups="none", **QUICK).protocol == "ungrouped"
 
 

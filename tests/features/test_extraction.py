@@ -36,7 +36,7 @@ def test_only_new_content_costs_anything(sheets, decodes, monkeypatch):
     shutil.copy(sheets / "mi/0.png", sheets / "mi/copy.png")
     write_picture("changed.png").replace(sheets / "normal/0.png")
     grown = extract(sheets, "lenet")
-    assert (len(grown), len(decodes)) == (10, 7 + 3)
+    assert (len(grown), len(decodes)) == (7 + 2, 7 + 3)
 
     monkeypatch.delattr(backbone, "load_backbone")
     zipped = extract(shutil.make_archive("all", "zip", sheets), "lenet")
@@ -71,10 +71,10 @@ class Corners(torch.nn.Module):
 def test_several_nets_decode_each_image_once(sheets, decodes, monkeypatch):
     load = backbone.load_backbone
 
-    def light(recipe, *options):
+    def light(recipe, hardware):
         if recipe.net == "lenet":
-            return load(recipe, *options)
-        return backbone.Backbone(Corners(), *options)
+            return load(recipe, hardware)
+        return backbone.Backbone(Corners(), torch.device(hardware.device))
 
     monkeypatch.setattr(backbone, "load_backbone", light)
     tables = extract_nets(sheets, ["lenet", "resnet", "resnet50"])
