@@ -13,7 +13,7 @@ from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_inputs
 
 if TYPE_CHECKING:
-    from ecg2arff.tables.table import Origin, Table
+    from ecg2arff.tables.table import Table
 
 _DEFAULT_IMAGES = Path("data")
 _LISTED_COPIES = 5
@@ -143,15 +143,11 @@ def summarise(table: "Table", arff: Path) -> str:
     return line
 
 
-def _origins(table: "Table") -> list["Origin"]:
-    return [*(table.origins or ()), *(_origins(table.held_out) if table.held_out else ())]
-
-
 def _on_copies(table: "Table", arff: Path) -> list[str]:
-    from ecg2arff.tables.copies import count_recordings, files_left_out
+    from ecg2arff.tables.copies import all_origins, count_recordings, files_left_out
     from ecg2arff.tables.storage import copy_list_path
 
-    origins, left_out = _origins(table), files_left_out(table)
+    origins, left_out = all_origins(table), files_left_out(table)
     files, recordings = len(origins) + len(left_out), count_recordings(origins)
     lines = [f"{count(files, 'file')}, {count(recordings, 'distinct recording')}"]
     lines += [f"  Left out {path}, a copy of {twin}" for path, twin in left_out[:_LISTED_COPIES]]
@@ -168,12 +164,12 @@ def _on_copies(table: "Table", arff: Path) -> list[str]:
 
 
 def _describe(table: "Table", arff: Path) -> dict[str, object]:
-    from ecg2arff.tables.copies import count_recordings, files_left_out
+    from ecg2arff.tables.copies import all_origins, count_recordings, files_left_out
 
     return {
         "path": str(arff),
         "rows": len(table),
-        "recordings": count_recordings(_origins(table)),
+        "recordings": count_recordings(all_origins(table)),
         "left_out": [{"path": path, "copy_of": twin} for path, twin in files_left_out(table)],
         "features": len(table.attributes),
         "classes": table.class_counts,

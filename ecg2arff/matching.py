@@ -24,13 +24,14 @@ def match(
     alone; together they point to a misspelling, which is an error.
     """
     paths = [*required, *optional]
-    indexes = _PathIndex(required), _PathIndex(paths)
+    among_required = _PathIndex(required)
+    among_all = _PathIndex(paths) if optional else among_required
     matched: list[Entry | None] = [None] * len(paths)
     strays = []
     for entry in lookup.entries:
-        found = indexes[1].find(entry.key)
+        found = among_all.find(entry.key)
         if len(found) > 1:  # as for scan.jpg and scan.txt, named without the extension
-            found = indexes[0].find(entry.key) or found
+            found = among_required.find(entry.key) or found
         where = f"{lookup.path}, line {entry.line}"
         if len(found) > 1:
             candidates = some(paths[position] for position in found)

@@ -30,7 +30,7 @@ def corrected_t_test(first: np.ndarray, second: np.ndarray, splits: Sequence[Spl
     everywhere. This is the test that Weka's Experimenter uses by default.
     """
     # A split that comes again is no further evidence, so it counts once, with its mean.
-    same = join_groups([np.sort(split.test).tobytes() for split in splits])
+    same = join_groups([split.test_key for split in splits])
     differences = np.bincount(same, first - second) / np.bincount(same)
     if np.ptp(differences) < 1e-12:  # there is no scatter to judge by, so only the signs count
         return 1.0 if abs(differences[0]) < 1e-12 else _never_zero(0.5 ** (len(differences) - 1))

@@ -20,6 +20,11 @@ class Split:
     train: np.ndarray
     test: np.ndarray
 
+    @property
+    def test_key(self) -> bytes:
+        """Equal for splits that test the same rows, in any order."""
+        return np.sort(self.test).tobytes()
+
     def testing(self, kept: np.ndarray) -> "Split":
         """Return the split with only these of its test rows."""
         return replace(self, test=self.test[kept])
@@ -51,7 +56,7 @@ def without_repeated_runs(splits: Iterable[Split]) -> list[Split]:
     runs: dict[frozenset[bytes], list[Split]] = {}
     for _, folds in itertools.groupby(splits, lambda split: split.run):
         run = list(folds)
-        runs.setdefault(frozenset(np.sort(split.test).tobytes() for split in run), run)
+        runs.setdefault(frozenset(split.test_key for split in run), run)
     return [split for run in runs.values() for split in run]
 
 

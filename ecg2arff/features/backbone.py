@@ -8,7 +8,14 @@ import torch
 
 from ..hardware import HALF, Hardware
 from ..recipe import Recipe
-from .devices import half_type, if_out_of_memory, in_full_precision, is_out_of_memory, moved
+from .devices import (
+    SMALLER_NET,
+    half_type,
+    if_out_of_memory,
+    in_full_precision,
+    is_out_of_memory,
+    moved,
+)
 from .frozen import FrozenNet
 from .leads import LeadsNet
 from .nets import LEADS
@@ -20,7 +27,6 @@ _CPU_BATCH = 8
 _GPU_BATCH = 64
 # The least cosine between a row in half and in full precision: a tenth of the way to 0.999.
 _AGREEMENT = 0.9999
-_SMALLER_NET = "choose another --device or a smaller --net"
 
 
 class Backbone:
@@ -49,7 +55,7 @@ class Backbone:
 
     def start(self, pictures: np.ndarray) -> Callable[[], np.ndarray]:
         """Return what waits for the rows. Meanwhile, a GPU can be handed its next batch."""
-        with if_out_of_memory(self._device, _SMALLER_NET):
+        with if_out_of_memory(self._device, SMALLER_NET):
             return self._start(pictures)
 
     def _start(self, pictures: np.ndarray) -> Callable[[], np.ndarray]:
@@ -84,7 +90,7 @@ class Backbone:
 
     def with_each_region_evened(self, picture: np.ndarray) -> np.ndarray:
         """Return the picture's row, and if the net has maps one with each region evened out."""
-        with torch.inference_mode(), if_out_of_memory(self._device, _SMALLER_NET):
+        with torch.inference_mode(), if_out_of_memory(self._device, SMALLER_NET):
             tensor = torch.tensor(picture, device=self._device)
             has_maps = isinstance(self._net, FrozenNet)
             rows = (
@@ -127,7 +133,7 @@ def frozen_net(recipe: Recipe) -> torch.nn.Module:
 def load_backbone(recipe: Recipe, hardware: Hardware) -> Backbone:
     """The device must have been chosen."""
     device, is_asked = torch.device(hardware.device), hardware.precision == HALF
-    with if_out_of_memory(device, _SMALLER_NET):
+    with if_out_of_memory(device, SMALLER_NET):
         return Backbone(
             frozen_net(recipe), device, hardware.batch_size, half_type(hardware), is_asked
         )

@@ -15,6 +15,8 @@ from ..workers import worker_count
 
 logger = logging.getLogger(__name__)
 
+SMALLER_NET = "choose another --device or a smaller --net"
+
 # Only CUDA's own allocator has an exception of its own.
 _OUT_OF_MEMORY = (
     "out of memory",  # CUDA, MPS

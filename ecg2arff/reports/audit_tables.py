@@ -156,6 +156,7 @@ def _copy_table(audit: Audit) -> ResultTable:
 
 
 def summary(audit: Audit, command: str | None) -> dict[str, Any]:
+    shortcuts = shortcut_record(audit.shortcuts)
     return {
         "format": FORMAT_VERSION,
         "verdict": verdict(audit),
@@ -163,8 +164,8 @@ def summary(audit: Audit, command: str | None) -> dict[str, Any]:
         "exact_duplicates": [copies.paths for copies in audit.copies if copies.is_exact],
         "label_conflicts": audit.label_conflicts,
         "confounded_classes": audit.confounded_classes,
-        "confounded_formats": shortcut_record(audit.shortcuts)["confounded_formats"] or [],
-        "no_trace": shortcut_record(audit.shortcuts)["no_trace"],
+        "confounded_formats": shortcuts["confounded_formats"] or [],
+        "no_trace": shortcuts["no_trace"],
         "formats": [
             {
                 "name": one.name,

@@ -111,8 +111,12 @@ def label_conflicts(origins: Sequence[Origin], labels: Sequence[str | None]) -> 
     return [list(by_label.values()) for by_label in paths.values() if len(by_label) > 1]
 
 
+def all_origins(table: Table) -> list[Origin]:
+    """Return those of its rows, then those of any held-out rows."""
+    parts = [table] if table.held_out is None else [table, table.held_out]
+    return [origin for part in parts for origin in part.origins or ()]
+
+
 def files_left_out(table: Table) -> list[tuple[str, str]]:
     """Return the path of each copy that has no row, and that of its twin."""
-    parts = [table] if table.held_out is None else [table, table.held_out]
-    origins = (origin for part in parts for origin in part.origins or ())
-    return [(copy.path, origin.path) for origin in origins for copy in origin.left_out]
+    return [(copy.path, origin.path) for origin in all_origins(table) for copy in origin.left_out]

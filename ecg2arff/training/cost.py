@@ -17,14 +17,14 @@ def seconds_to_learn(
     recipe: Recipe, settings: TuneSettings, class_sizes: Sequence[np.ndarray], device: str
 ) -> float:
     """Estimate all epochs on training parts with these class sizes."""
-    from ..features.devices import if_out_of_memory
+    from ..features.devices import SMALLER_NET, if_out_of_memory
 
     shown = sum(
         sizes.max() * np.count_nonzero(sizes) if settings.balance else sizes.sum()
         for sizes in class_sizes
     )
     batch = min(settings.batch_size, _BATCH if device == "cpu" else 32)
-    with if_out_of_memory(device, "choose another --device or a smaller --net"):
+    with if_out_of_memory(device, SMALLER_NET):
         each = _seconds_a_picture(recipe.architecture, recipe.height, recipe.width, batch, device)
     return float(each * shown * (1 - settings.validation) * settings.epochs)
 
