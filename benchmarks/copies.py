@@ -20,10 +20,10 @@ from PIL import Image, ImageOps
 from benchmarks.alterations import ALTERATIONS
 from benchmarks.photos import photograph
 from ecg2arff import audit_sheets
-from ecg2arff.images.sheet import Sheet
+from ecg2arff.inputs.sheets.sheet import Sheet
+from ecg2arff.runtime.workers import worker_count
 from ecg2arff.tables.copies import with_copies_marked
 from ecg2arff.tables.table import Origin
-from ecg2arff.workers import worker_count
 
 KINDS = (*ALTERATIONS, "photographed", "sideways", "upside down", "negative")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ecg2arff import Ecg2ArffError, read_arff, sweep_rf
-from ecg2arff.evaluation.comparison import p_value
+from ecg2arff.evaluation.statistics.comparison import p_value
 
 
 def main(*arguments: str) -> None:

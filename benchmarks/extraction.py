@@ -14,9 +14,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import Line, timed
 from ecg2arff import extract
-from ecg2arff.features.devices import with_device_chosen
-from ecg2arff.features.nets import recipe_for
-from ecg2arff.hardware import Hardware
+from ecg2arff.extractors.nets.devices import with_device_chosen
+from ecg2arff.extractors.nets.published import recipe_for
+from ecg2arff.runtime.run import Hardware
 
 
 def plain_loop(folder: Path, weights: str) -> np.ndarray:

@@ -14,7 +14,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from ecg2arff.progress import Progress
+from ecg2arff.runtime.run import Progress
 
 # No markup or emoji codes: file names and labels are shown as they are.
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -38,8 +38,8 @@ from .console import say, show_progress, sign_off, typed_inputs
 )
 def explain(model: Path, image: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
     """Show where on a sheet a model from finetune finds a class."""
+    from ecg2arff.models.finetune.explain import explain as explain_sheet
     from ecg2arff.reports import heatmap
-    from ecg2arff.training.explain import explain as explain_sheet
 
     check_writable(output.parent if output else OUTPUT_FOLDER)
     if output and output.suffix.lower() != ".png":

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ecg2arff.files import check_writable
-from ecg2arff.memory import reuse_freed_memory
+from ecg2arff.runtime.workers import reuse_freed_memory
 
 from . import image_options, options
 from .console import command_line, say, show_progress, sign_off, typed_command, typed_inputs
@@ -77,13 +77,13 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
 
     IMAGES is as for extract. An interrupted run resumes when typed again.
     """
-    from ecg2arff.features.modelfiles import FINE_TUNED
-    from ecg2arff.features.nets import LEADS
+    from ecg2arff.extractors.nets.published import LEADS
+    from ecg2arff.modelfiles.container import FINE_TUNED
+    from ecg2arff.models.finetune.finetune import finetune as train
     from ecg2arff.reports import tuning_tables
     from ecg2arff.reports.model_paths import check_model_output
-    from ecg2arff.reports.shortcuts import no_trace_sentence
+    from ecg2arff.reports.no_trace import no_trace_sentence
     from ecg2arff.reports.tuning import default_model_path, write_tuning
-    from ecg2arff.training.finetune import finetune as train
 
     from .results import show_table
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ecg2arff.hardware import PRECISIONS
+from ecg2arff.runtime.run import PRECISIONS
 
 from .options import EXISTING_FILE, Command, listed, stacked
 

@@ -45,8 +45,8 @@ def predict(
     MODEL is from train or finetune. IMAGE is a file, a folder or a zip.
     """
     from ecg2arff.csvfiles import write_rows
-    from ecg2arff.models.loading import load_model
-    from ecg2arff.models.predicting import predict_with
+    from ecg2arff.models.model import load_model
+    from ecg2arff.models.predict import predict_with
     from ecg2arff.reports import predictions as report
 
     if as_csv and as_json:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ecg2arff.memory import reuse_freed_memory
-from ecg2arff.progress import duration
 from ecg2arff.reports.kinds import REPRODUCTION
+from ecg2arff.runtime.run import duration
+from ecg2arff.runtime.workers import reuse_freed_memory
 
 from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_command, typed_inputs

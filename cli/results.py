@@ -5,7 +5,8 @@ from rich.console import Console
 from rich.table import Table
 
 from ecg2arff.evaluation.results import Sweep
-from ecg2arff.reports import sentences, sweep_tables
+from ecg2arff.reports import sweep_sentences as sentences
+from ecg2arff.reports import sweep_tables
 from ecg2arff.reports.tables import ResultTable
 
 from .console import printable, say

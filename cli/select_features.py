@@ -39,9 +39,9 @@ from .steps import check_destination, destination, output_option
 @output_option("<method>")
 def select(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
     """Select features on some rows, and hold out the rest."""
-    from ecg2arff.evaluation.steps import select as select_features
+    from ecg2arff.evaluation.table_steps import select as select_features
     from ecg2arff.reports.selection import check_selection_output, write_selection
-    from ecg2arff.selection.uncertainty import Ranking
+    from ecg2arff.steps.uncertainty import Ranking
 
     check_destination(output, arff, settings)
     if output:

@@ -81,7 +81,7 @@ def serve(
 
     limits = Limits(max_megabytes, max_megapixels, max_queue)
     with bound_socket(host, port, token) as listener:
-        from ecg2arff.models.loading import load_model
+        from ecg2arff.models.model import load_model
         from ecg2arff.web.app import make_app
 
         app = make_app([load_model(path, nets, weights) for path in models], limits, token, device)

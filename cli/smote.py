@@ -29,7 +29,7 @@ def smote(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> No
 
     The side file records which rows are synthetic, so that sweep-rf can set them aside.
     """
-    from ecg2arff.evaluation.steps import smote as balance
+    from ecg2arff.evaluation.table_steps import smote as balance
     from ecg2arff.tables.storage import write_arff
 
     check_destination(output, arff, settings)

@@ -70,9 +70,9 @@ def run_and_report(
     output: Path | None,
     **settings: Any,
 ) -> None:
-    from ecg2arff.reports.folder import write_results
-    from ecg2arff.reports.records import summary
-    from ecg2arff.tables.outputs import newest_training_file
+    from ecg2arff.reports.sweep import write_results
+    from ecg2arff.reports.sweep_records import summary
+    from ecg2arff.tables.default_names import newest_training_file
 
     from .results import show_sweeps
 

@@ -39,9 +39,10 @@ def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> Non
     ARFF comes from extract, select or smote. With --engine weka, a .model for Explorer is written
     too.
     """
-    from ecg2arff.models.loading import local_file_option
-    from ecg2arff.models.training import train as fit
-    from ecg2arff.reports import predictions, records
+    from ecg2arff.models.model import local_file_option
+    from ecg2arff.models.train import train as fit
+    from ecg2arff.reports import predictions
+    from ecg2arff.reports import sweep_records as records
     from ecg2arff.reports.model import check_trained_output, default_model_path, write_model
 
     from .results import show_sweeps

@@ -15,8 +15,8 @@ import safetensors.torch
 import torch
 from torch.nn import functional
 
-from ecg2arff.features import lenet
-from ecg2arff.features.nets import LENET_WEIGHTS
+from ecg2arff.extractors.nets import lenet
+from ecg2arff.extractors.nets.published import LENET_WEIGHTS
 
 TRAINING_DIGITS = 8000
 EPOCHS = 12

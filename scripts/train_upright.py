@@ -16,11 +16,11 @@ import safetensors.numpy
 import torch
 from torch import nn
 
-from ecg2arff.images.loading import load_image
-from ecg2arff.images.trace import find_area, upright
-from ecg2arff.images.trace.ink import cut_out, lift_ink
-from ecg2arff.images.waveforms import LEADS
-from ecg2arff.memory import reuse_freed_memory
+from ecg2arff.inputs.sheets.decoding import load_image
+from ecg2arff.inputs.sheets.trace import find_area, upright
+from ecg2arff.inputs.sheets.trace.ink import cut_out, lift_ink
+from ecg2arff.inputs.sheets.waveforms import LEADS
+from ecg2arff.runtime.workers import reuse_freed_memory
 
 SHEETS, STEPS, BATCH, CROP = 6_000, 7_000, 16, (144, 200)
 REAL_WEIGHT = 4  # drawn sheets that a real one counts as

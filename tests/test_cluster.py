@@ -13,10 +13,10 @@ import distributed
 import numpy as np
 import pytest
 
-from ecg2arff import cluster as cluster_module
 from ecg2arff import extract, extract_nets, finetune, select, sweep_rf
 from ecg2arff.errors import ClusterError, UnreadableImagesError
-from ecg2arff.workers import Workers, using_scheduler
+from ecg2arff.runtime import cluster as cluster_module
+from ecg2arff.runtime.workers import Workers, using_scheduler
 from tests.builders import blobs, encoded, picture, saved
 from tests.commands.test_program import wait_until
 
@@ -99,8 +99,8 @@ def test_extraction_equals_a_local_one_without_shared_files(dask, sheets, monkey
     nets = ["lenet", "net.safetensors"]
     local = extract_nets(sheets, nets)
     monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
-    monkeypatch.delattr("ecg2arff.images.sheet.Sheet")
-    monkeypatch.delattr("ecg2arff.features.backbone.load_backbone")
+    monkeypatch.delattr("ecg2arff.inputs.sheets.sheet.Sheet")
+    monkeypatch.delattr("ecg2arff.extractors.nets.backbone.load_backbone")
     remote = extract_nets(sheets, nets, scheduler=dask.address, batch_size=2)
     for ours, theirs in zip(local, remote, strict=True):
         assert ours.origins == theirs.origins

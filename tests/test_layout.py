@@ -3,8 +3,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "ecg2arff"
 FLOW = [
-    *("images", "tables", "features", "engines", "selection", "evaluation"),
-    *("training", "audit", "models", "reports", "papers", "web"),
+    *("runtime", "inputs", "tables", "modelfiles", "extractors", "extraction", "engines"),
+    *("steps", "evaluation", "audit", "models", "reports", "papers", "web"),
 ]
 
 
@@ -17,7 +17,7 @@ def imported_folders(path):
 
 def test_no_module_imports_against_the_flow_of_data():
     assert {init.parent.name for init in PACKAGE.glob("*/__init__.py")} == set(FLOW)
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+    for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0]
         allowed = FLOW[: FLOW.index(own) + 1] if own in FLOW else []
         assert set(imported_folders(path)) <= set(allowed), path

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ecg2arff import Ecg2ArffError
-from ecg2arff import workers as module
-from ecg2arff.workers import Workers
+from ecg2arff.runtime import workers as module
+from ecg2arff.runtime.workers import Workers
 
 
 def test_every_task_is_answered_once_and_the_pool_is_reused():

@@ -9,22 +9,21 @@ import numpy as np
 
 from ..classes import Classes, plans_of
 from ..errors import OptionError
-from ..evaluation.metrics import Scores
+from ..evaluation.no_trace import FOLDS, Shortcuts, find_shortcuts
 from ..evaluation.settings import check_step_options
 from ..evaluation.sheet_study import study_sheets
-from ..evaluation.shortcuts import FOLDS, Shortcuts, find_shortcuts
+from ..evaluation.statistics.metrics import Scores
 from ..evaluation.sweep import evaluate
-from ..features.choice import NetOptions, is_model_file
-from ..features.columns import Layout
-from ..features.pipeline import compute_features
-from ..features.reading import Reader
-from ..features.source import open_sheets
+from ..extraction.dataset import open_sheets
+from ..extraction.loop import compute_features
+from ..extraction.reader import Reader
+from ..extractors.catalogue import NetOptions, is_model_file
+from ..extractors.columns import Layout
 from ..files import StrPath, fingerprint
-from ..hardware import Hardware
-from ..images.finding import ImageFile
-from ..images.formats import Format, find_formats
-from ..images.sheet import Sheet
-from ..progress import Progress, no_progress
+from ..inputs.listing import ImageFile
+from ..inputs.sheets.page_formats import Format, find_formats
+from ..inputs.sheets.sheet import Sheet
+from ..runtime.run import Hardware, Progress, no_progress
 from ..tables.table import Origin, Table
 from ..version import __version__
 from .copies import Copies, sets_of_copies

@@ -1,1 +1,1 @@
-"""Folds, balancing, metrics and sweeps: everything above the engines."""
+"""Preparing rows, splitting them, and scoring classifiers on the splits."""

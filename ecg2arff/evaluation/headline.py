@@ -10,9 +10,9 @@ from scipy.stats import beta
 from ..linking import join_groups
 from ..tables.copies import count_recordings
 from ..tables.table import Origin
-from .folds import Split
-from .metrics import MAIN_METRICS, Scores
-from .shortcuts import Shortcuts
+from .no_trace import Shortcuts
+from .splitters import Split
+from .statistics.metrics import MAIN_METRICS, Scores
 
 _METRICS = (*MAIN_METRICS, "auc")
 _DRAWS = 400

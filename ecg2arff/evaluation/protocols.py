@@ -7,16 +7,16 @@ from ..engines import Engine
 from ..engines.classifiers import VOTERS, classifier_title, run_by
 from ..errors import count
 from ..linking import rows_in_company
-from ..progress import Progress
+from ..runtime.run import Progress
+from ..steps.heads import pooled_blocks
 from ..tables import history
-from ..tables.named_groups import NO_GROUPS
+from ..tables.groups import NO_GROUPS
 from ..tables.table import Table
-from .folds import Split, cross_validation_splits, once_a_recording, without_repeated_runs
-from .heads import pooled_blocks
-from .results import Standing, Step
+from .preparing import Study
+from .results import Step, Strictness
 from .settings import SweepSettings
-from .steps import balanced, headed, selected
-from .study import Study
+from .splitters import Split, cross_validation_splits, once_a_recording, without_repeated_runs
+from .table_steps import balanced, headed, selected
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ class Design:
     table: Table
     splits: list[Split]
     settings: SweepSettings
-    cv_standing: Standing
-    held_out_standing: Standing
+    cv_strictness: Strictness
+    held_out_strictness: Strictness
     steps: list[Step]
 
 
@@ -52,12 +52,12 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
         rows = count(in_company, "row")
         logger.info("%s: %s share their fold with a near copy or with their group", name, rows)
 
-    def standing(leaks: list[str], ungrouped: list[str], copies_split: bool) -> Standing:
+    def strictness(leaks: list[str], ungrouped: list[str], copies_split: bool) -> Strictness:
         if copies_split:
             ungrouped.append(f"{count(in_company, 'row')} have copies, which --groups none splits")
         if leaks:
-            return Standing("leaky", tuple(leaks))
-        return Standing("ungrouped", tuple(ungrouped)) if ungrouped else Standing("strict")
+            return Strictness("leaky", tuple(leaks))
+        return Strictness("ungrouped", tuple(ungrouped)) if ungrouped else Strictness("strict")
 
     is_shared = set(study.training_groups) & set(study.groups[len(table) :])
     relation = table.relation
@@ -68,10 +68,10 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
         table,
         splits,
         settings,
-        standing(
+        strictness(
             history.leaks(relation), history.ungrouped(relation), groups is None and in_company > 0
         ),
-        standing(_held_out_leaks(study, table), held_out_doubts, bool(is_shared)),
+        strictness(_held_out_leaks(study, table), held_out_doubts, bool(is_shared)),
         _steps(table, settings, engine, "each training fold", "each training fold"),
     )
 
@@ -98,8 +98,8 @@ def paper(
         table,
         list(cross_validation_splits(table.y, None, settings.folds, settings.runs)),
         settings.without_steps(),
-        Standing("paper", tuple(reasons)),
-        Standing("paper", tuple(_held_out_leaks(study, table))),
+        Strictness("paper", tuple(reasons)),
+        Strictness("paper", tuple(_held_out_leaks(study, table))),
         steps,
     )
 

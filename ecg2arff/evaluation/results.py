@@ -7,16 +7,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..tables.table import Origin
-from .comparison import SIGNIFICANCE, p_value
-from .folds import Split
 from .headline import Contest, Headline
-from .metrics import CLASS_METRICS, METRICS, PRECISION_METRICS, Estimate, Scores
+from .no_trace import Shortcuts
 from .settings import Candidate, SweepSettings
-from .shortcuts import Shortcuts
-from .supplied import TestFile
+from .splitters import Split
+from .statistics.comparison import SIGNIFICANCE, p_value
+from .statistics.metrics import CLASS_METRICS, METRICS, PRECISION_METRICS, Estimate, Scores
+from .supplied_test_set import TestFile
 
 
-class Standing(NamedTuple):
+class Strictness(NamedTuple):
     """What scores are worth: "strict", or else "paper", "ungrouped" or "leaky", with the leaks."""
 
     protocol: str
@@ -38,7 +38,7 @@ class Evaluation:
     """Each candidate's scores on the same splits. `baseline` always says the largest class."""
 
     name: str
-    standing: Standing
+    strictness: Strictness
     splits: Sequence[Split]
     origins: Sequence[Origin]  # of the rows that the splits index
     scores: dict[Candidate, Scores]
@@ -47,7 +47,7 @@ class Evaluation:
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.standing.label})"
+        return f"{self.name} ({self.strictness.label})"
 
     @cached_property
     def best(self) -> Candidate:
@@ -91,7 +91,7 @@ class Sweep:
     key: str
 
     def __repr__(self) -> str:
-        return f"<Sweep of {self.title}, {self.headline.standing.label}>"
+        return f"<Sweep of {self.title}, {self.headline.strictness.label}>"
 
     @property
     def title(self) -> str:
@@ -113,7 +113,7 @@ class Sweep:
     @property
     def headline(self) -> Evaluation:
         """A test file; else the cross-validation, unless that leaks and rows are held out."""
-        prefers_held_out = self.test_file or self.cv.standing.protocol == "leaky"
+        prefers_held_out = self.test_file or self.cv.strictness.protocol == "leaky"
         return self.held_out if self.held_out and prefers_held_out else self.cv
 
     @property
@@ -139,7 +139,7 @@ class Sweep:
 
     @property
     def protocol(self) -> str:
-        return self.headline.standing.protocol
+        return self.headline.strictness.protocol
 
     @property
     def evaluations(self) -> list[Evaluation]:
@@ -164,7 +164,7 @@ class Sweep:
                 "p_against_best": evaluation.p_values[candidate] if is_contest else None,
                 "dataset": self.dataset,
                 "scored_on": rows,
-                "protocol": evaluation.standing.protocol,
+                "protocol": evaluation.strictness.protocol,
                 "synthetic_sheets": self.synthetic_sheets,
             }
             for candidate, scores in evaluation.scores.items()

@@ -8,9 +8,9 @@ from ..classes import ClassPlan
 from ..engines.classifiers import classifier_names, classifier_title
 from ..errors import OptionError
 from ..files import StrPath
-from ..selection.pso import PsoSettings
-from ..selection.uncertainty import SuSettings
-from ..tables.named_groups import NO_GROUPS
+from ..steps.pso import PsoSettings
+from ..steps.uncertainty import SuSettings
+from ..tables.groups import NO_GROUPS
 
 MAX_TREES = 10_000
 MAX_SIZES = 100

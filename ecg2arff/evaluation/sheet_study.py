@@ -4,11 +4,11 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ..features.source import Sheets
+from ..extraction.dataset import Sheets
 from ..files import StrPath
 from ..recipe import Recipe
 from ..tables.table import Origin
-from .study import Study, blaming, load_study
+from .preparing import Study, blaming, load_study
 
 
 def study_sheets(

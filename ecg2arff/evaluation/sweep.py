@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ..cache import digest
 from ..engines import Engine, make_engine
 from ..engines.classifiers import CLASSIFIERS
 from ..errors import OptionError
 from ..files import fingerprint
-from ..progress import Progress, no_progress
+from ..runtime.cache import digest
+from ..runtime.run import Progress, no_progress
+from ..runtime.workers import using_scheduler
 from ..tables.copies import count_recordings
-from ..tables.named_groups import NO_GROUPS
-from ..workers import using_scheduler
+from ..tables.groups import NO_GROUPS
 from . import protocols
-from .folds import Split, once_a_recording
-from .metrics import Scores
-from .results import Evaluation, Standing, Sweep
+from .no_trace import find_shortcuts
+from .preparing import Source, Study, blaming, load_study, source_name
+from .results import Evaluation, Strictness, Sweep
+from .runner import Runner
 from .settings import Candidate, SweepSettings
-from .shortcuts import find_shortcuts
-from .study import Source, Study, blaming, load_study, source_name
-from .trial import Trial
+from .splitters import Split, once_a_recording
+from .statistics.metrics import Scores
 
 
 def sweep_rf(data: Source, **options: Any) -> Sweep:
@@ -118,10 +118,10 @@ class Sweeper:
 
     def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:
         settings = self._settings
-        trial = Trial(replace(design.table, held_out=None), self._engine, design.settings)
+        trial = Runner(replace(design.table, held_out=None), self._engine, design.settings)
         folds = f"Cross-validation, {settings.folds} folds x {len(design.splits) // settings.folds}"
         cv = self._evaluate(
-            trial, design.splits, folds, design.cv_standing, f"Cross-validating {name}"
+            trial, design.splits, folds, design.cv_strictness, f"Cross-validating {name}"
         )
         choices = {"largest": settings.trees[-1], "smallest": cv.recommended, "best": cv.best}
         chosen = choices[str(settings.choose)]
@@ -152,7 +152,7 @@ class Sweeper:
             and not all(o.facts for o in study.table.origins or ()),
             versions=trial.versions,
             folds_key=folds_key,
-            key=fingerprint(trial.key, folds_key, design.cv_standing, chosen, held_out_key),
+            key=fingerprint(trial.key, folds_key, design.cv_strictness, chosen, held_out_key),
         )
 
     def _evaluate_held_out(
@@ -171,15 +171,15 @@ class Sweeper:
         if self._settings.protocol == "strict" and self._settings.groups != NO_GROUPS:
             split = once_a_recording(split, both.origins or ())
         return self._evaluate(
-            Trial(both, self._engine, settings),
+            Runner(both, self._engine, settings),
             [split],
             f"{'Test file' if study.test_file else 'Hold-out'}, {len(split.test):,} rows",
-            design.held_out_standing,
+            design.held_out_strictness,
             f"Scoring the held-out rows of {name}",
         )
 
     def _evaluate(
-        self, trial: Trial, splits: list[Split], name: str, standing: Standing, task: str
+        self, trial: Runner, splits: list[Split], name: str, strictness: Strictness, task: str
     ) -> Evaluation:
         outcomes = trial.run(splits, task, self._jobs, self._progress)
         y, one_hot = trial.table.y, np.eye(len(trial.table.classes))
@@ -187,7 +187,7 @@ class Sweeper:
         majorities = [np.full(len(s.test), np.bincount(y[s.train]).argmax()) for s in splits]
         return Evaluation(
             name,
-            standing,
+            strictness,
             splits,
             trial.table.origins or (),
             scores={

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..images.inkprint import are_turned
+from ..inputs.sheets.inkprint import are_turned
 from ..tables.table import Origin
 from .model import Model
 

@@ -1,6 +1,6 @@
 """A model that can be given a sheet, and its file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,16 @@ import numpy as np
 from ..classes import ClassPlan
 from ..engines.linear import Linear
 from ..engines.trees import Trees
-from ..evaluation.card import Card
-from ..features.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
-from ..features.choice import POOL, tuned_recipe
-from ..features.familiarity import FAMILIAR, Familiarity
-from ..features.modelfiles import (
+from ..errors import FormatError, OptionError
+from ..extractors.catalogue import POOL, TUNED, NetOptions, is_tuned, tuned_recipe
+from ..extractors.columns import Columns, Layout
+from ..extractors.fusion import check_wavelet
+from ..extractors.nets.published import recipe_for, with_weights_from
+from ..files import StrPath
+from ..inputs.sheets.page_formats import TelltaleFormats
+from ..modelfiles.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
+from ..modelfiles.container import (
+    SUFFIX,
     TELLTALE,
     TRAINED,
     ModelFile,
@@ -22,9 +27,10 @@ from ..features.modelfiles import (
     open_model,
     write_model_file,
 )
-from ..images.formats import TelltaleFormats
+from ..modelfiles.familiarity import FAMILIAR, Familiarity
 from ..recipe import Recipe
-from ..tables.overlap import Seen
+from ..tables.overlap import KnownSheets
+from .card import Card
 
 Voter = Trees | Linear
 _VOTERS: dict[str, type[Voter]] = {"trees": Trees, "linear": Linear}
@@ -44,7 +50,7 @@ class Model:
     plans: tuple[ClassPlan, ...]
     voters: tuple[Voter, ...]
     familiarity: Familiarity
-    seen: Seen
+    seen: KnownSheets
     confounded_classes: tuple[str, ...]
     telltales: TelltaleFormats
     card: Card
@@ -131,3 +137,62 @@ def _fine_tuned(path: Path) -> Model:
         net.telltales,
         Card.from_record(net.notes["card"]),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedModel:
+    path: Path
+    model: Model
+    layout: Layout
+
+    @property
+    def name(self) -> str:
+        return self.path.name.removesuffix(SUFFIX)
+
+    def rows(self, columns: Columns) -> np.ndarray:
+        """Keep the recipe's columns that the model is given."""
+        places = {name: place for place, name in enumerate(columns.names)}
+        wanted = self.model.features or columns.names
+        if not places.keys() >= set(wanted) or len(wanted) != len(self.model.familiarity.mean):
+            raise FormatError(f"{self.path} needs features that its net does not give")
+        return columns.X.take([places[name] for name in wanted], axis=1)
+
+
+def load_model(
+    path: StrPath, nets: Sequence[StrPath] = (), weights: Mapping[str, StrPath] | None = None
+) -> LoadedModel:
+    """`nets` are models from `finetune`, and `weights` local files, that its features came from."""
+    path, options = Path(path), NetOptions(weights=weights or {})
+    model, files = Model.read(path), [Path(file) for file in (*nets, *options.weights.values())]
+    if model.recipe.members:
+        check_wavelet(model.recipe.wavelet, model.recipe.level)
+    parts = tuple(_located(part, files, path) for part in model.recipe.parts)
+    recipe = replace(model.recipe, members=parts) if model.recipe.members else parts[0]
+    return LoadedModel(path, model, Layout.of(recipe, options))
+
+
+def _located(part: Recipe, files: Sequence[Path], model: Path) -> Recipe:
+    """No path is stored, so a local file is known by its digest."""
+    known = recipe_for(part.net.removesuffix(TUNED), part.view)
+    if (known.architecture, known.height, known.width) != (
+        part.architecture,
+        part.height,
+        part.width,
+    ):
+        raise FormatError(f"{model} was made with another {known.net} than this ecg2arff has")
+    if part.file or not local_file_option(part):
+        return part
+    for file in files:
+        if (located := with_weights_from(part, file)) == part:
+            return located
+    raise OptionError(
+        f"{model} needs the file that its features came from, {part.weights}; "
+        f"add {' '.join(local_file_option(part))}"
+    )
+
+
+def local_file_option(part: Recipe) -> list[str]:
+    """Return the words that name a net's weights, if they are not published ones."""
+    if "@" not in part.weights:
+        return []
+    return ["--net", "FILE"] if is_tuned(part) else ["--weights", f"{part.net}=FILE"]

@@ -8,19 +8,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..classes import ClassPlan
+from ..evaluation.no_trace import Shortcuts
 from ..evaluation.settings import check_step_options
-from ..evaluation.shortcuts import Shortcuts
-from ..features.source import open_sheets, source_name
+from ..extraction.dataset import open_sheets, source_name
 from ..files import OUTPUT_FOLDER, fingerprint, write_json
-from ..hardware import Hardware
-from ..progress import Progress
-from ..reports.export import write_exhibits
+from ..reports.export import write_exhibits, write_page
 from ..reports.kinds import REPRODUCTION, TABLES
-from ..reports.pages import write_page
+from ..reports.no_trace import confounded_sentences, no_trace_sentence
 from ..reports.plots import Plot
-from ..reports.shortcuts import confounded_sentences, no_trace_sentence
 from ..reports.tables import ResultTable
-from ..workers import worker_count
+from ..runtime.run import Hardware, Progress
+from ..runtime.workers import worker_count
 
 FORMAT_VERSION = 1
 VIEW = "page"  # that of all three papers
@@ -100,7 +98,7 @@ class Reproduction:
         return REPRODUCTION.claim(OUTPUT_FOLDER, stem, self._key())
 
     def _chosen_device(self) -> str:
-        from ..features.devices import with_device_chosen
+        from ..extractors.nets.devices import with_device_chosen
 
         return with_device_chosen(Hardware(self.device)).device
 

@@ -14,23 +14,23 @@ from ..engines import make_engine
 from ..errors import OptionError, WeightsError
 from ..evaluation.results import Sweep
 from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
-from ..evaluation.steps import headed
 from ..evaluation.sweep import evaluate
-from ..features.choice import NetOptions, is_model_file
-from ..features.extraction import extract
-from ..features.fusion import DEFAULT_WAVELET, MEMBERS
-from ..features.nets import FUSION, weights_of
+from ..evaluation.table_steps import headed
+from ..extraction.extract import extract
+from ..extractors.catalogue import NetOptions, is_model_file
+from ..extractors.fusion import DEFAULT_WAVELET, MEMBERS
+from ..extractors.nets.published import FUSION, weights_of
 from ..files import StrPath
-from ..progress import Progress
+from ..models.finetune.cost import seconds_to_learn
+from ..models.finetune.finetune import finetune
+from ..models.finetune.settings import TuneSettings, preset
 from ..recipe import Recipe
-from ..reports.folder import write_results
+from ..reports.sweep import write_results
 from ..reports.tuning import write_tuning
+from ..runtime.run import Progress
+from ..runtime.workers import worker_count
 from ..tables.storage import write_arff
 from ..tables.table import Table
-from ..training.cost import seconds_to_learn
-from ..training.finetune import finetune
-from ..training.settings import TuneSettings, preset
-from ..workers import worker_count
 from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction
 from .biconet_report import Experiment, report
 
@@ -113,7 +113,7 @@ class Biconet(Reproduction):
         return sheets, seconds
 
     def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
-        from ..features.building import check_weights
+        from ..extractors.nets.loading import check_weights
 
         try:
             check_weights(self._members)

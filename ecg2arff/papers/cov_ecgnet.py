@@ -8,22 +8,21 @@ from pathlib import Path
 
 from ..classes import ClassPlan
 from ..errors import OptionError
-from ..evaluation.intervals import RATES
-from ..features.choice import NetOptions
-from ..features.nets import net_name, weights_of
+from ..evaluation.statistics.intervals import RATES
+from ..extractors.catalogue import NetOptions
+from ..extractors.nets.published import net_name, weights_of
 from ..files import StrPath
-from ..progress import Progress
+from ..models.finetune.cost import seconds_to_learn
+from ..models.finetune.finetune import finetune
+from ..models.finetune.results import Tuning
+from ..models.finetune.settings import Testing, TuneSettings, preset
 from ..recipe import Recipe
 from ..reports import tuning_tables
 from ..reports.tables import Cell, Number, ResultTable, heading, percent
 from ..reports.tuning import write_tuning
 from ..reports.tuning_plots import speed_plot
-from ..training.cost import seconds_to_learn
-from ..training.finetune import finetune
-from ..training.results import Tuning
-from ..training.settings import TuneSettings, preset
-from ..training.testing import Testing
-from ..workers import worker_count
+from ..runtime.run import Progress
+from ..runtime.workers import worker_count
 from .base import READING_COST, VIEW, Report, Reproduction, shortcut_warnings
 
 logger = logging.getLogger(__name__)
@@ -70,7 +69,7 @@ class CovEcgnet(Reproduction):
         return sheets, {"reading": READING_COST * sheets / worker_count(self.jobs)} | tuning
 
     def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
-        from ..features.building import check_weights
+        from ..extractors.nets.loading import check_weights
 
         check_weights(self._recipes)
         tunings = {}

@@ -12,18 +12,18 @@ from ..engines import make_engine
 from ..errors import OptionError
 from ..evaluation.results import Sweep
 from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
-from ..evaluation.steps import select
 from ..evaluation.sweep import sweep_rf
-from ..features.extraction import extract_nets
-from ..features.nets import net_name
-from ..progress import Progress
-from ..reports.folder import write_results
+from ..evaluation.table_steps import select
+from ..extraction.extract import extract_nets
+from ..extractors.nets.published import net_name
 from ..reports.selection import write_selection
-from ..selection.pso import PsoSettings
-from ..tables.named_groups import NO_GROUPS
+from ..reports.sweep import write_results
+from ..runtime.run import Progress
+from ..runtime.workers import worker_count
+from ..steps.pso import PsoSettings
+from ..tables.groups import NO_GROUPS
 from ..tables.storage import write_arff
 from ..tables.table import Table
-from ..workers import worker_count
 from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction
 from .forest_report import Experiment, folder_name, report
 

@@ -8,16 +8,15 @@ from matplotlib.figure import Figure
 
 from ..audit.audit import MAX_PICTURED, MAX_PICTURED_COPIES, Audit
 from ..csvfiles import write_csv
-from ..evaluation.shortcuts import ALL, CONFOUNDED_AUC, SOURCES, Shortcuts
+from ..evaluation.no_trace import ALL, CONFOUNDED_AUC, SOURCES, Shortcuts
 from ..files import OUTPUT_FOLDER, StrPath, write_json
-from ..images.facts import MARGINS_SHAPE
+from ..inputs.sheets.facts import MARGINS_SHAPE
 from ..version import __version__
 from . import audit_tables
-from .export import write_exhibits
+from .export import write_exhibits, write_page
 from .kinds import AUDIT
-from .pages import write_page
+from .no_trace import confounded_sentences
 from .plots import Plot, render, short
-from .shortcuts import confounded_sentences
 
 _MAX_PLOTTED_CLASSES = 20
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from ..audit.audit import Audit
 from ..errors import count, some
-from ..evaluation.metrics import MAIN_METRICS
+from ..evaluation.no_trace import CONFOUNDED_AUC, SIGNIFICANCE, SOURCES, Shortcuts
 from ..evaluation.results import dataset_title
-from ..evaluation.shortcuts import CONFOUNDED_AUC, SIGNIFICANCE, SOURCES, Shortcuts
-from ..images.formats import Format
+from ..evaluation.statistics.metrics import MAIN_METRICS
+from ..inputs.sheets.page_formats import Format
 from ..tables.copies import count_recordings
-from .shortcuts import confounded_sentences, no_trace_sentence, shortcut_record
+from .no_trace import confounded_sentences, no_trace_sentence, shortcut_record
 from .tables import Cell, Number, ResultTable, heading, main_scores, p_number
 
 FORMAT_VERSION = 1

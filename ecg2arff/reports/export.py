@@ -1,8 +1,12 @@
 """The files beside a report: tables as CSV and LaTeX, and plots."""
 
+import base64
 import math
+import platform
 from collections.abc import Iterable
 from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..csvfiles import write_csv
 from ..files import write_text
@@ -94,3 +98,16 @@ def latex(table: ResultTable) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    page = environment.get_template(template).render(python=platform.python_version(), **values)
+    write_text(path, page)

@@ -11,9 +11,9 @@ from PIL import Image, ImageChops
 from PIL.PngImagePlugin import PngInfo
 
 from ..files import StrPath, atomic_path
-from ..images.views import TRACE
+from ..inputs.sheets.views import TRACE
+from ..models.finetune.explain import Explanation
 from ..ownership import HEATMAP_MARK, check_replaceable
-from ..training.explain import Explanation
 
 
 def write_heatmap(explanation: Explanation, path: StrPath) -> Path:

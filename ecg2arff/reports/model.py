@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..features.modelfiles import SUFFIX, TRAINED, peek_record
 from ..files import OUTPUT_FOLDER, StrPath, atomic_path
-from ..models.training import Training
+from ..modelfiles.container import SUFFIX, TRAINED, peek_record
+from ..models.train import Training
 from ..ownership import check_replaceable
-from .folder import write_results
 from .model_paths import check_model_output, free_model_path, report_folder
+from .sweep import write_results
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ..features.modelfiles import SUFFIX, TRAINED, peek_record
 from ..files import free_path
+from ..modelfiles.container import SUFFIX, TRAINED, peek_record
 from ..ownership import check_replaceable
 from .kinds import SWEEP, TUNING
 

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from ..evaluation.metrics import Scores
+from ..evaluation.statistics.metrics import Scores
 from ..files import atomic_path
 
 BLUE, ORANGE = "#2a6f97", "#d9730d"

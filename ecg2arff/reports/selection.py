@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from ..csvfiles import write_csv
 from ..evaluation.results import dataset_title
-from ..evaluation.steps import Selection
+from ..evaluation.table_steps import Selection
 from ..files import StrPath
 from ..ownership import OutputFolder
-from ..selection.pso import PsoSettings, Search
-from ..selection.uncertainty import Ranking
+from ..steps.pso import PsoSettings, Search
+from ..steps.uncertainty import Ranking
 from ..tables.storage import arff_stem, check_output, write_arff
 from .plots import BLUE, ORANGE, Plot, render
 

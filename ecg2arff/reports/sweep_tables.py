@@ -5,11 +5,17 @@ import math
 
 import numpy as np
 
-from ..evaluation.comparison import p_value
-from ..evaluation.metrics import CLASS_METRICS, MAIN_METRICS, METRICS, PRECISION_METRICS, Estimate
 from ..evaluation.results import Evaluation, Sweep
 from ..evaluation.settings import Candidate, candidate_title
-from .shortcuts import NO_TRACE, confounded_column
+from ..evaluation.statistics.comparison import p_value
+from ..evaluation.statistics.metrics import (
+    CLASS_METRICS,
+    MAIN_METRICS,
+    METRICS,
+    PRECISION_METRICS,
+    Estimate,
+)
+from .no_trace import NO_TRACE, confounded_column
 from .tables import (
     Cell,
     Number,
@@ -38,15 +44,15 @@ def all_tables(sweep: Sweep) -> list[ResultTable]:
 def summary_table(sweep: Sweep) -> ResultTable:
     headline, *others = sweep.evaluations
     scored = [
-        (headline.name, headline.standing.protocol, headline.scores[sweep.chosen]),
+        (headline.name, headline.strictness.protocol, headline.scores[sweep.chosen]),
         *([(NO_TRACE, "strict", sweep.shortcuts.scores)] if sweep.shortcuts else []),
-        ("Always the largest class", headline.standing.protocol, headline.baseline),
-        *((other.name, other.standing.protocol, other.scores[sweep.chosen]) for other in others),
+        ("Always the largest class", headline.strictness.protocol, headline.baseline),
+        *((other.name, other.strictness.protocol, other.scores[sweep.chosen]) for other in others),
     ]
     rows: list[list[Cell]] = [[name, protocol, *main_scores(s)] for name, protocol, s in scored]
     if sweep.is_corrected:
         rows[0][0] = f"{headline.name}, before the correction"
-        rows.insert(0, [headline.name, headline.standing.protocol, *_headline_scores(sweep)])
+        rows.insert(0, [headline.name, headline.strictness.protocol, *_headline_scores(sweep)])
     return ResultTable(
         "summary",
         ("" if sweep.settings.classifiers else "The forest of ") + candidate_title(sweep.chosen),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation.intervals import Interval
-from ..evaluation.metrics import MAIN_METRICS, Estimate, Scores
+from ..evaluation.statistics.intervals import Interval
+from ..evaluation.statistics.metrics import MAIN_METRICS, Estimate, Scores
 
 HEADINGS = {
     "accuracy": "Accuracy",

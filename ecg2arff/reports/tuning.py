@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from ..csvfiles import write_csv
-from ..features.modelfiles import FINE_TUNED
 from ..files import OUTPUT_FOLDER, StrPath, write_json
-from ..training.results import Tuning
+from ..modelfiles.container import FINE_TUNED
+from ..models.finetune.results import Tuning
 from . import tuning_tables
-from .export import write_exhibits
+from .export import write_exhibits, write_page
 from .kinds import TUNING
 from .model_paths import check_model_output, free_model_path, report_folder
-from .pages import write_page
-from .shortcuts import no_trace_sentence
+from .no_trace import no_trace_sentence
 from .tables import confusion_table
 from .tuning_plots import tuning_plots
 

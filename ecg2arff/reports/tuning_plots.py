@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..training.results import Tuning
+from ..models.finetune.results import Tuning
 from .plots import BLUE, ORANGE, Plot, confusion_plot, render, roc_plot
 from .tables import percent
 
@@ -72,5 +72,8 @@ def speed_plot(tunings: Sequence[Tuning]) -> Plot:
             axes.legend(fontsize=8)
 
     first = tunings[0]
-    title = [f"Accuracy against time on {first.final.device}: {first.title}", first.standing.label]
+    title = [
+        f"Accuracy against time on {first.final.device}: {first.title}",
+        first.strictness.label,
+    ]
     return render("speed", title, (max(6.5, 3.8 * len(tasks)), 4), draw)

@@ -4,9 +4,9 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from ..evaluation.intervals import RATES, Interval
-from ..training.results import Tuning
-from .shortcuts import (
+from ..evaluation.statistics.intervals import RATES, Interval
+from ..models.finetune.results import Tuning
+from .no_trace import (
     confounded_column,
     confounded_sentences,
     headline_record,
@@ -42,7 +42,7 @@ def method(tuning: Tuning) -> str:
 
 
 def warnings(tuning: Tuning) -> list[str]:
-    leaks = [f"{tuning.scoring}: {leak}." for leak in tuning.standing.leaks]
+    leaks = [f"{tuning.scoring}: {leak}." for leak in tuning.strictness.leaks]
     return leaks + confounded_sentences(tuning.shortcuts)
 
 
@@ -82,7 +82,7 @@ def record(tuning: Tuning) -> dict[str, Any]:
         "confusion": tuning.scores.confusions[0].tolist(),
         "test_sheets": len(tuning.test_rows),
         "scored_by": tuning.scored_by,
-        "protocol": tuning.standing.protocol,
+        "protocol": tuning.strictness.protocol,
         "seconds_an_image": tuning.seconds_an_image,
     }
 
@@ -90,7 +90,7 @@ def record(tuning: Tuning) -> dict[str, Any]:
 def summary(tuning: Tuning, command: str | None) -> dict[str, Any]:
     return {
         "format": FORMAT_VERSION,
-        "protocol": tuning.standing.protocol,
+        "protocol": tuning.strictness.protocol,
         "synthetic_sheets": tuning.sheets.from_synthetic_sheets,
         "results": [record(tuning)] if tuning.scores else [],
         "classes": tuning.sheets.class_counts,

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..cache import ArrayCache
 from ..files import fingerprint
-from ..images.copies import find_links
-from ..images.facts import Facts
+from ..inputs.sheets.copies import find_links
+from ..inputs.sheets.facts import Facts
 from ..linking import join_groups, linked_groups
+from ..runtime.cache import ArrayCache
 from ..version import __version__
 from .table import LeftOut, Origin, Table
 

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from ..images.copies import are_like_any
-from ..images.inkprint import matching_pairs
-from ..images.views import VIEWS
+from ..inputs.sheets.copies import are_like_any
+from ..inputs.sheets.inkprint import matching_pairs
+from ..inputs.sheets.views import VIEWS
 from .table import Origin, Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
@@ -18,7 +18,7 @@ _ROUNDING = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class KnownSheets:
     """Sheets, by the digests of their files, their inkprints and any sketches."""
 
     images: Sequence[str]
@@ -82,4 +82,4 @@ def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
     if not rows.origins or not other.origins:
         return np.zeros(len(rows), bool)
-    return Seen.of(other.origins).includes(rows.origins)
+    return KnownSheets.of(other.origins).includes(rows.origins)

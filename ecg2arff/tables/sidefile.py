@@ -9,7 +9,7 @@ import numpy as np
 
 from ..csvfiles import read_header, read_records, write_csv
 from ..errors import FormatError
-from ..images import facts
+from ..inputs.sheets import facts
 from .copies import files_left_out
 from .table import LeftOut, Origin, Table
 

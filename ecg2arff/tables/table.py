@@ -7,7 +7,7 @@ import numpy as np
 
 from ..classes import Classes, ClassPlan
 from ..errors import DataError, OptionError, some
-from ..images.facts import Facts
+from ..inputs.sheets.facts import Facts
 from ..recipe import Recipe
 from . import history
 

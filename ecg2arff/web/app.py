@@ -13,9 +13,9 @@ from PIL import Image
 
 from ..classes import can_agree
 from ..errors import ImageError, TooManyPixelsError
-from ..images.loading import check_image
-from ..models.live import LiveModels
-from ..models.loading import LoadedModel
+from ..inputs.sheets.decoding import check_image
+from ..models.model import LoadedModel
+from ..models.serving import ServedModels
 from ..reports.predictions import DISCLAIMER
 from ..version import __version__
 from .guards import FIELD, Queue, check_caller, receive_upload
@@ -103,15 +103,17 @@ def make_app(
     return app
 
 
-def _warmed(models: Sequence[LoadedModel], device: str) -> LiveModels:
+def _warmed(models: Sequence[LoadedModel], device: str) -> ServedModels:
     """Read a blank picture, so that a broken model shows now and the first user does not wait."""
-    live, blank = LiveModels(models, device), io.BytesIO()
+    live, blank = ServedModels(models, device), io.BytesIO()
     Image.new("L", (640, 480), "white").save(blank, "PNG")
     live.read(blank.getvalue(), "")
     return live
 
 
-def _reports(live: LiveModels, name: str, data: bytes, limits: Limits) -> Reports | tuple[int, str]:
+def _reports(
+    live: ServedModels, name: str, data: bytes, limits: Limits
+) -> Reports | tuple[int, str]:
     """A refusal is returned, not raised: a traceback would keep the upload in memory."""
     try:
         check_image(data, round(limits.megapixels * 1e6))

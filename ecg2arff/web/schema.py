@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from ..classes import in_words
 from ..models.answers import Status
-from ..models.live import Reading
-from ..models.loading import LoadedModel
+from ..models.model import LoadedModel
+from ..models.serving import Reading
 from ..reports.predictions import DISCLAIMER, model_sentences
 
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from ecg2arff import audit_sheets, extract, finetune, sweep_rf
 from ecg2arff.files import cache_folder
-from ecg2arff.images import inkprint
+from ecg2arff.inputs.sheets import inkprint
 from ecg2arff.reports.audit_tables import verdict
 from tests.builders import blobs, saved, write_sheets
 from tests.reports.test_reports import Page
@@ -151,7 +151,7 @@ def test_khans_copies_and_its_covid_format_are_found(real_data):
 
 
 def test_baselines_do_not_depend_on_the_number_of_cores(drawn, monkeypatch):
-    monkeypatch.setattr("ecg2arff.evaluation.shortcuts._SLOW_CELLS", 0)
+    monkeypatch.setattr("ecg2arff.evaluation.no_trace._SLOW_CELLS", 0)
     results = []
     for jobs in (1, 3):
         results.append(audit_sheets(drawn, net="none", jobs=jobs).shortcuts.scores.probabilities[0])

@@ -16,7 +16,7 @@ from ecg2arff.engines.fast import binning
 from ecg2arff.engines.fast.binning import binned
 from ecg2arff.engines.fast.growing import grow
 from ecg2arff.engines.trees import Trees
-from ecg2arff.evaluation.comparison import p_value
+from ecg2arff.evaluation.statistics.comparison import p_value
 from tests.builders import blobs, saved, table_of
 
 

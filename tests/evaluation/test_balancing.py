@@ -6,8 +6,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 from ecg2arff import Balancer
-from ecg2arff.evaluation.balancing import fill_missing
-from ecg2arff.evaluation.neighbours import NeighbourLists
+from ecg2arff.steps.smote import NeighbourLists, fill_missing
 from tests.builders import blobs, mixed_table
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from ecg2arff import Heads, evaluate, select, smote
 from ecg2arff.errors import DataError
-from ecg2arff.evaluation.intervals import intervals
+from ecg2arff.evaluation.statistics.intervals import intervals
 from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, mixed_table, saved
 
@@ -64,7 +64,7 @@ def test_on_noise_steps_inside_the_folds_score_chance_and_before_them_do_not(ste
         for protocol in ("strict", "paper")
     )
     assert strict.results[0]["accuracy"] == pytest.approx(0.5, abs=0.11)
-    assert "rows that are scored" in paper.cv.standing.leaks[0]
+    assert "rows that are scored" in paper.cv.strictness.leaks[0]
     if "heads" in step:
         assert (strict.cv.features, paper.results[0]["accuracy"] > 0.9) == (4, True)
 

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecg2arff.errors import DataError
-from ecg2arff.evaluation.folds import cross_validation_splits
-from ecg2arff.evaluation.java_random import JavaRandom
+from ecg2arff.evaluation.splitters import JavaRandom, cross_validation_splits
 from ecg2arff.linking import join_groups
 from ecg2arff.tables.overlap import row_keys
 from tests.builders import blobs, saved, table_of

@@ -15,10 +15,10 @@ from ecg2arff import (
     write_model,
     write_results,
 )
-from ecg2arff.evaluation.comparison import corrected_t_test
-from ecg2arff.evaluation.folds import Split
 from ecg2arff.evaluation.headline import Contest
-from ecg2arff.evaluation.metrics import Scores
+from ecg2arff.evaluation.splitters import Split
+from ecg2arff.evaluation.statistics.comparison import corrected_t_test
+from ecg2arff.evaluation.statistics.metrics import Scores
 from ecg2arff.tables.table import Origin
 from tests.builders import blobs, saved, text_file
 from tests.trained import GREEN, sheet

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from ecg2arff.evaluation.metrics import Scores
+from ecg2arff.evaluation.statistics.metrics import Scores
 
 
 @given(st.integers(0, 10_000), st.integers(2, 5))

@@ -10,8 +10,8 @@ from PIL import Image
 
 from ecg2arff import ClassPlan, extract, read_arff, select, smote, sweep_rf
 from ecg2arff.errors import DataError, OptionError
-from ecg2arff.selection.pso import Pso
-from ecg2arff.selection.uncertainty import SuSettings
+from ecg2arff.steps.pso import Pso
+from ecg2arff.steps.uncertainty import SuSettings
 from ecg2arff.tables.table import Origin
 from tests.builders import blobs, mixed_table, saved, text_file, write_sheets
 
@@ -53,7 +53,7 @@ def test_on_noise_every_strict_route_scores_chance(route):
     sweep = STRICT_ROUTES[route](noise())
     assert sweep.protocol == "strict"
     for evaluation in sweep.evaluations:
-        if evaluation.standing.protocol == "strict":
+        if evaluation.strictness.protocol == "strict":
             (record,) = sweep.records(evaluation)
             # Three standard errors of guessing, on the 165 held-out rows.
             assert record["balanced_accuracy"] == pytest.approx(1 / 3, abs=0.15)
@@ -96,9 +96,9 @@ def test_on_wide_noise_selection_that_sees_the_test_rows_fails_that_limit(monkey
 
 def test_on_noise_the_paper_protocol_scores_far_above_chance_and_says_why():
     sweep = sweep_rf(noise(), protocol="paper", **QUICK)
-    assert (sweep.protocol, sweep.held_out.standing.protocol) == ("paper", "paper")
+    assert (sweep.protocol, sweep.held_out.strictness.protocol) == ("paper", "paper")
     assert sweep.results[0]["balanced_accuracy"] > 0.75
-    assert "SMOTE came before the folds" in sweep.cv.standing.leaks[0]
+    assert "SMOTE came before the folds" in sweep.cv.strictness.leaks[0]
     assert sweep.records(sweep.held_out)[0]["balanced_accuracy"] < 0.48
 
 
@@ -159,7 +159,7 @@ def test_select_writes_two_files_that_weka_accepts(weka, rows_searched):
 def test_the_headline_of_a_selected_file_is_its_held_out_score():
     sweep = sweep_rf(selected(blobs()), **QUICK | {"trees": [5, 15]})
     assert [(r["scored_on"], r["trees"]) for r in sweep.results] == [("holdout", sweep.chosen)]
-    assert sweep.cv.standing.protocol == "leaky"
+    assert sweep.cv.strictness.protocol == "leaky"
 
 
 def lose(path, suffix):
@@ -228,8 +228,8 @@ LEAKY_ROUTES = {
 @pytest.mark.parametrize("route", LEAKY_ROUTES)
 def test_a_leak_that_cannot_be_undone_is_not_called_strict(route, weka):
     sweep = sweep_rf(LEAKY_ROUTES[route](weka), holdout=0.25, **QUICK | {"folds": 2})
-    assert {evaluation.standing.protocol for evaluation in sweep.evaluations} == {"leaky"}
-    assert sweep.headline.standing.leaks
+    assert {evaluation.strictness.protocol for evaluation in sweep.evaluations} == {"leaky"}
+    assert sweep.headline.strictness.leaks
 
 
 def test_a_missing_test_file_is_named(caplog):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from ecg2arff import Ecg2ArffError, evaluate, extract, finetune, read_arff, select, sweep_rf, train
-from ecg2arff.tables.named_groups import named_groups
+from ecg2arff.tables.groups import named_groups
 from tests.builders import saved, text_file, write_sheets
 
 QUICK = {"trees": 9, "folds": 3, "repeats": 2, "jobs": 1}
@@ -54,7 +54,7 @@ def test_without_its_side_file_only_a_file_of_distinct_sheets_is_strict(copied, 
         )
         for moved in (path, weka.save(weka.load(path), "from-explorer.arff")):
             sweep = sweep_rf(moved, holdout=0.3, **QUICK)
-            assert [one.standing.protocol for one in sweep.evaluations] == [expected] * 2
+            assert [one.strictness.protocol for one in sweep.evaluations] == [expected] * 2
             assert sweep.recordings == 24
     selected = select(path, method="su", top=5).table
     assert sweep_rf(saved(selected), **QUICK).protocol == "ungrouped"

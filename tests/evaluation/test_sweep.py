@@ -7,10 +7,10 @@ from ecg2arff import ClassPlan, sweep_files, sweep_rf
 from ecg2arff.engines import make_engine
 from ecg2arff.engines.sklearn_engine import SklearnEngine
 from ecg2arff.errors import DataError, OptionError
-from ecg2arff.evaluation.folds import Split
+from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
-from ecg2arff.evaluation.trial import Trial
-from ecg2arff.tables.named_groups import named_groups
+from ecg2arff.evaluation.splitters import Split
+from ecg2arff.tables.groups import named_groups
 from ecg2arff.tables.table import Attribute, Origin
 from tests.builders import blobs, table_of, text_file
 
@@ -104,7 +104,7 @@ def test_every_setting_that_a_fold_reads_is_in_its_key():
     )
     engine, found = make_engine("sklearn"), set()
     for steps in ({"select": "pso", "heads": True}, {"select": "su", "classifiers": ["rf"]}):
-        trial = Trial(table, engine, Watched([3], **steps))
+        trial = Runner(table, engine, Watched([3], **steps))
         read.clear()
         trial(split)
         found |= read & {field.name for field in fields(SweepSettings)}
@@ -112,7 +112,9 @@ def test_every_setting_that_a_fold_reads_is_in_its_key():
     for name in found | {"engine"}:
         changed = SweepSettings()
         object.__setattr__(changed, name, "something else")
-        assert Trial(table, engine, changed).key != Trial(table, engine, SweepSettings()).key, name
+        assert Runner(table, engine, changed).key != Runner(table, engine, SweepSettings()).key, (
+            name
+        )
 
 
 @pytest.mark.parametrize(

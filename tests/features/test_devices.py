@@ -9,11 +9,11 @@ import torch
 
 from ecg2arff import explain, extract, finetune
 from ecg2arff.errors import NetError
-from ecg2arff.features import backbone, devices
-from ecg2arff.features.building import Normalise
-from ecg2arff.hardware import Hardware
-from ecg2arff.training import cam, cost, fitting
-from ecg2arff.training.state import State
+from ecg2arff.extractors.nets import backbone, devices
+from ecg2arff.extractors.nets.loading import Normalise
+from ecg2arff.models.finetune import cam, cost, fitting
+from ecg2arff.models.finetune.loop import State
+from ecg2arff.runtime.run import Hardware
 from tests.builders import write_marked
 from tests.models.test_train import Trap
 

@@ -9,8 +9,8 @@ import torch
 
 from ecg2arff import ClassPlan, extract, extract_nets, read_arff
 from ecg2arff.errors import DataError, OptionError, UnreadableImagesError
-from ecg2arff.features import backbone
-from ecg2arff.images import sheet
+from ecg2arff.extractors.nets import backbone
+from ecg2arff.inputs.sheets import sheet
 from tests.builders import encoded, picture, saved, write_picture, write_sheets
 
 

@@ -10,11 +10,11 @@ from safetensors.torch import save_file
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError, OptionError
-from ecg2arff.features import backbone
-from ecg2arff.features.fusion import MEMBERS
-from ecg2arff.features.nets import recipe_for
-from ecg2arff.images import sheet
-from ecg2arff.images.views import adaptive_gamma
+from ecg2arff.extractors.fusion import MEMBERS
+from ecg2arff.extractors.nets import backbone
+from ecg2arff.extractors.nets.published import recipe_for
+from ecg2arff.inputs.sheets import sheet
+from ecg2arff.inputs.sheets.views import adaptive_gamma
 from tests.builders import saved, write_picture
 
 SMALL = {"members": ["lenet", "resnet18"]}

@@ -8,13 +8,13 @@ from PIL import Image
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError
-from ecg2arff.features.backbone import Backbone
-from ecg2arff.features.building import load_net
-from ecg2arff.features.devices import with_device_chosen
-from ecg2arff.features.frozen import FrozenNet
-from ecg2arff.features.lenet import trained_lenet
-from ecg2arff.features.nets import recipe_for
-from ecg2arff.hardware import Hardware
+from ecg2arff.extractors.nets.backbone import Backbone
+from ecg2arff.extractors.nets.devices import with_device_chosen
+from ecg2arff.extractors.nets.frozen import FrozenNet
+from ecg2arff.extractors.nets.lenet import trained_lenet
+from ecg2arff.extractors.nets.loading import load_net
+from ecg2arff.extractors.nets.published import recipe_for
+from ecg2arff.runtime.run import Hardware
 from tests.builders import picture, write_picture
 
 

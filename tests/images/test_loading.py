@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps, TiffImagePlugin
 
 from ecg2arff.errors import ImageError
-from ecg2arff.images.loading import check_image, load_image
+from ecg2arff.inputs.sheets.decoding import check_image, load_image
 from tests.builders import encoded, picture
 
 CLEAN = picture(size=(150, 101))

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from ecg2arff import predict
-from ecg2arff.images.sheet import Sheet
+from ecg2arff.inputs.sheets.sheet import Sheet
 from tests.builders import encoded
 from tests.images.test_trace import WHITE, drawing, drawn_sheet, read, signal
 

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 
 from ecg2arff import extract
 from ecg2arff.errors import ImageError
-from ecg2arff.images.loading import check_image, load_image
-from ecg2arff.images.sheet import Sheet
+from ecg2arff.inputs.sheets.decoding import check_image, load_image
+from ecg2arff.inputs.sheets.sheet import Sheet
 from tests.builders import encoded, picture, text_file
 from tests.images.test_trace import drawn_sheet
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from ecg2arff import ClassPlan, extract
 from ecg2arff.classes import KHAN_CLASSES
 from ecg2arff.errors import DataError, Ecg2ArffError, ImageError
-from ecg2arff.images.finding import open_images
-from ecg2arff.images.labelling import labels_from_folders, labels_from_spreadsheet
+from ecg2arff.inputs.labels import labels_from_folders, labels_from_spreadsheet
+from ecg2arff.inputs.listing import open_images
 from tests.builders import text_file, write_picture, write_sheets
 
 

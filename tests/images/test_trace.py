@@ -9,10 +9,10 @@ from sklearn.datasets import load_sample_images
 
 from benchmarks.photos import photograph
 from ecg2arff import extract
-from ecg2arff.images import drawing
-from ecg2arff.images.inkprint import MIN_LIKENESS, likeness, matching_pairs
-from ecg2arff.images.sheet import Sheet
-from ecg2arff.images.waveforms import RHYTHMS, simulate
+from ecg2arff.inputs.sheets import drawing
+from ecg2arff.inputs.sheets.inkprint import MIN_LIKENESS, likeness, matching_pairs
+from ecg2arff.inputs.sheets.sheet import Sheet
+from ecg2arff.inputs.sheets.waveforms import RHYTHMS, simulate
 from ecg2arff.linking import linked_groups
 from tests.builders import encoded, picture
 

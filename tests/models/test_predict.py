@@ -12,16 +12,15 @@ from PIL import Image, ImageOps
 from ecg2arff import explain, extract, finetune, predict, train
 from ecg2arff.engines.linear import Linear
 from ecg2arff.errors import OptionError
-from ecg2arff.evaluation.card import Card
-from ecg2arff.evaluation.metrics import Scores
-from ecg2arff.evaluation.results import Standing
-from ecg2arff.evaluation.study import load_study
-from ecg2arff.features.familiarity import Familiarity
-from ecg2arff.features.regions import lead_names, region_masks
-from ecg2arff.images.drawing import draw_sheet
-from ecg2arff.models.live import LiveModels
-from ecg2arff.models.loading import load_model
-from ecg2arff.models.model import Model
+from ecg2arff.evaluation.preparing import load_study
+from ecg2arff.evaluation.results import Strictness
+from ecg2arff.evaluation.statistics.metrics import Scores
+from ecg2arff.extractors.leads import lead_names, region_masks
+from ecg2arff.inputs.sheets.drawing import draw_sheet
+from ecg2arff.modelfiles.familiarity import Familiarity
+from ecg2arff.models.card import Card
+from ecg2arff.models.model import Model, load_model
+from ecg2arff.models.serving import ServedModels
 from tests.builders import blobs, encoded, picture
 from tests.trained import HOSTILE, PINK, sheet
 
@@ -37,7 +36,7 @@ def test_its_features_are_those_of_extract_from_the_cache_or_live(trained, monke
     expected = loaded.model.probabilities(table.X)
     monkeypatch.setenv("ECG2ARFF_CACHE", "empty")
     paths = [trained.new / origin.path for origin in table.origins][:6]
-    predictions, live = predict(trained.model, paths), LiveModels([loaded])
+    predictions, live = predict(trained.model, paths), ServedModels([loaded])
     readings = [live.read(path.read_bytes(), str(path))[0].prediction for path in paths]
     has_label = [one.label is not None for one in predictions]
     assert sum(has_label) >= 3
@@ -93,7 +92,7 @@ def test_an_answer_is_weighed_by_tested_answers_of_like_probability():
     sure, unsure = [[0.95, 0.05]] * 20, [[0.6, 0.4]] * 10
     truth = [0] * 19 + [1] + [0] * 4 + [1] * 6 + [1] * 9
     scores = Scores([np.array(truth)], [np.array(sure + unsure + [[0, 1]] * 9)])
-    card = Card.of("", load_study(blobs((9, 9))), "", Standing("strict"), scores, None)
+    card = Card.of("", load_study(blobs((9, 9))), "", Strictness("strict"), scores, None)
     asked = [("c0", 0.99), ("c0", 0.55), ("c0", 0.8), ("c1", 1)]
     assert [card.right_in_testing(*answer) for answer in asked] == [0.95, 0.4, None, None]
 
@@ -151,7 +150,7 @@ def test_the_region_with_a_planted_mark_weighs_most(trained):
         shutil.copy(trained.folder / f"train/0-{seed}.jpg", "sheets/plain")
     model = train(extract("sheets", "lenet"), classifier="logistic", **QUICK).model
     model.write(Path("model.safetensors"))
-    (reading,) = LiveModels([load_model("model.safetensors")]).read(
+    (reading,) = ServedModels([load_model("model.safetensors")]).read(
         encoded(marked(0), "JPEG", quality=90), ""
     )
     assert reading.prediction.label == "marked"
@@ -172,7 +171,7 @@ def test_each_lead_region_is_weighed_by_its_own_features(trained, seeded_weights
     planted = Linear(mean, np.ones(len(mean)), weights, np.zeros(2))
     replace(model, voters=(planted,)).write(Path("model.safetensors"))
     data = Path("sheets", table.origins[0].path).read_bytes()
-    (reading,) = LiveModels([load_model("model.safetensors")]).read(data, "")
+    (reading,) = ServedModels([load_model("model.safetensors")]).read(data, "")
     assert np.argwhere(reading.regions > 1e-6).tolist() == [[2, 1]]
 
 

@@ -11,8 +11,8 @@ from safetensors.numpy import load_file
 
 from ecg2arff import ClassPlan, extract, predict, read_arff, select, train, write_arff, write_model
 from ecg2arff.errors import DataError, FormatError, OptionError
+from ecg2arff.modelfiles.tensors import write_tensors
 from ecg2arff.models.model import Model
-from ecg2arff.tensorfiles import write_tensors
 from tests.builders import blobs, saved
 
 QUICK = {"folds": 3, "repeats": 1, "jobs": 1, "trees": 8}

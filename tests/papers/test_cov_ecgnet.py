@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from ecg2arff.classes import KHAN_CLASSES
-from ecg2arff.features.checkpoint import Checkpoint
-from ecg2arff.training.loop import Trainer
+from ecg2arff.modelfiles.checkpoint import Checkpoint
+from ecg2arff.models.finetune.loop import Trainer
 from tests.builders import write_sheets
 
 SMALL = ("--net", "mobilenetv2", "--classes", 2, "--first-folds", 1)

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from ecg2arff import sweep_files, sweep_rf, write_results
-from ecg2arff.evaluation.comparison import corrected_t_test
+from ecg2arff.evaluation.statistics.comparison import corrected_t_test
 from ecg2arff.reports.export import latex
 from ecg2arff.reports.sweep_tables import comparison_table
 from ecg2arff.reports.tables import Number, ResultTable

@@ -10,8 +10,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from ecg2arff import SUSelector, read_arff, select, sweep_rf
 from ecg2arff.errors import DataError
-from ecg2arff.selection import uncertainty
-from ecg2arff.selection.uncertainty import symmetrical_uncertainty
+from ecg2arff.steps import uncertainty
+from ecg2arff.steps.uncertainty import symmetrical_uncertainty
 from tests.builders import blobs, mixed_table, saved, table_of
 
 

@@ -43,7 +43,7 @@ def test_version_2_keeps_its_fusion_facts_and_seen_rows():
     )
     assert all(origin.seen_by_net and origin.facts.has_grid for origin in table.origins)
     sweep = sweep_rf(table, trees=[3], folds=2, repeats=1, jobs=1)
-    assert (sweep.protocol, sweep.cv.standing.protocol) == ("strict", "leaky")
+    assert (sweep.protocol, sweep.cv.strictness.protocol) == ("strict", "leaky")
     assert sweep.shortcuts.confounded == ()
 
 

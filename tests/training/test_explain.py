@@ -8,9 +8,9 @@ from PIL import Image
 
 from benchmarks.photos import photograph
 from ecg2arff import explain, finetune, write_tuning
-from ecg2arff.features.choice import NetOptions
-from ecg2arff.training.cam import score_cam
-from ecg2arff.training.network import load_network
+from ecg2arff.extractors.catalogue import NetOptions
+from ecg2arff.models.finetune.cam import score_cam
+from ecg2arff.models.finetune.network import load_network
 from tests.builders import marked_picture, write_marked
 
 METHODS = ("score-cam", "grad-cam")

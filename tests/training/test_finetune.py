@@ -10,12 +10,12 @@ from safetensors import safe_open
 
 from ecg2arff import evaluate, extract, finetune, read_arff, write_tuning
 from ecg2arff.errors import NetError, OptionError
-from ecg2arff.features.checkpoint import Checkpoint
-from ecg2arff.features.devices import with_device_chosen
-from ecg2arff.hardware import Hardware
-from ecg2arff.training import loop
-from ecg2arff.training.augmentation import augmented, epoch_plan
-from ecg2arff.training.settings import PRESETS, Augmentation
+from ecg2arff.extractors.nets.devices import with_device_chosen
+from ecg2arff.modelfiles.checkpoint import Checkpoint
+from ecg2arff.models.finetune import loop
+from ecg2arff.models.finetune.augmentation import augmented, epoch_plan
+from ecg2arff.models.finetune.settings import PRESETS, Augmentation
+from ecg2arff.runtime.run import Hardware
 from tests.builders import marked_picture, saved, text_file, write_marked, write_sheets
 
 QUICK = {"net": "lenet", "view": "page", "device": "cpu", "batch_size": 4}
@@ -58,7 +58,7 @@ def test_tuned_features_of_noise_are_scored_only_where_the_net_never_looked(weka
     model = write_tuning(finetune(noise, holdout=0.4, **options), "model.safetensors")[0]
     path = saved(extract(noise, model))
     sweep = evaluate(path, **FOLDS)
-    assert (sweep.protocol, sweep.cv.standing.protocol) == ("strict", "leaky")
+    assert (sweep.protocol, sweep.cv.strictness.protocol) == ("strict", "leaky")
     assert sweep.results[0]["accuracy"] < 0.7 < 0.8 < sweep.records(sweep.cv)[0]["accuracy"]
     assert sweep.steps[0][:2] == ("Fine-tuning", "the training part")
 

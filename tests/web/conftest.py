@@ -5,7 +5,7 @@ import httpx
 import pytest
 import uvicorn
 
-from ecg2arff.models.loading import load_model
+from ecg2arff.models.model import load_model
 from ecg2arff.web.app import make_app
 from ecg2arff.web.limits import Limits
 from ecg2arff.web.server import address_of, bound_socket

@@ -1,0 +1,261 @@
+"""How far the classes can be told apart without the trace."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+
+import numpy as np
+from scipy.stats import hypergeom, mannwhitneyu
+from sklearn.ensemble import RandomForestClassifier
+
+from ..files import fingerprint
+from ..inputs.sheets.facts import Facts
+from ..inputs.sheets.page_formats import TelltaleFormats, clusters, describe, most_typical, places
+from ..runtime.cache import ArrayCache, digest
+from ..runtime.workers import worker_count
+from ..tables.table import Origin
+from ..version import __version__
+from .preparing import Study
+from .splitters import Split, cross_validation_splits
+from .statistics.metrics import Scores
+
+logger = logging.getLogger(__name__)
+
+CONFOUNDED_AUC = 0.95
+# For all of a dataset's tests together.
+SIGNIFICANCE = 0.01
+FOLDS = 5
+ALL = "all"
+SOURCES = {
+    "file": "File properties",
+    "margins": "The page outside the grid",
+    "paper": "Paper and grid",
+    ALL: "All three",
+}
+
+# A format gives a label away if this share of its sheets have it, and other labels are this many
+# times rarer in it than in the whole dataset.
+_TELLTALE_SHARE, _TELLTALE_GAIN = 0.95, 4
+_TREES = 100
+_SLOW_CELLS = 500_000
+# Features a split: more than is usual, so that one printed word among many pixels is found.
+_MOST_TRIED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """One source's out-of-fold scores. `p_values` test each class's AUC against chance."""
+
+    scores: Scores
+    p_values: np.ndarray
+
+    @property
+    def auc(self) -> np.ndarray:
+        return self.scores.by_class["auc"][0]
+
+    @property
+    def gives_away(self) -> np.ndarray:
+        return (self.auc >= CONFOUNDED_AUC) & (self.p_values < SIGNIFICANCE)
+
+
+@dataclass(frozen=True, eq=False)
+class ConfoundedFormat:
+    """Sheets of one page format or one paper, `labelled` of which have one `label`."""
+
+    label: str
+    description: str
+    labelled: int
+    images: frozenset[str]
+    places: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Shortcuts:
+    """Forests on each of SOURCES, cross-validated over all real sheets.
+
+    `formats` give away a part of a class that is not confounded as a whole, as after a merge.
+    """
+
+    classes: tuple[str, ...]
+    baselines: dict[str, Baseline]
+    formats: tuple[ConfoundedFormat, ...] = ()
+
+    @cached_property
+    def images_in_formats(self) -> frozenset[str]:
+        return frozenset().union(*(one.images for one in self.formats))
+
+    def telltales(self, training_rows: Sequence[Origin]) -> TelltaleFormats:
+        """Return what a model needs to know `formats` again."""
+        if not self.formats:
+            return TelltaleFormats.none()
+        rows = np.flatnonzero([o.sha256 in self.images_in_formats for o in training_rows])
+        return TelltaleFormats(np.vstack([one.places for one in self.formats]), rows)
+
+    @property
+    def scores(self) -> Scores:
+        return self.baselines[ALL].scores
+
+    @property
+    def title(self) -> str:
+        return f"Cross-validation, {FOLDS} folds, all {len(self.scores.truths[0]):,} sheets"
+
+    @cached_property
+    def confounded(self) -> tuple[str, ...]:
+        is_confounded = np.any([one.gives_away for one in self.baselines.values()], axis=0)
+        return tuple(self.classes[index] for index in np.flatnonzero(is_confounded))
+
+    @property
+    def suspected(self) -> tuple[str, ...]:
+        """The classes that reach the AUC, but on too few sheets to rule out chance."""
+        is_high = np.any([one.auc >= CONFOUNDED_AUC for one in self.baselines.values()], axis=0)
+        return tuple(
+            c for c in np.array(self.classes)[is_high].tolist() if c not in self.confounded
+        )
+
+    def strongest(self, label: str) -> tuple[str, float]:
+        """Return the source that tells a class from the rest best, and its AUC."""
+        aucs = {
+            name: float(one.auc[self.classes.index(label)]) for name, one in self.baselines.items()
+        }
+        return max(aucs.items(), key=lambda item: round(item[1], 3))
+
+
+def find_shortcuts(study: Study, seed: int, jobs: int | None) -> Shortcuts | None:
+    """Return None if some row has no facts, or there are too few sheets for the folds."""
+    tables = [table for table in (study.table, study.table.held_out) if table is not None]
+    origins = [origin for table in tables for origin in table.origins or ()]
+    # In the order of the images' digests, so that a hold-out or a renaming changes nothing.
+    order = np.argsort([origin.sha256 for origin in origins], kind="stable")
+    facts = [known for row in order if (known := origins[row].facts)]
+    y, classes = np.concatenate([table.y for table in tables])[order], study.table.classes
+    _, distinct, group_of_row = np.unique(
+        study.groups[order], return_index=True, return_inverse=True
+    )
+    if len(facts) < len(y) or len(distinct) < FOLDS:
+        return None
+    splits = list(cross_validation_splits(y, distinct[group_of_row], FOLDS, range(seed, seed + 1)))
+    baselines = {}
+    for source, X in _inputs(facts).items():
+        probabilities = _out_of_fold(source, X, y, len(classes), splits, seed, jobs)
+        p_values = _against_chance(y[distinct], probabilities[distinct])
+        tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
+        scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
+        baselines[source] = Baseline(scores, np.minimum(p_values * tests, 1))
+    found = Shortcuts(classes, baselines)
+    labels = np.array(classes, object)[y]
+    formats = _confounded_formats([origins[row] for row in order], facts, labels, distinct)
+    return replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
+
+
+def _confounded_formats(
+    origins: Sequence[Origin], facts: Sequence[Facts], labels: np.ndarray, distinct: np.ndarray
+) -> Iterator[ConfoundedFormat]:
+    """A merge weakens the evidence, so the labels from before it are tried too."""
+    unmerged = np.array(
+        [o.merged_from or label for o, label in zip(origins, labels, strict=True)], object
+    )
+    is_taken, is_distinct = np.zeros(len(facts), bool), np.isin(np.arange(len(facts)), distinct)
+    candidates = list(_candidate_formats(facts))
+    for is_in, where in candidates:
+        p = min(_p_of_purity(one, is_in, is_distinct) for one in (labels, unmerged))
+        if p * len(candidates) < SIGNIFICANCE and not is_taken[is_in].all():
+            is_taken |= is_in
+            rows = np.flatnonzero(is_in)
+            example = rows[most_typical(where[rows])]
+            label, labelled = Counter(labels[rows]).most_common(1)[0]
+            distinct_places = np.unique(np.nan_to_num(where[rows]), return_index=True, axis=0)[1]
+            yield ConfoundedFormat(
+                label,
+                describe(facts[example]),
+                labelled,
+                frozenset(origins[row].sha256 for row in rows.tolist()),
+                where[rows[distinct_places]],
+            )
+
+
+def _candidate_formats(facts: Sequence[Facts]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield masks of sheets, with the places by which to know them again.
+
+    One source may give many shapes, each too rare to tell. So sheets are also taken by their paper
+    alone, and all that are not of the commonest kind together.
+    """
+    seen = set()
+    for where in (places(facts, paper_only=True), places(facts)):
+        cluster_of_row = clusters(where)
+        sizes = np.bincount(cluster_of_row)
+        masks = [cluster_of_row == cluster for cluster in np.flatnonzero(sizes >= FOLDS)]
+        for is_in in (cluster_of_row != sizes.argmax(), *masks):
+            if is_in.sum() >= FOLDS and is_in.tobytes() not in seen:
+                seen.add(is_in.tobytes())
+                yield is_in, where
+
+
+def _p_of_purity(labels: np.ndarray, is_in: np.ndarray, is_distinct: np.ndarray) -> float:
+    """Return 1 unless these sheets nearly all have one label, and else Fisher's exact p."""
+    has_label = labels == Counter(labels[is_in]).most_common(1)[0][0]
+    least = max(_TELLTALE_SHARE, 1 - (1 - has_label.mean()) / _TELLTALE_GAIN)
+    if has_label[is_in].mean() < least:
+        return 1
+    has_label, is_in = has_label[is_distinct], is_in[is_distinct]
+    return hypergeom.sf(has_label[is_in].sum() - 1, len(is_in), has_label.sum(), is_in.sum())
+
+
+def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
+    inputs = {
+        "file": np.array(
+            [(*one.file, one.quarter_turns, one.is_negative) for one in facts], np.float32
+        ),
+        "margins": np.array([np.frombuffer(one.margins, np.uint8) for one in facts], np.float32),
+        "paper": np.array([one.paper for one in facts], np.float32),
+    }
+    inputs = {source: X[:, np.ptp(X, axis=0) > 0] for source, X in inputs.items()}
+    # Repeated, or a tree would hardly ever meet these few columns among the margins' pixels.
+    few = np.hstack([inputs["file"], inputs["paper"]])
+    times = max(1, inputs["margins"].shape[1] // (4 * few.shape[1] + 1))
+    return inputs | {ALL: np.hstack([inputs["margins"], np.tile(few, times)])}
+
+
+def _out_of_fold(
+    source: str,
+    X: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    splits: list[Split],
+    seed: int,
+    jobs: int | None,
+) -> np.ndarray:
+    shares = np.bincount(y, minlength=classes) / len(y)
+    if not X.shape[1]:
+        return np.tile(shares, (len(y), 1))
+    cache = ArrayCache("shortcuts", fingerprint(__version__, version("scikit-learn")))
+    name = fingerprint(digest(X, y, *(split.test for split in splits)), classes, seed)
+    probabilities = cache.get(name)
+    if probabilities is None:
+        threads = 1
+        if X.size > _SLOW_CELLS:
+            threads = worker_count(jobs)
+            logger.info("Cross-validating a forest without the trace: %s", SOURCES[source].lower())
+        probabilities = np.zeros((len(y), classes))
+        tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
+        for split in splits:
+            forest = RandomForestClassifier(
+                _TREES, max_features=tried, random_state=seed, n_jobs=threads
+            )
+            forest.fit(X[split.train], y[split.train])
+            forest.set_params(n_jobs=1)  # threads would add up the trees' votes in any order
+            probabilities[np.ix_(split.test, forest.classes_)] = forest.predict_proba(X[split.test])
+        cache.put(name, probabilities)
+    return probabilities
+
+
+def _against_chance(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Test each class's probabilities against the others', one-sided, by Mann and Whitney."""
+    p_values = np.ones(probabilities.shape[1])
+    for label, column in enumerate(probabilities.T):
+        if 0 < (y == label).sum() < len(y) and np.ptp(column):
+            own, others = column[y == label], column[y != label]
+            p_values[label] = mannwhitneyu(own, others, alternative="greater").pvalue
+    return p_values

@@ -1,0 +1,124 @@
+"""`--like`: making a test set whose header equals a training file's."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..classes import ClassPlan
+from ..errors import DataError, OptionError, count, some
+from ..extractors.catalogue import NetOptions
+from ..files import StrPath
+from ..inputs.sheets.views import VIEWS
+from ..modelfiles.container import SUFFIX, TRAINED, open_model, peek_record
+from ..recipe import Recipe
+from ..tables import history
+from ..tables.arff import Header, read_header
+from ..tables.overlap import KnownSheets, occurs_in, shares_image_with
+from ..tables.storage import read_arff, side_file_path
+from ..tables.table import Attribute, Provenance, Table
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingFile:
+    """`seen_by_model` is None if the file is an ARFF."""
+
+    path: Path
+    header: Header
+    seen_by_model: KnownSheets | None
+
+    @classmethod
+    def read(cls, path: Path) -> "TrainingFile":
+        is_model = path.suffix in (SUFFIX, ".model") or peek_record(path)
+        header, seen = _read_model(path) if is_model else (read_header(path), None)
+        if header.attributes[-1].kind != "nominal":
+            raise DataError(f"{path} does not end in a nominal class, so --like cannot follow it")
+        return cls(path, header, seen)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.header.attributes[-1].labels)
+
+    def recipe(self, nets: Sequence[StrPath], options: NetOptions) -> Recipe:
+        """Return the file's recipe. The options may repeat it, or stand in for a lost one."""
+        if self.header.provenance:
+            return options.repeating(self.header.provenance.recipe, nets, self.path)
+        if len(nets) != 1:
+            raise OptionError(
+                f"{self.path} does not record its recipe (Weka's Save drops it); "
+                "give the file that extract wrote, or add the --net and --view that made it"
+            )
+        # Its relation name still ends in the view, which need not be today's default.
+        named = history.base_name(self.header.relation).rpartition("-")[2]
+        view = options.view or (named if named in VIEWS else None)
+        return replace(options, view=view).recipes(nets)[0]
+
+    def plans(self, asked: ClassPlan) -> tuple[ClassPlan, ...]:
+        """Return the file's class plans, or the one asked for if the file records none."""
+        recorded = self.header.provenance.classes if self.header.provenance else ()
+        if recorded and asked and (asked,) != recorded:
+            raise OptionError(f"--like takes its classes from {self.path}; leave out class options")
+        return recorded or ((asked,) if asked else ())
+
+    def check_labels(self, labels: Sequence[str | None]) -> None:
+        if unknown := sorted({label for label in labels if label} - set(self.classes)):
+            raise DataError(
+                f"{self.path} has no class {some(unknown)}; its classes are "
+                f"{some(self.classes, 30)}. Rename or remove those images' folder or label"
+            )
+
+    def conform(self, table: Table) -> Table:
+        """Give `table` the file's attributes, which may be any of the net's, in any order."""
+        *attributes, class_attribute = self.header.attributes
+        columns = {attribute.name: column for column, attribute in enumerate(table.attributes)}
+        if foreign := [a.name for a in attributes if a.name not in columns or a.kind != "numeric"]:
+            raise DataError(f"{self.path} has attributes that this net lacks: {some(foreign, 3)}")
+        is_subset = len(attributes) < len(table.attributes)
+        if tuple(attributes) != table.attributes:
+            table = table.take_columns(np.array([columns[a.name] for a in attributes], int))
+        if is_subset:
+            is_own = self._may_have_chosen_features(table)
+            mark = history.SELECTED_ON_THESE_ROWS if is_own else history.SELECTED_ELSEWHERE
+            table = replace(table, relation=table.relation + mark)
+        if seen := int(self._was_trained_on(table).sum()):
+            logger.warning(
+                "%d of these %s are training sheets of %s, so a score on them in Weka is too high",
+                seen,
+                count(len(table), "sheet"),
+                self.path,
+            )
+        return replace(table, class_attribute=class_attribute)
+
+    @cached_property
+    def _training_rows(self) -> Table:
+        return read_arff(self.path)
+
+    def _was_trained_on(self, table: Table) -> np.ndarray:
+        if self.seen_by_model:
+            return self.seen_by_model.includes(table.origins or ())
+        if not side_file_path(self.path).exists():
+            return np.zeros(len(table), bool)
+        return shares_image_with(table, self._training_rows)
+
+    def _may_have_chosen_features(self, table: Table) -> bool:
+        """Only a training file from `select` shows which rows chose its features."""
+        if self.seen_by_model:
+            return True
+        train = self._training_rows
+        if train.origins is None or not history.selected_on_own_rows(train.relation):
+            return True
+        return bool(occurs_in(table, train).any())
+
+
+def _read_model(path: Path) -> tuple[Header, KnownSheets]:
+    """Return the header and the sheets that a model from `train`, and its .model, was fitted on."""
+    with open_model(path, TRAINED) as file:
+        features = map(Attribute, file.record["features"])
+        attributes = (*features, Attribute("class", "nominal", file.classes))
+        made = Provenance(file.recipe, path.stem, "", "train", file.plans)
+        return Header(path.stem, attributes, "float32", made), file.seen

@@ -1,0 +1,241 @@
+"""Reading a source's images on threads, decoding each only for what the cache lacks."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..errors import ImageError, UnreadableImagesError
+from ..extractors.cache import FactsCache, InputCache
+from ..files import atomic_path
+from ..inputs.listing import ImageFile
+from ..inputs.sheets.decoding import check_image, image_digest
+from ..inputs.sheets.facts import Facts
+from ..recipe import Recipe
+from ..runtime.run import Progress
+from ..runtime.workers import Workers, worker_count
+from ..tables.table import Origin
+
+logger = logging.getLogger(__name__)
+
+# Each decoder holds a full-size picture.
+_MAX_DECODERS = 16
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Encoded(NamedTuple):
+    data: bytes
+    page: int | None
+    lacks_facts: bool
+
+
+class Decoded(NamedTuple):
+    inputs: list[np.ndarray]
+    facts: Facts | None
+
+
+def decode(recipes: Sequence[Recipe], image: Encoded) -> Decoded:
+    from ..inputs.sheets.sheet import Sheet
+
+    sheet = Sheet.find(image.data, image.page)
+    inputs = [np.asarray(sheet.input_for(recipe)) for recipe in recipes]
+    return Decoded(inputs, sheet.facts() if image.lacks_facts else None)
+
+
+def or_its_error(
+    function: Callable[[_Item], _Result], item: _Item | ImageError
+) -> _Result | ImageError:
+    """Pass on an unreadable image as a value, so that the others are still read."""
+    try:
+        return item if isinstance(item, ImageError) else function(item)
+    except ImageError as error:
+        return ImageError(str(error))  # without the traceback, which holds the picture
+
+
+def ahead(
+    function: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    threads: int,
+    window: int,
+    in_turns: bool = False,
+) -> Iterator[_Result | ImageError]:
+    """Map in order on threads, at most `window` items ahead of the consumer.
+
+    `in_turns` does a whole window and then waits, for a consumer that needs the same cores.
+    """
+    pool = ThreadPoolExecutor(threads)
+    try:
+        running: deque[Future[_Result | ImageError]] = deque()
+        for item in items:
+            running.append(pool.submit(or_its_error, function, item))
+            if in_turns and len(running) == window:
+                yield from [running.popleft().result() for _ in range(window)]
+            elif len(running) > window:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Reader:
+    """One decoding of an image fills its facts and its inputs for all of `recipes`."""
+
+    def __init__(
+        self,
+        files: Sequence[ImageFile],
+        recipes: Sequence[Recipe],
+        skip_bad: bool,
+        jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        self._files, self._skip_bad, self._progress = files, skip_bad, progress
+        self._inputs = {recipe: InputCache(recipe) for recipe in recipes}
+        self._facts, self.jobs = FactsCache(), jobs
+        self._threads = min(worker_count(jobs), _MAX_DECODERS)
+        self._surveyed: list[str | ImageError] = []
+        for outcome in ahead(self._survey, files, self._threads, 4 * self._threads):
+            self._surveyed.append(outcome)
+            progress("Checking images", len(self._surveyed), len(files))
+        self._by_digest = {
+            sha256: file
+            for sha256, file in zip(self._surveyed, files, strict=True)
+            if isinstance(sha256, str)
+        }
+        self._damage: dict[str, str] = {}
+        self._failed_survey = not all(isinstance(outcome, str) for outcome in self._surveyed)
+
+    @property
+    def digests(self) -> list[str]:
+        """The SHA-256 of each distinct image that is not known to be damaged."""
+        return [sha256 for sha256 in self._by_digest if sha256 not in self._damage]
+
+    @property
+    def is_doomed(self) -> bool:
+        """Whether the run will fail, so that only naming every bad image is left to do."""
+        return (self._failed_survey or bool(self._damage)) and not self._skip_bad
+
+    def inputs(
+        self,
+        recipe: Recipe,
+        digests: Sequence[str],
+        task: str,
+        window: int = 16,
+        in_turns: bool = False,
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield the SHA-256 and net input of each readable image."""
+
+        def picture(sha256: str) -> np.ndarray:
+            cached = self._inputs[recipe].get(sha256)
+            return self._decode(sha256)[recipe] if cached is None else cached
+
+        return self._each(picture, digests, task, window, in_turns)
+
+    def decode_on_workers(self, wanted: Collection[str]) -> None:
+        """Fill the caches with all facts, and with the inputs of the `wanted` images."""
+        digests = [
+            sha256
+            for sha256 in self.digests
+            if self._facts.get(sha256) is None
+            or (sha256 in wanted and any(c.get(sha256) is None for c in self._inputs.values()))
+        ]
+        tasks = ahead(self._encoded, digests, self._threads, self._threads)
+        function = partial(or_its_error, partial(decode, list(self._inputs)))
+        with Workers(function, len(digests)) as workers:
+            for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
+                if isinstance(outcome, ImageError):
+                    self._damage[digests[index]] = str(outcome)
+                else:
+                    self._keep(digests[index], outcome)
+                self._progress("Reading sheets", done, len(digests))
+
+    def finish(self) -> list[Origin | None]:
+        """Return each file's origin, or None if it is skipped. Raise if none may be."""
+        facts = {sha256: self._facts.get(sha256) for sha256 in self.digests}
+        unread = [sha256 for sha256, known in facts.items() if known is None]
+        for sha256, _ in self._each(self._decode, unread, "Reading sheets", self._threads):
+            facts[sha256] = self._facts.get(sha256)
+        skipped = self.skipped
+        if skipped and not self._skip_bad:
+            raise UnreadableImagesError(skipped)
+        for path, reason in skipped.items():
+            logger.warning("Skipped %s (%s)", path, reason)
+        return [
+            Origin(file.path, outcome, facts=facts[outcome])
+            if isinstance(outcome, str) and outcome not in self._damage
+            else None
+            for file, outcome in zip(self._files, self._surveyed, strict=True)
+        ]
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each unreadable image is so, by path."""
+        return {
+            file.path: self._damage.get(str(outcome), str(outcome))
+            for file, outcome in zip(self._files, self._surveyed, strict=True)
+            if not isinstance(outcome, str) or outcome in self._damage
+        }
+
+    def save_previews(self, recipe: Recipe, origins: Sequence[Origin], folder: Path) -> None:
+        """Save each net input under its image's path, with .png added."""
+        from PIL import Image
+
+        pictures = self.inputs(recipe, [origin.sha256 for origin in origins], "Saving previews")
+        for origin, (_, picture) in zip(origins, pictures, strict=True):
+            parts = (
+                "_" if part == ".." else part.replace(":", "_") for part in origin.path.split("/")
+            )
+            with atomic_path(Path(f"{folder.joinpath(*parts)}.png")) as scratch:
+                Image.fromarray(picture).save(scratch, "PNG")
+
+    def _survey(self, file: ImageFile) -> str:
+        data = file.read()
+        sha256 = image_digest(data, file.page)
+        if self._facts.get(sha256) is None:
+            check_image(data, page=file.page)
+        return sha256
+
+    def _decode(self, sha256: str) -> dict[Recipe, np.ndarray]:
+        return self._keep(sha256, decode(list(self._inputs), self._encoded(sha256)))
+
+    def _encoded(self, sha256: str) -> Encoded:
+        file = self._by_digest[sha256]
+        data = file.read()
+        if image_digest(data, file.page) != sha256:
+            raise ImageError("changed during the run")
+        return Encoded(data, file.page, self._facts.get(sha256) is None)
+
+    def _keep(self, sha256: str, decoded: Decoded) -> dict[Recipe, np.ndarray]:
+        for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):
+            cache.put(sha256, picture)
+        if decoded.facts:
+            self._facts.put(sha256, decoded.facts)
+        return dict(zip(self._inputs, decoded.inputs, strict=True))
+
+    def _each(
+        self,
+        function: Callable[[str], _Result],
+        digests: Sequence[str],
+        task: str,
+        window: int,
+        in_turns: bool = False,
+    ) -> Iterator[tuple[str, _Result]]:
+        """Yield each result, and record the images that give none as damaged."""
+        if digests:
+            self._progress(task, 0, len(digests))
+        outcomes = zip(
+            digests, ahead(function, digests, self._threads, window, in_turns), strict=True
+        )
+        for done, (sha256, outcome) in enumerate(outcomes, start=1):
+            if isinstance(outcome, ImageError):
+                self._damage[sha256] = str(outcome)
+            else:
+                yield sha256, outcome
+            self._progress(task, done, len(digests))

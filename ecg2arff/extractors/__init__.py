@@ -1,0 +1,1 @@
+"""Each way of turning a recording into named features."""

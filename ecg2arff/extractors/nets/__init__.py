@@ -1,0 +1,1 @@
+"""Convolutional nets: their weights, and running them on a device."""

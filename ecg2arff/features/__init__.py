@@ -1,1 +1,0 @@
-"""From sheets to rows of deep features."""

@@ -1,1 +1,0 @@
-"""Finding, labelling, decoding and drawing ECG sheets."""

@@ -1,0 +1,1 @@
+"""What the user brings: recordings, their labels and the study sheet."""

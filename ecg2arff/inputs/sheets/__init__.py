@@ -1,0 +1,1 @@
+"""Pictures of ECGs: decoding, views, facts and copies."""

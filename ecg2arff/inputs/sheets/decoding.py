@@ -1,0 +1,146 @@
+"""From a file's bytes to the picture that a viewer would show: upright, 8-bit, on white."""
+
+import hashlib
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
+
+from ...errors import ImageError, TooManyPixelsError
+from .limits import MAX_PIXELS, check_pixels, pages_to_read, too_many_pixels
+from .pdf import check_pdf, count_pdf_pages, is_pdf, render_pdf
+
+pillow_heif.register_heif_opener()
+
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "GIF")
+_WHITE_IS_ZERO = 0
+_THUMBNAIL_OR_MASK = 0b101
+
+
+def count_pages(data: bytes) -> int:
+    with _as_image_error(data):
+        return count_pdf_pages(data) if is_pdf(data) else len(_frames(_opened(data)))
+
+
+def image_digest(data: bytes, page: int | None = None) -> str:
+    """Return the file's SHA-256, continued with the page's number if one of several is chosen."""
+    hasher = hashlib.sha256(data)
+    if page is not None and count_pages(data) > 1:
+        hasher.update(f"page {page}".encode())
+    return hasher.hexdigest()
+
+
+def check_image(data: bytes, max_pixels: int = MAX_PIXELS, page: int | None = None) -> None:
+    """Raise ImageError for what the header alone shows to be wrong."""
+    with _as_image_error(data):
+        for index in pages_to_read(count_pages(data), page):
+            (check_pdf if is_pdf(data) else _open)(data, index, max_pixels)
+
+
+def load_image(data: bytes, index: int = 0) -> Image.Image:
+    """Decode a page to mode L or RGB. The format is told by the content, not by a name."""
+    with _as_image_error(data):
+        if is_pdf(data):
+            return render_pdf(data, index)
+        image = _open(data, index)
+        profile = image.info.get("icc_profile")
+        ImageOps.exif_transpose(image, in_place=True)
+        image = _in_srgb(_on_white(_eight_bit(image)), profile)
+        return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def file_facts(data: bytes, index: int, decoded: Image.Image) -> tuple[int, int, int, int]:
+    """Return the type's number, whether it has colour, its dpi and its mean JPEG step.
+
+    The file's size is left out, since it grows with the amount of ink.
+    """
+    has_colour = int(decoded.mode == "RGB")
+    if is_pdf(data):
+        return 0, has_colour, 0, 0
+    image = _open(data, index)
+    file_type = _FORMATS.index(image.format) + 1 if image.format in _FORMATS else 1  # MPO is JPEG
+    dpi = np.nan_to_num(float(image.info.get("dpi", (0,))[0])).clip(0, 1e6)
+    steps = getattr(image, "quantization", {}).get(0, [0])
+    return file_type, has_colour, round(dpi), round(np.mean(steps))
+
+
+@contextmanager
+def _as_image_error(data: bytes) -> Iterator[None]:
+    try:
+        yield
+    except (ImageError, MemoryError):
+        raise
+    except UnidentifiedImageError:
+        raise ImageError("not a picture in a known format" if data else "empty file") from None
+    except Image.DecompressionBombError:
+        raise TooManyPixelsError(too_many_pixels(MAX_PIXELS)) from None
+    except Exception as error:  # decoders raise all sorts on damaged files
+        raise ImageError(f"damaged: {' '.join(str(error).split())}") from None
+
+
+def _opened(data: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(data), formats=_FORMATS)
+
+
+def _frames(image: Image.Image) -> list[int]:
+    """Return the frames that are pages."""
+    if image.format == "TIFF":
+        return [
+            frame.tell()
+            for frame in ImageSequence.Iterator(image)
+            if not frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK
+        ]
+    # Phones add previews and depth maps to these two.
+    if image.format not in ("MPO", "HEIF") and getattr(image, "n_frames", 1) > 1:
+        raise ImageError("an animation; save one sheet a file")
+    return [image.tell()]
+
+
+def _open(data: bytes, index: int, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    image = _opened(data)
+    image.seek(_frames(image)[index])
+    check_pixels(*image.size, max_pixels)
+    return image
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale deep grey, which Pillow's own conversion would clip to white."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    tags = getattr(image, "tag_v2", {})
+    white = 4095 if tags.get(ExifTags.Base.BitsPerSample) == (12,) else 65535
+    values = np.asarray(image)
+    if not image.mode.startswith("I;16") and (image.mode == "F" or values.max() <= 255):
+        raise ImageError("32-bit pixels with no fixed white; save it with 8 or 16 bits")
+    if values.min() < 0 or values.max() > white:
+        raise ImageError("pixel values beyond 16 bits; save it with 8 or 16 bits")
+    grey = ((values.astype(np.uint32) * 255 + white // 2) // white).astype(np.uint8)
+    if tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        grey = 255 - grey
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image
+    paper = Image.new("RGBA", image.size, "white")
+    paper.alpha_composite(image.convert("RGBA"))
+    return paper.convert("L" if image.mode in ("L", "LA") else "RGB")
+
+
+def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if not profile or image.mode not in ("RGB", "CMYK", "LAB"):
+        return image
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if "sRGB" in ImageCms.getProfileDescription(source):
+            return image
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
+    except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
+        return image

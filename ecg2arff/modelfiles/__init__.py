@@ -1,0 +1,1 @@
+"""What a model file holds, as far as extraction must read it."""

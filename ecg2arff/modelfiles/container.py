@@ -1,0 +1,134 @@
+"""What all model files share: safetensors, a JSON record, and the sheets that were learned from.
+
+Neither holds code, so reading a stranger's file runs none.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from ..classes import ClassPlan
+from ..errors import FormatError
+from ..inputs.sheets.inkprint import PRINT_BYTES
+from ..inputs.sheets.page_formats import TelltaleFormats
+from ..recipe import Recipe
+from ..tables.overlap import KnownSheets
+from .tensors import RECORD, SEAL, seal_of, write_tensors
+
+FORMAT_VERSION = 2
+SUFFIX = ".safetensors"
+TRAINED, FINE_TUNED = "train", "finetune"
+TELLTALE = "telltale"  # its tensors' prefix
+_Arrays = TypeVar("_Arrays")
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    """An open file. `recipe`, `classes` and `plans` are parsed from its `record`."""
+
+    record: dict[str, Any]
+    recipe: Recipe
+    classes: tuple[str, ...]
+    plans: tuple[ClassPlan, ...]
+    _tensors: Any
+
+    def tensor(self, name: str) -> np.ndarray:
+        return self._tensors.get_tensor(name)
+
+    def has(self, prefix: str) -> bool:
+        return any(name.startswith(prefix) for name in self._tensors.keys())  # noqa: SIM118
+
+    def arrays(self, kind: type[_Arrays], prefix: str) -> _Arrays:
+        """Undo `named_arrays`."""
+        return kind(*(self.tensor(f"{prefix}.{field.name}") for field in fields(kind)))  # type: ignore[arg-type]
+
+    @property
+    def telltales(self) -> TelltaleFormats:
+        return (
+            self.arrays(TelltaleFormats, TELLTALE) if self.has(TELLTALE) else TelltaleFormats.none()
+        )
+
+    @property
+    def seen(self) -> KnownSheets:
+        return KnownSheets(
+            [row.tobytes().hex() for row in self.tensor("seen.sha256").reshape(-1, 32)],
+            [row.tobytes() for row in self.tensor("seen.inkprint").reshape(-1, PRINT_BYTES)],
+        )
+
+
+@contextmanager
+def open_model(path: Path, kind: str | None = None) -> Iterator[ModelFile]:
+    """Whatever the block finds missing or misshapen becomes a FormatError."""
+    if not path.is_file():
+        raise FormatError(f"there is no model file {path}")
+    try:
+        with safe_open(path, "numpy") as tensors:
+            record = json.loads((tensors.metadata() or {})[RECORD])
+            if record["format"] > FORMAT_VERSION:
+                raise FormatError(f"a newer ecg2arff wrote {path}; upgrade to read it")
+            if kind not in (None, record["kind"]):
+                raise FormatError(f"{path} is a model from {record['kind']}, not from {kind}")
+            stored = ((name, tensors.get_tensor(name)) for name in tensors.keys())  # noqa: SIM118
+            if record["format"] != 1 and record[SEAL] != seal_of(record, stored):
+                raise FormatError(f"{path} is damaged; restore it from a copy, or train it again")
+            plans = tuple(ClassPlan(**plan) for plan in record["class_plans"])
+            classes = tuple(map(str, record["classes"]))
+            yield ModelFile(record, Recipe.from_record(record["recipe"]), classes, plans, tensors)
+    except (SafetensorError, LookupError, TypeError, ValueError, AttributeError):
+        if path.suffix == ".model":
+            raise FormatError(
+                f"{path} is for Weka; give the model beside it, in {SUFFIX}"
+            ) from None
+        makers = kind or f"{TRAINED} or {FINE_TUNED}"
+        raise FormatError(f"{path} is not a whole model from ecg2arff {makers}") from None
+
+
+def peek_record(path: Path) -> dict[str, Any]:
+    """Return a model's record, or an empty one if the file is absent or no model."""
+    with (
+        suppress(OSError, SafetensorError, LookupError, ValueError),
+        safe_open(path, "numpy") as file,
+    ):
+        record = json.loads((file.metadata() or {})[RECORD])
+        if isinstance(record, dict) and record.get("format") in range(1, FORMAT_VERSION + 1):
+            return record
+    return {}
+
+
+def write_model_file(
+    path: Path,
+    kind: str,
+    recipe: Recipe,
+    classes: Sequence[str],
+    plans: Sequence[ClassPlan],
+    seen: KnownSheets,
+    record: Mapping[str, Any],
+    tensors: Mapping[str, np.ndarray],
+) -> None:
+    shared = {
+        "format": FORMAT_VERSION,
+        "kind": kind,
+        "recipe": recipe.record(),
+        "classes": classes,
+        "class_plans": list(map(asdict, plans)),
+    }
+    sheets = {
+        "seen.sha256": _packed(list(map(bytes.fromhex, seen.images)), 32),
+        "seen.inkprint": _packed(seen.prints, PRINT_BYTES),
+    }
+    write_tensors(path, {**tensors, **sheets}, {**shared, **record})
+
+
+def named_arrays(arrays: Any, prefix: str) -> dict[str, np.ndarray]:
+    """Return the tensors of a dataclass whose fields are all arrays."""
+    return {f"{prefix}.{field.name}": getattr(arrays, field.name) for field in fields(arrays)}
+
+
+def _packed(items: Sequence[bytes], size: int) -> np.ndarray:
+    return np.frombuffer(b"".join(items), np.uint8).reshape(-1, size)

@@ -1,0 +1,112 @@
+"""What a model carries of its own evaluation, so that every answer can be weighed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..evaluation.no_trace import CONFOUNDED_AUC, Shortcuts
+from ..evaluation.preparing import Study
+from ..evaluation.results import Strictness
+from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
+
+_BANDS, _LEAST_SHEETS = (0.5, 0.7, 0.9), 10
+# Above this share of sheets without a visible trace, lacking one marks no picture out.
+_TRACELESS = 0.02
+
+
+@dataclass(frozen=True)
+class Card:
+    """`scores` are strict, or absent. `precision` is by class, then by band of probability.
+
+    Without the sheets' facts no class can be cleared of being a page format. Then the `unaudited`
+    ones are those that the features tell from the rest as well as a confounded class would be.
+    """
+
+    method: str
+    dataset: str
+    synthetic_sheets: bool
+    scored_by: str
+    scores: dict[str, float]
+    precision: dict[str, list[float | None]]
+    no_trace_accuracy: float | None
+    suspected_classes: tuple[str, ...]
+    unaudited_classes: tuple[str, ...]
+    expects_traces: bool
+
+    @classmethod
+    def of(
+        cls,
+        method: str,
+        study: Study,
+        scored_by: str,
+        strictness: Strictness,
+        scores: Scores | None,
+        shortcuts: Shortcuts | None,
+        repeats: int = 1,
+    ) -> "Card":
+        table, strict = study.table, scores if strictness.protocol == "strict" else None
+        facts = [origin.facts for origin in table.origins or () if origin.facts]
+        return cls(
+            method,
+            table.provenance.source if table.provenance else table.name,
+            table.from_synthetic_sheets,
+            scored_by,
+            {name: strict.estimate(name).mean for name in MAIN_METRICS} if strict else {},
+            _precisions(strict, table.classes, repeats) if strict else {},
+            shortcuts.scores.estimate("accuracy").mean if shortcuts else None,
+            shortcuts.suspected if shortcuts else (),
+            () if shortcuts else _separable(scores, table.classes),
+            sum(not one.inkprint for one in facts) <= _TRACELESS * len(facts),
+        )
+
+    def right_in_testing(self, label: str, probability: float) -> float | None:
+        """Return how often this answer was right at about this probability, if that is known."""
+        bands = self.precision.get(label)
+        return bands[np.digitize(probability, _BANDS)] if bands else None
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Card":
+        """Raises LookupError, TypeError or ValueError if it is damaged."""
+        scores, baseline = record["scores"], record["no_trace_accuracy"]
+        return cls(
+            str(record["method"]),
+            str(record["dataset"]),
+            bool(record["synthetic_sheets"]),
+            str(record["scored_by"]),
+            {name: float(scores[name]) for name in (MAIN_METRICS if scores else ())},
+            {
+                label: [
+                    None if bands[i] is None else float(bands[i]) for i in range(len(_BANDS) + 1)
+                ]
+                for label, bands in record["precision"].items()
+            },
+            None if baseline is None else float(baseline),
+            tuple(map(str, record["suspected_classes"])),
+            tuple(map(str, record["unaudited_classes"])),
+            bool(record["expects_traces"]),
+        )
+
+
+def _precisions(
+    scores: Scores, classes: Sequence[str], repeats: int
+) -> dict[str, list[float | None]]:
+    truth, shares = np.concatenate(scores.truths), np.concatenate(scores.probabilities)
+    called, bands = shares.argmax(axis=1), np.digitize(shares.max(axis=1), _BANDS)
+
+    def precision(label: int, band: int) -> float | None:
+        hits = truth[(called == label) & (bands == band)] == label
+        return float(hits.mean()) if len(hits) >= _LEAST_SHEETS * repeats else None
+
+    return {
+        name: [precision(label, band) for band in range(len(_BANDS) + 1)]
+        for label, name in enumerate(classes)
+    }
+
+
+def _separable(scores: Scores | None, classes: Sequence[str]) -> tuple[str, ...]:
+    if scores is None:
+        return tuple(classes)
+    aucs = (scores.class_estimate("auc", index).mean for index in range(len(classes)))
+    return tuple(label for label, auc in zip(classes, aucs, strict=True) if auc >= CONFOUNDED_AUC)

@@ -1,0 +1,112 @@
+"""The no-trace baseline, as every report shows it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import count, some
+from ..evaluation.headline import Headline
+from ..evaluation.no_trace import ALL, Shortcuts
+from ..evaluation.statistics.metrics import MAIN_METRICS
+from .tables import Cell, main_scores
+
+NO_TRACE = "Without the trace"
+_TELLERS = {
+    "file": "the file's properties",
+    "margins": "the margins",
+    "paper": "paper and grid",
+    ALL: "file, margins and paper",
+}
+
+
+def no_trace_sentence(shortcuts: Shortcuts) -> str:
+    accuracy, balanced, _ = main_scores(shortcuts.scores)
+    return (
+        f"{NO_TRACE}: {accuracy.value:.1f}% accuracy, {balanced.value:.1f}% balanced, "
+        f"from file, margins and paper alone. {shortcuts.title}."
+    )
+
+
+def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | None) -> str:
+    if shortcuts is None or figures is None:
+        return ""
+    parts = [f"the confounded {some(shortcuts.confounded)}"] if shortcuts.confounded else []
+    if shortcuts.formats:
+        parts.append("the page formats that give a label away")
+    return (
+        f"Without {' and '.join(parts)}: {figures.accuracy:.1%} accuracy, "
+        f"{figures.balanced_accuracy:.1%} balanced, on {count(figures.recordings, 'recording')}."
+    )
+
+
+def headline_record(figures: Headline | None) -> dict[str, Any] | None:
+    if figures is None:
+        return None
+    auc = None if math.isnan(figures.auc) else figures.auc
+    return figures._asdict() | {"auc": auc, "accuracy_interval": list(figures.accuracy_interval)}
+
+
+def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
+    if shortcuts is None:
+        return []
+    strongest = {label: shortcuts.strongest(label) for label in shortcuts.confounded}
+    return (
+        [
+            f"The class {label} is confounded: without the trace it is told from the rest by "
+            f"{_TELLERS[source]} (AUC {auc:.3f}). Its score is no evidence about the heart."
+            for label, (source, auc) in strongest.items()
+        ]
+        + [
+            f"A page format gives the class {one.label} away: {one.labelled:,} of the "
+            f"{len(one.images):,} sheets of its kind (typically {one.description}) have that "
+            "label. Their score is no evidence about the heart."
+            for one in shortcuts.formats
+        ]
+        + [
+            f"The class {label} may be confounded: without the trace its AUC is "
+            f"{shortcuts.strongest(label)[1]:.3f}, but there are too few sheets to rule out chance."
+            for label in shortcuts.suspected
+        ]
+    )
+
+
+def confounded_column(
+    shortcuts: Shortcuts | None, labels: Sequence[str]
+) -> tuple[list[str], list[list[Cell]]]:
+    """Return a heading and each class's cell, or none if no class is confounded."""
+    confounded = shortcuts.confounded if shortcuts else ()
+    cells: list[list[Cell]] = [
+        ["confounded" if label in confounded else ""] * bool(confounded) for label in labels
+    ]
+    return ["Warning"] * bool(confounded), cells
+
+
+def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
+    if shortcuts is None:
+        return {"no_trace": None, "confounded_classes": None, "confounded_formats": None}
+    records = {
+        source: {metric: baseline.scores.estimate(metric).mean for metric in MAIN_METRICS}
+        | {
+            "per_class": {
+                label: {"auc": float(auc), "p": float(p)}
+                for label, auc, p in zip(
+                    shortcuts.classes, baseline.auc, baseline.p_values, strict=True
+                )
+                if not math.isnan(auc)
+            }
+        }
+        for source, baseline in shortcuts.baselines.items()
+    }
+    formats = [
+        {
+            "label": f.label,
+            "description": f.description,
+            "sheets": len(f.images),
+        }
+        for f in shortcuts.formats
+    ]
+    return {
+        "no_trace": records,
+        "confounded_classes": list(shortcuts.confounded),
+        "confounded_formats": formats,
+    }

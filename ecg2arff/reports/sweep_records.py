@@ -1,0 +1,170 @@
+"""Results for programs: the JSON summary, the per-fold CSV and the Experimenter's ARFF."""
+
+import itertools
+import json
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..csvfiles import write_csv
+from ..evaluation.results import Sweep
+from ..evaluation.settings import Candidate
+from ..evaluation.statistics.metrics import CLASS_METRICS, METRICS
+from ..files import fingerprint
+from ..tables.table import Attribute, Table
+from ..version import __version__
+from .no_trace import headline_record, shortcut_record
+
+FORMAT_VERSION = 1
+_WEKA_NAMES = {"precision": "IR_precision", "f1": "F_measure"}
+
+
+def summary(sweeps: list[Sweep], command: str | None = None) -> dict[str, Any]:
+    """Return the content of results.json. The run is strict only if every headline is."""
+    protocols = {sweep.protocol for sweep in sweeps}
+    return {
+        "format": FORMAT_VERSION,
+        "protocol": protocols.pop() if len(protocols) == 1 else "mixed",
+        "synthetic_sheets": any(sweep.synthetic_sheets for sweep in sweeps),
+        "headline": headline_record(sweeps[0].figures),
+        "results": [record for sweep in sweeps for record in sweep.results],
+        "datasets": list(map(_dataset, sweeps)),
+        "command": command,
+        "settings": json.loads(json.dumps(asdict(sweeps[0].settings), default=os.fspath)),
+        "versions": sweeps[0].versions,
+        "key": key(sweeps),
+    }
+
+
+def key(sweeps: list[Sweep]) -> str:
+    """Return a digest that is equal for runs with equal results."""
+    return fingerprint([sweep.key for sweep in sweeps])
+
+
+def _dataset(sweep: Sweep) -> dict[str, Any]:
+    return {
+        "dataset": sweep.dataset,
+        "protocol": sweep.protocol,
+        "leaks": list(sweep.headline.strictness.leaks),
+        "headline": headline_record(sweep.figures),
+        "without_confounds": headline_record(sweep.figures_without_confounds),
+        "class_attribute": sweep.class_attribute,
+        "recordings": sweep.recordings,
+        "classes": sweep.class_counts,
+        "features": sweep.features,
+        "features_used": sweep.headline.features,
+        "steps": [step._asdict() for step in sweep.steps],
+        f"best_{sweep.compares}": sweep.cv.best,
+        f"chosen_{sweep.compares}": sweep.chosen,
+        **(
+            _contest(sweep)
+            if sweep.settings.classifiers
+            else {"recommended_trees": sweep.cv.recommended}
+        ),
+        "majority_accuracy": sweep.headline.baseline.estimate("accuracy").mean,
+        "holdout": sweep.record(sweep.held_out) if sweep.held_out else None,
+        **shortcut_record(sweep.shortcuts),
+    }
+
+
+def _contest(sweep: Sweep) -> dict[str, Any]:
+    headline = sweep.headline
+    return {
+        "comparisons": [
+            {"first": first, "second": second, "p": headline.p_value(first, second)}
+            for first, second in itertools.combinations(headline.scores, 2)
+        ],
+        "cross_validation": sweep.records(sweep.cv),
+        "holdout_results": sweep.records(sweep.held_out) if sweep.held_out else None,
+        "test_rows": len(headline.splits[0].test) if sweep.test_file else None,
+        "test_rows_left_out": sweep.test_file.left_out if sweep.test_file else None,
+    }
+
+
+def write_folds(sweeps: list[Sweep], path: Path) -> None:
+    records = [record for sweep in sweeps for record in _fold_records(sweep)]
+    columns = list(dict.fromkeys(column for record in records for column in record))
+    write_csv(path, columns, ([_cell(record.get(c)) for c in columns] for record in records))
+
+
+def _fold_records(sweep: Sweep) -> Iterator[dict[str, object]]:
+    for candidate, scores in sweep.cv.scores.items():
+        classes = scores.tested_classes
+        for index, split in enumerate(sweep.cv.splits):
+            yield {
+                "dataset": sweep.title,
+                "protocol": sweep.cv.strictness.protocol,
+                "engine": sweep.settings.engine,
+                sweep.compares: candidate,
+                "run": split.run,
+                "fold": split.fold,
+                "train_rows": len(split.train),
+                "test_rows": len(split.test),
+                **{
+                    metric: float(scores.by_fold[metric][index])
+                    for metric in METRICS + sweep.extra_metrics
+                },
+                **{
+                    f"{metric}_{sweep.classes[c]}": float(scores.by_class[metric][index, c])
+                    for c in classes
+                    for metric in CLASS_METRICS + sweep.extra_metrics
+                },
+                "format": FORMAT_VERSION,
+            }
+
+
+def _cell(value: object) -> object:
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
+
+
+def experimenter_table(sweeps: list[Sweep]) -> Table:
+    """Return the folds under the column names that the Experimenter's Analyse tab looks for."""
+    rows = [
+        {
+            # The protocol comes first, since Weka cuts the end off.
+            "Key_Dataset": f"[{sweep.cv.strictness.protocol}] {sweep.title}",
+            "Key_Run": str(split.run),
+            "Key_Fold": str(split.fold),
+            **_scheme(sweep, candidate),
+            "Key_Scheme_version_ID": __version__,
+            # Without these two, the corrected t-test silently becomes a plain one.
+            "Number_of_training_instances": len(split.train),
+            "Number_of_testing_instances": len(split.test),
+            "Percent_correct": 100 * scores.by_fold["accuracy"][index],
+            "Kappa_statistic": scores.by_fold["kappa"][index],
+            # Not Weka's True_positive_rate and the like, which describe the first class only.
+            "Macro_avg_true_positive_rate": scores.by_fold["sensitivity"][index],
+            "Macro_avg_true_negative_rate": scores.by_fold["specificity"][index],
+            "Macro_avg_area_under_ROC": scores.by_fold["auc"][index],
+            **{
+                f"Macro_avg_{_WEKA_NAMES[m]}": scores.by_fold[m][index] for m in sweep.extra_metrics
+            },
+        }
+        for sweep in sweeps
+        for candidate, scores in sweep.cv.scores.items()
+        for index, split in enumerate(sweep.cv.splits)
+    ]
+    attributes, columns = [], []
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        if name.startswith("Key_"):
+            codes = {label: code for code, label in enumerate(dict.fromkeys(values))}
+            attributes.append(Attribute(name, "nominal", tuple(map(str, codes))))
+            values = [codes[label] for label in values]
+        else:
+            attributes.append(Attribute(name))
+        columns.append(np.array(values, np.float64))
+    X = np.column_stack(columns[:-1])
+    return Table("ecg2arff-results", tuple(attributes[:-1]), X, attributes[-1], columns[-1])
+
+
+def _scheme(sweep: Sweep, candidate: Candidate) -> dict[str, str]:
+    line = f"RandomForest -I {candidate}" if isinstance(candidate, int) else candidate
+    name, _, options = line.partition(" ")
+    engine = "" if name.startswith("weka.") else f"{sweep.settings.engine}."
+    return {"Key_Scheme": engine + name, "Key_Scheme_options": options or "-"}

@@ -1,0 +1,1 @@
+"""Where work runs: cores, devices and clusters, with the cache that lets it resume."""

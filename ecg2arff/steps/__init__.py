@@ -1,0 +1,1 @@
+"""What is fitted before a classifier: heads, selection and SMOTE."""

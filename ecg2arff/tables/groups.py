@@ -1,0 +1,77 @@
+"""The groups that a user's spreadsheet gives a table's rows."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import DataError, count
+from ..inputs.matching import PATH_COLUMNS, match
+from ..inputs.spreadsheets import Lookup, Wanted, read_lookup
+from ..linking import join_groups
+from ..text import identifier
+from .table import Table
+
+logger = logging.getLogger(__name__)
+
+NO_GROUPS = "none"
+
+_ROW_COLUMN = "row"
+GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid")
+
+
+def has_recorded_groups(table: Table) -> bool:
+    return bool(table.origins) and all(origin.group for origin in table.origins or ())
+
+
+def named_groups(table: Table, csv_path: Path) -> list[str | None]:
+    """Return each row's group in the CSV, which names rows by image path or by number from 1."""
+    # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
+    wanted = Wanted(GROUP_COLUMNS, meaning=identifier)
+    lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), wanted)
+    if lookup.key_column == _ROW_COLUMN:
+        lookup = _with_plain_row_numbers(lookup, table)
+    origins = () if lookup.key_column == _ROW_COLUMN else table.origins or ()
+    twins = [(row, copy.path) for row, origin in enumerate(origins) for copy in origin.left_out]
+    entries = match(lookup, wanted, _row_names(table, lookup), [path for _, path in twins])
+    names = [identifier(entry.value) or None if entry else None for entry in entries]
+    # A copy that was left out under another name shows that both names are one patient.
+    joined = join_groups([*range(len(table)), *(row for row, _ in twins)], names).tolist()
+    first_names = dict(
+        sorted(((g, n) for g, n in zip(joined, names, strict=True) if n), reverse=True)
+    )
+    groups = [first_names.get(group) for group in joined[: len(table)]]
+    if not any(groups):
+        raise DataError(f"the group column of {csv_path} is empty")
+    if len(set(filter(None, groups))) == len(groups) - groups.count(None):
+        logger.warning("%s puts no two rows in one group", csv_path)
+    if None in groups:
+        alone = count(groups.count(None), "row")
+        logger.warning("%s gives no group for %s; each counts as its own", csv_path, alone)
+    return groups
+
+
+def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
+    if table.held_out is not None or has_recorded_groups(table):
+        raise DataError(
+            f"select, smote and --test renumber rows, so {lookup.path} may name the wrong ones; "
+            "give --groups to select or smote and leave it out here, or name rows by path"
+        )
+    entries = [replace(entry, key=identifier(entry.key)) for entry in lookup.entries]
+    for entry in entries:
+        if not (entry.key.isdecimal() and 1 <= int(entry.key[:12]) <= len(table)):
+            raise DataError(
+                f"{lookup.path}, line {entry.line}: "
+                f"'{entry.key}' is not a row number from 1 to {len(table)}"
+            )
+    return replace(lookup, entries=entries)
+
+
+def _row_names(table: Table, lookup: Lookup) -> list[str]:
+    if lookup.key_column == _ROW_COLUMN:
+        return [str(number) for number in range(1, len(table) + 1)]
+    if table.origins is None:
+        raise DataError(
+            f"{lookup.path} names images, but the ARFF file has no matching .rows.csv beside it; "
+            "restore that, or give the columns row (counted from 1) and group"
+        )
+    return [origin.path for origin in table.origins]
