@@ -20,8 +20,8 @@ from PIL import Image, ImageOps
 from benchmarks.alterations import ALTERATIONS
 from benchmarks.photos import photograph
 from ecg2arff import audit_sheets
-from ecg2arff.inputs.sheets.sheet import Sheet
-from ecg2arff.runtime.workers import worker_count
+from ecg2arff.inputs.picture_files import PictureFile
+from ecg2arff.runtime.run import worker_count
 from ecg2arff.tables.copies import with_copies_marked
 from ecg2arff.tables.table import Origin
 
@@ -31,13 +31,13 @@ KINDS = (*ALTERATIONS, "photographed", "sideways", "upside down", "negative")
 def copy_of(folder: Path, seed: int, task: tuple[str, Origin]) -> Origin:
     kind, original = task
     random = np.random.default_rng([seed, int(original.sha256[:8], 16)])
-    sheet, file = Sheet.find((folder / original.path).read_bytes()).image, io.BytesIO()
+    sheet, file = PictureFile((folder / original.path).read_bytes()).picture().image, io.BytesIO()
     if kind == "photographed":
         file.write(photograph(sheet, int(random.integers(2**31)))[0])
     else:
         altered(sheet, kind, random).save(file, "JPEG", quality=80)
     digest = hashlib.sha256(file.getvalue()).hexdigest()
-    return Origin(kind, digest, facts=Sheet(file.getvalue()).facts())
+    return Origin(kind, digest, facts=PictureFile(file.getvalue()).picture().facts())
 
 
 def altered(sheet: Image.Image, kind: str, random: np.random.Generator) -> Image.Image:

@@ -20,7 +20,7 @@ from ecg2arff.inputs.sheets.copies import find_links
 from ecg2arff.inputs.sheets.facts import Facts
 from ecg2arff.inputs.sheets.inkprint import PRINT_BYTES
 from ecg2arff.inputs.sheets.sketches.sketch import sketch_of
-from ecg2arff.runtime.workers import worker_count
+from ecg2arff.runtime.run import worker_count
 
 STANDARD_SIZE, COPIED_EVERY = (2213, 1572), 10
 

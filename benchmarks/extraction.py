@@ -14,8 +14,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import Line, timed
 from ecg2arff import extract
+from ecg2arff.extractors.catalogue import NetOptions
 from ecg2arff.extractors.nets.devices import with_device_chosen
-from ecg2arff.extractors.nets.published import recipe_for
 from ecg2arff.runtime.run import Hardware
 
 
@@ -67,7 +67,7 @@ def lines(images: Path, sheets: int) -> Iterator[Line]:
         for number, path in enumerate(paths):
             shutil.copy(path, folder / f"{number:05d}.jpg")
         for net in ("vgg16", "resnet50"):
-            weights, cache = recipe_for(net, "page").weights, Path(scratch, net)
+            weights, cache = NetOptions("page").extractor(net).recipe.weights, Path(scratch, net)
             timm.create_model(weights, pretrained=True)  # so that no download is timed
             usual, expected = timed(plain_loop, folder, weights)
             yield Line(f"{net}, {len(paths)} sheets on {_device()}: plain loop", usual)

@@ -23,7 +23,7 @@ from ecg2arff.engines.weka_engine import WekaEngine, make_forest
 from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings
 from ecg2arff.evaluation.splitters import Split, cross_validation_splits
-from ecg2arff.runtime.run import no_progress
+from ecg2arff.runtime.run import Run
 
 SETTINGS = SweepSettings()
 
@@ -80,7 +80,7 @@ def ydf(fold: Fold, trees: int, tries: int) -> np.ndarray:
 
 
 def sweep(engine: Engine, table: Table, splits: list[Split]) -> float:
-    outcomes = Runner(table, engine, SETTINGS).run(splits, "", None, no_progress)
+    outcomes = Runner(table, engine, SETTINGS).run(splits, "", Run())
     guesses = (outcome.probabilities[-1].argmax(axis=1) for outcome in outcomes)
     return float(
         np.mean([(g == table.y[s.test]).mean() for g, s in zip(guesses, splits, strict=True)])

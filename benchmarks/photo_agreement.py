@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.photos import photograph
 from ecg2arff import Prediction, predict
-from ecg2arff.inputs.sheets.decoding import load_image
-from ecg2arff.runtime.workers import worker_count
+from ecg2arff.inputs.picture_files import load_image
+from ecg2arff.runtime.run import worker_count
 
 
 def photo_of(scan: str, folder: str) -> Path:

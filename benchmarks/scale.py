@@ -21,7 +21,7 @@ from PIL import Image
 
 from benchmarks.peak_memory import measure
 from ecg2arff import read_arff
-from ecg2arff.runtime.workers import worker_count
+from ecg2arff.runtime.run import worker_count
 
 WRITE = "import ecg2arff, pickle; ecg2arff.write_arff(pickle.load(open('table', 'rb')), 'a.arff')"
 READ = "import ecg2arff; ecg2arff.read_arff('a.arff')"

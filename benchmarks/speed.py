@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from ecg2arff import read_arff
-from ecg2arff.runtime.workers import worker_count
+from ecg2arff.runtime.run import worker_count
 
 
 def main() -> None:

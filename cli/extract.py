@@ -94,6 +94,7 @@ def extract(
     ./data is read, or else synthetic sheets are drawn.
     """
     from ecg2arff.extraction.extract import extract_nets
+    from ecg2arff.extractors.catalogue import classifier_for
     from ecg2arff.inputs.synthetic import draw_synthetic_sheets
     from ecg2arff.tables.default_names import default_path
     from ecg2arff.tables.storage import is_arff_name, write_arff
@@ -118,11 +119,12 @@ def extract(
         for table, arff in zip(tables, arffs, strict=True):
             say(summarise(table, arff))
     if tables[0].provenance and tables[0].provenance.role == "train":
+        suited = classifier_for(tables[0].provenance.recipe)
         next_commands = [
             command_line("explorer", arffs[0]),
-            command_line("evaluate", *arffs, "--classifier", "logistic")
-            if tables[0].provenance.recipe.net == "leads"
-            else command_line("sweep-rf", *arffs, "--trees", "10..100"),
+            command_line("sweep-rf", *arffs, "--trees", "10..100")
+            if suited == "rf"
+            else command_line("evaluate", *arffs, "--classifier", suited),
         ]
     else:
         like = settings["like"]

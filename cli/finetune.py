@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from ecg2arff.files import check_writable
-from ecg2arff.runtime.workers import reuse_freed_memory
 
 from . import image_options, options
 from .console import command_line, say, show_progress, sign_off, typed_command, typed_inputs
@@ -77,13 +76,15 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
 
     IMAGES is as for extract. An interrupted run resumes when typed again.
     """
-    from ecg2arff.extractors.nets.published import LEADS
+    from ecg2arff.extractors.catalogue import kind_of
+    from ecg2arff.extractors.nets.published import Net
     from ecg2arff.modelfiles.container import FINE_TUNED
     from ecg2arff.models.finetune.finetune import finetune as train
     from ecg2arff.reports import tuning_tables
     from ecg2arff.reports.model_paths import check_model_output
     from ecg2arff.reports.no_trace import no_trace_sentence
     from ecg2arff.reports.tuning import default_model_path, write_tuning
+    from ecg2arff.runtime.workers import reuse_freed_memory
 
     from .results import show_table
 
@@ -112,7 +113,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
         command_line("predict", written[0], "YOUR_SHEETS"),
         command_line("extract", images, "--net", written[0], *_same_rows(settings)),
     ]
-    if tuning.recipe.net != LEADS:
+    if issubclass(kind := kind_of(tuning.recipe.net), Net) and kind.IS_WHOLE_NET:
         next_commands.append(command_line("explain", written[0], "YOUR_SHEET"))
     sign_off(written, next_commands, as_json)
 

@@ -8,7 +8,6 @@ import click
 
 from ecg2arff.reports.kinds import REPRODUCTION
 from ecg2arff.runtime.run import duration
-from ecg2arff.runtime.workers import reuse_freed_memory
 
 from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_command, typed_inputs
@@ -107,6 +106,7 @@ def biconet(**settings: Any) -> None:
 def cov_ecgnet(**settings: Any) -> None:
     """Six nets, fine-tuned end to end."""
     from ecg2arff.papers.cov_ecgnet import CovEcgnet
+    from ecg2arff.runtime.workers import reuse_freed_memory
 
     reuse_freed_memory()
     _run(CovEcgnet, **settings)

@@ -39,7 +39,7 @@ def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> Non
     ARFF comes from extract, select or smote. With --engine weka, a .model for Explorer is written
     too.
     """
-    from ecg2arff.models.model import local_file_option
+    from ecg2arff.extractors.catalogue import local_file_option
     from ecg2arff.models.train import train as fit
     from ecg2arff.reports import predictions
     from ecg2arff.reports import sweep_records as records

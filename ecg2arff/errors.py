@@ -1,5 +1,6 @@
 """The errors that ecg2arff raises on purpose. Each message names the cause and the remedy."""
 
+import difflib
 from collections.abc import Iterable, Mapping
 
 
@@ -41,6 +42,16 @@ class UnreadableImagesError(Ecg2ArffError):
 
 class NetError(Ecg2ArffError):
     """A net is unknown, its weights cannot be had, or its device cannot run it."""
+
+
+class UnknownNetError(NetError):
+    """A name is none of the `known` ones."""
+
+    def __init__(self, name: str, known: Iterable[str]) -> None:
+        self.known = set(known)
+        close = difflib.get_close_matches(name, sorted(self.known), n=3)
+        hint = f"did you mean {' or '.join(close)}?" if close else "try vgg16, leads or resnet18"
+        super().__init__(f"'{name}' is not a net with pretrained weights; {hint}")
 
 
 class WeightsError(NetError):

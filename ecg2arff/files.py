@@ -110,3 +110,8 @@ def write_json(path: Path, content: object) -> None:
 def fingerprint(*parts: object) -> str:
     """Return a short, stable digest of JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

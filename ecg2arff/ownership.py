@@ -4,7 +4,6 @@ An ARFF file, a model or a heat map shows that by its content. Tables, plots and
 their folder gets a hidden list of their digests.
 """
 
-import hashlib
 import json
 import re
 import tempfile
@@ -14,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import OptionError
-from .files import check_writable, named_in_errors, numbered_paths, write_json
+from .files import check_writable, file_digest, named_in_errors, numbered_paths, write_json
 
 PREVIEWS = "previews"
 HEATMAP_MARK, _REPORT_MARK = "ecg2arff explain", "<footer>Made by ecg2arff."
@@ -93,7 +92,7 @@ class OutputFolder:
         ):
             yield (scratch := Path(name))
             made = {
-                file.relative_to(scratch).as_posix(): [_digest(file)]
+                file.relative_to(scratch).as_posix(): [file_digest(file)]
                 for file in scratch.rglob("*")
                 if file.is_file()
             }
@@ -118,7 +117,9 @@ class OutputFolder:
         digests = {
             self.path / name: known for name, known in _read_list(self._list_path)[1].items()
         }
-        return lambda path: path in digests and path.is_file() and _digest(path) in digests[path]
+        return lambda path: (
+            path in digests and path.is_file() and file_digest(path) in digests[path]
+        )
 
     def _write_list(self, key: str, files: dict[str, list[str]]) -> None:
         write_json(self._list_path, {"format": _LIST_FORMAT, "key": key, "files": files})
@@ -157,8 +158,3 @@ def _read_list(path: Path) -> tuple[str, dict[str, list[str]]]:
             if not Path(name).anchor and ".." not in Path(name).parts
         }
     return "", {}
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,18 +1,20 @@
 """How an image becomes a row."""
 
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from .files import fingerprint
+from .files import file_digest, fingerprint
+
+TUNED = "_tuned"  # ends the name of a net from finetune
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Keys the feature cache and travels in ARFF headers and models, so that they cannot drift.
 
-    Weights from a `file` end in @ and its digest; the path itself is never stored. A fusion of
-    `members` has no weights or size of its own.
+    Weights from a `file` end in @ and its digest; the path itself is never stored. A fusion or a
+    join of `members` has no weights or size of its own.
     """
 
     view: str
@@ -33,8 +35,17 @@ class Recipe:
 
     @property
     def parts(self) -> tuple["Recipe", ...]:
-        """The single nets that it runs."""
-        return self.members or (self,)
+        """The single extractors in it."""
+        return tuple(part for member in self.members for part in member.parts) or (self,)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.net.endswith(TUNED)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether its weights are in a file of the user's."""
+        return "@" in self.weights
 
     @property
     def layers(self) -> list[str]:
@@ -49,13 +60,18 @@ class Recipe:
     def options(self) -> str:
         """Spell out what tells this recipe from others, for messages."""
         words = [f"--net {self.net} --view {self.view}"]
-        words += [f"--preprocess {','.join(self.preprocess)}"] * bool(self.preprocess)
-        words += [f"--layer {self.layer}"] * bool(self.members or "@" in self.weights)
-        if self.members:
+        if self.preprocess:
+            words.append(f"--preprocess {','.join(self.preprocess)}")
+        if self.wavelet or self.is_tuned:
+            words.append(f"--layer {self.layer}")
+        if self.wavelet:
             words += [f"--member {member.net}" for member in self.members]
             words.append(f"--wavelet {self.wavelet} --level {self.level}")
-        local = [one.weights for one in (self, *self.members) if "@" in one.weights]
+        local = [part.weights for part in self.parts if part.is_local]
         return " ".join(words) + (f" (weights {', '.join(local)})" if local else "")
+
+    def with_weights_from(self, path: Path) -> "Recipe":
+        return replace(self, weights=f"{self.architecture}@{file_digest(path)[:16]}", file=path)
 
     def record(self) -> dict[str, Any]:
         """Return JSON-ready values, without those left at their defaults."""

@@ -16,7 +16,7 @@ import safetensors.numpy
 import torch
 from torch import nn
 
-from ecg2arff.inputs.sheets.decoding import load_image
+from ecg2arff.inputs.picture_files import load_image
 from ecg2arff.inputs.sheets.trace import find_area, upright
 from ecg2arff.inputs.sheets.trace.ink import cut_out, lift_ink
 from ecg2arff.inputs.sheets.waveforms import LEADS

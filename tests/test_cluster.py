@@ -16,7 +16,8 @@ import pytest
 from ecg2arff import extract, extract_nets, finetune, select, sweep_rf
 from ecg2arff.errors import ClusterError, UnreadableImagesError
 from ecg2arff.runtime import cluster as cluster_module
-from ecg2arff.runtime.workers import Workers, using_scheduler
+from ecg2arff.runtime.run import Run
+from ecg2arff.runtime.workers import Workers
 from tests.builders import blobs, encoded, picture, saved
 from tests.commands.test_program import wait_until
 
@@ -117,7 +118,7 @@ def test_the_data_reaches_each_worker_once(dask):
         time.sleep(0.05)  # or one worker might do all
         return os.getpid(), id(data)
 
-    with using_scheduler(dask.address), Workers(whose_copy, 4) as workers:
+    with Run().on(dask.address) as run, Workers(whose_copy, 4, run) as workers:
         copies = {copy for _ in range(3) for _, copy in workers.run(range(20))}
     assert sorted(process for process, _ in copies) == sorted(worker.pid for worker in dask.workers)
 

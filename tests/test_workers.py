@@ -8,11 +8,12 @@ import pytest
 
 from ecg2arff import Ecg2ArffError
 from ecg2arff.runtime import workers as module
+from ecg2arff.runtime.run import Run
 from ecg2arff.runtime.workers import Workers
 
 
 def test_every_task_is_answered_once_and_the_pool_is_reused():
-    with Workers(lambda task: (task * 2, os.getpid()), 2) as workers:
+    with Workers(lambda task: (task * 2, os.getpid()), 2, Run()) as workers:
         first, second = dict(workers.run(range(20))), dict(workers.run(range(5)))
     assert {index: double for index, (double, _) in first.items()} == {n: 2 * n for n in range(20)}
     processes = {process for _, process in [*first.values(), *second.values()]}
@@ -22,14 +23,14 @@ def test_every_task_is_answered_once_and_the_pool_is_reused():
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_stopping_with_many_tasks_waiting_is_clean():
-    with pytest.raises(KeyboardInterrupt), Workers(time.sleep, 2) as workers:
+    with pytest.raises(KeyboardInterrupt), Workers(time.sleep, 2, Run()) as workers:
         for index, _ in workers.run([0.01] * 300):
             if index > 10:
                 raise KeyboardInterrupt
 
 
 def test_a_dead_worker_is_reported():
-    with pytest.raises(Ecg2ArffError, match="fewer --jobs"), Workers(os._exit, 2) as workers:
+    with pytest.raises(Ecg2ArffError, match="fewer --jobs"), Workers(os._exit, 2, Run()) as workers:
         list(workers.run([1] * 10))
 
 
@@ -47,7 +48,7 @@ def test_no_wait_is_without_a_timeout(monkeypatch):
     """Windows does not interrupt such a wait for Ctrl-C."""
     timeouts, wait = [], module.wait
     monkeypatch.setattr(module, "wait", lambda *given: timeouts.append(given[1]) or wait(*given))
-    with Workers(time.sleep, 2) as workers:
+    with Workers(time.sleep, 2, Run()) as workers:
         assert len(list(workers.run([0, 1.2]))) == 2
     assert len(timeouts) > 2
     assert max(timeouts) < 1

@@ -10,23 +10,20 @@ import numpy as np
 from ..classes import Classes, plans_of
 from ..errors import OptionError
 from ..evaluation.no_trace import FOLDS, Shortcuts, find_shortcuts
-from ..evaluation.settings import check_step_options
-from ..evaluation.sheet_study import study_sheets
+from ..evaluation.preparing import blaming, load_study
+from ..evaluation.settings import SweepSettings, check_step_options
 from ..evaluation.statistics.metrics import Scores
-from ..evaluation.sweep import evaluate
-from ..extraction.dataset import open_sheets
-from ..extraction.loop import compute_features
-from ..extraction.reader import Reader
+from ..evaluation.sweep import Sweeper
+from ..extraction.extracted import Extracted
 from ..extractors.catalogue import NetOptions, is_model_file
-from ..extractors.columns import Layout
 from ..files import StrPath, fingerprint
-from ..inputs.listing import ImageFile
+from ..inputs.dataset import open_dataset
+from ..inputs.listing import RecordingFile
 from ..inputs.sheets.page_formats import Format, find_formats
-from ..inputs.sheets.sheet import Sheet
-from ..runtime.run import Hardware, Progress, no_progress
+from ..runtime.run import Hardware, Progress, Run, no_progress
+from ..tables.copies import Copies, sets_of_copies
 from ..tables.table import Origin, Table
 from ..version import __version__
-from .copies import Copies, sets_of_copies
 
 DEFAULT_NET = "resnet18"
 NO_NET = "none"
@@ -93,18 +90,14 @@ def audit_sheets(
 ) -> Audit:
     """Find copies, page formats and confounded classes. `net` reads the trace, for comparison."""
     check_step_options(seed, 0)
-    hardware = Hardware(device)
+    run = Run(jobs, progress, Hardware(device))
     if is_model_file(net):
         raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
-    options = NetOptions(weights=weights or {})
-    recipes = [] if net == NO_NET else options.recipes([net])
-    with open_sheets(images, labels, plans_of(classes), page=page, skip_bad=skip_bad) as sheets:
-        recipes = recipes if _can_be_scored(sheets.labels) else []
-        layouts = [Layout.of(recipe, options) for recipe in recipes]
-        running = [net for layout in layouts for net in layout.backbones]
-        reader = Reader(sheets.files, running, skip_bad, jobs, progress)
-        caches = compute_features(reader, running, hardware)
-        origins, row_labels = sheets.readable(reader.finish())
+    extractors = [] if net == NO_NET else NetOptions(weights=weights or {}).extractors([net])
+    with open_dataset(images, labels, plans_of(classes), page=page, skip_bad=skip_bad) as sheets:
+        extractors = extractors if _can_be_scored(sheets.labels) else []
+        extracted = Extracted.of(sheets, extractors, run)
+        origins, row_labels = list(extracted.origins), extracted.labels
         copies = sets_of_copies(origins, row_labels)
         formats = find_formats([origin.facts for origin in origins if origin.facts])
         pictured = {
@@ -115,16 +108,14 @@ def audit_sheets(
 
     shortcuts, predictions = None, {}
     if _can_be_scored(row_labels):
-        keys = [origin.sha256 for origin in origins]
-        study, _ = study_sheets(sheets, None, origins, row_labels, keys, groups)
-        shortcuts = find_shortcuts(study, seed, jobs)
+        with blaming(sheets.name):
+            study = load_study(extracted.table_of_twins([o.sha256 for o in origins]), groups=groups)
+        shortcuts = find_shortcuts(study, seed, run)
     if shortcuts:
         by_predictor = {NO_TRACE: _guesses(study.table.origins or (), shortcuts.scores)}
-        for layout in layouts:
-            recipe, features = layout.recipe, layout.cached_columns(origins, caches)
-            table = sheets.table(recipe, features.names, features.X, origins, row_labels)
-            guesses = _cross_validated(table, groups, seed, jobs, progress)
-            by_predictor[f"{recipe.net} on the trace"] = guesses
+        for extractor in extractors:
+            guesses = _cross_validated(extracted.table(extractor), groups, seed, run)
+            by_predictor[f"{extractor.recipe.net} on the trace"] = guesses
         for name, guesses in by_predictor.items():
             predictions[name] = [
                 sheets.classes[guesses[origin.recording]] if label else None
@@ -152,12 +143,10 @@ def _can_be_scored(labels: list[str | None]) -> bool:
     return len(set(filter(None, labels))) > 1
 
 
-def _cross_validated(
-    table: Table, groups: StrPath | None, seed: int, jobs: int | None, progress: Progress
-) -> dict[str, int]:
+def _cross_validated(table: Table, groups: StrPath | None, seed: int, run: Run) -> dict[str, int]:
     """Return each labelled recording's class by a logistic regression that did not see it."""
-    options = {"folds": FOLDS, "repeats": 1, "seed": seed, "jobs": jobs, "progress": progress}
-    cv = evaluate(table, classifier="logistic", groups=groups, **options).cv
+    settings = SweepSettings([100], ["logistic"], FOLDS, repeats=1, groups=groups, seed=seed)
+    cv = Sweeper(settings, run).sweep_all([table])[0].cv
     tested = [cv.origins[row] for split in cv.splits for row in split.test]
     return _guesses(tested, cv.scores["logistic"])
 
@@ -167,8 +156,8 @@ def _guesses(tested: Sequence[Origin], scores: Scores) -> dict[str, int]:
     return {origin.recording: guess for origin, guess in zip(tested, classes, strict=True)}
 
 
-def _thumbnail(file: ImageFile) -> bytes:
-    picture, jpeg = Sheet.find(file.read(), file.page).image, io.BytesIO()
+def _thumbnail(file: RecordingFile) -> bytes:
+    picture, jpeg = file.open().picture().image, io.BytesIO()
     picture.thumbnail(_THUMBNAIL)
     picture.save(jpeg, "JPEG", quality=80)
     return jpeg.getvalue()

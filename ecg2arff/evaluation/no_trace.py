@@ -15,7 +15,7 @@ from ..files import fingerprint
 from ..inputs.sheets.facts import Facts
 from ..inputs.sheets.page_formats import TelltaleFormats, clusters, describe, most_typical, places
 from ..runtime.cache import ArrayCache, digest
-from ..runtime.workers import worker_count
+from ..runtime.run import Run
 from ..tables.table import Origin
 from ..version import __version__
 from .preparing import Study
@@ -123,7 +123,7 @@ class Shortcuts:
         return max(aucs.items(), key=lambda item: round(item[1], 3))
 
 
-def find_shortcuts(study: Study, seed: int, jobs: int | None) -> Shortcuts | None:
+def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
     """Return None if some row has no facts, or there are too few sheets for the folds."""
     tables = [table for table in (study.table, study.table.held_out) if table is not None]
     origins = [origin for table in tables for origin in table.origins or ()]
@@ -139,7 +139,7 @@ def find_shortcuts(study: Study, seed: int, jobs: int | None) -> Shortcuts | Non
     splits = list(cross_validation_splits(y, distinct[group_of_row], FOLDS, range(seed, seed + 1)))
     baselines = {}
     for source, X in _inputs(facts).items():
-        probabilities = _out_of_fold(source, X, y, len(classes), splits, seed, jobs)
+        probabilities = _out_of_fold(source, X, y, len(classes), splits, seed, run)
         p_values = _against_chance(y[distinct], probabilities[distinct])
         tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
         scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
@@ -225,7 +225,7 @@ def _out_of_fold(
     classes: int,
     splits: list[Split],
     seed: int,
-    jobs: int | None,
+    run: Run,
 ) -> np.ndarray:
     shares = np.bincount(y, minlength=classes) / len(y)
     if not X.shape[1]:
@@ -236,7 +236,7 @@ def _out_of_fold(
     if probabilities is None:
         threads = 1
         if X.size > _SLOW_CELLS:
-            threads = worker_count(jobs)
+            threads = run.cores
             logger.info("Cross-validating a forest without the trace: %s", SOURCES[source].lower())
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)

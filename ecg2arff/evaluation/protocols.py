@@ -7,7 +7,7 @@ from ..engines import Engine
 from ..engines.classifiers import VOTERS, classifier_title, run_by
 from ..errors import count
 from ..linking import rows_in_company
-from ..runtime.run import Progress
+from ..runtime.run import Run
 from ..steps.heads import pooled_blocks
 from ..tables import history
 from ..tables.groups import NO_GROUPS
@@ -76,9 +76,7 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
     )
 
 
-def paper(
-    study: Study, settings: SweepSettings, engine: Engine, jobs: int | None, progress: Progress
-) -> Design:
+def paper(study: Study, settings: SweepSettings, engine: Engine, run: Run) -> Design:
     """Follow the forest paper: select on all rows, hold out, balance, then cross-validate."""
     table, seed = study.table, settings.seed
     selected_on = "all rows, before any split" if table.held_out is None else "the training part"
@@ -86,7 +84,7 @@ def paper(
     if settings.heads:
         table = headed(table)
     if settings.selector:
-        table = selected(table, settings.selector, engine, seed, jobs, progress).table
+        table = selected(table, settings.selector, engine, seed, run).table
     table = replace(study, table=table).holding_out(settings.holdout or 0, seed).table
     reasons = history.leaks(table.relation)
     if settings.smote:

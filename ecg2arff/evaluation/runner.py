@@ -14,8 +14,8 @@ from ..engines.classifiers import classifier_probabilities
 from ..errors import count
 from ..files import fingerprint
 from ..runtime.cache import ArrayCache, digest
-from ..runtime.run import Progress, duration
-from ..runtime.workers import Workers, task_slots, worker_count
+from ..runtime.run import Run, duration
+from ..runtime.workers import Workers
 from ..steps.heads import pooled_blocks, with_heads
 from ..steps.pso import Pso
 from ..steps.smote import Balancer, NeighbourLists, fill_missing, nominal_columns
@@ -54,7 +54,7 @@ class Runner:
             ranking = settings.su.rank(fold.attributes, fold.X_train, fold.y_train)
             fold = _with_columns(fold, ranking.mask)
         elif settings.select:
-            fold = _with_columns(fold, self._pso(fold, split).run().mask)
+            fold = _with_columns(fold, self._pso(fold, split).search(Run(1, is_task=True)).mask)
         if not fold.attributes or len(set(fold.y_train)) == 1:
             return Outcome(_priors(fold, len(settings.candidates)), len(fold.attributes))
         if settings.smote:
@@ -99,9 +99,7 @@ class Runner:
             self.versions,
         )
 
-    def run(
-        self, splits: Sequence[Split], task: str, jobs: int | None, progress: Progress
-    ) -> list[Outcome]:
+    def run(self, splits: Sequence[Split], task: str, run: Run) -> list[Outcome]:
         cache = ArrayCache("sweeps", self.key)
         names = [f"{s.run}-{s.fold}-{digest(s.train, s.test)}" for s in splits]
         done = {}
@@ -112,22 +110,22 @@ class Runner:
         todo = [index for index, name in enumerate(names) if name not in done]
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
-        cores = min(task_slots(jobs), len(todo))
+        cores = min(run.slots, len(todo))
         if todo and self.settings.select == "pso":
             self._announce_selection(splits[todo[0]], len(todo), cores)
 
-        progress(task, len(done), len(names))
-        trial = self._with_neighbours(jobs) if len(todo) > 1 else self
-        with Workers(trial, cores, self.engine.needs_process, len(splits) == 1) as workers:
+        run.progress(task, len(done), len(names))
+        trial = self._with_neighbours(run) if len(todo) > 1 else self
+        with Workers(trial, cores, run, self.engine.needs_process, len(splits) == 1) as workers:
             for position, outcome in workers.run([splits[index] for index in todo]):
                 name = names[todo[position]]
                 cache.put(name, outcome.probabilities)
                 cache.put(f"{name}-features", np.array(outcome.features))
                 done[name] = outcome
-                progress(task, len(done), len(names))
+                run.progress(task, len(done), len(names))
         return [done[name] for name in names]
 
-    def _with_neighbours(self, jobs: int | None) -> "Runner":
+    def _with_neighbours(self, run: Run) -> "Runner":
         """Only where every fold has the same distances, and a net's values leave no ties."""
         table, settings = self.table, self.settings
         is_plain = table.X.dtype == np.float32 and not nominal_columns(table.attributes)
@@ -139,7 +137,7 @@ class Runner:
             or np.isnan(table.X).any()
         ):
             return self
-        with threadpool_limits(worker_count(jobs)):
+        with threadpool_limits(run.cores):
             return replace(self, neighbours=NeighbourLists.of(table.X, table.y, settings.neighbors))
 
     def _announce_selection(self, example: Split, folds: int, cores: int) -> None:

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engines import Engine, make_engine
+from ..engines import make_engine
 from ..engines.classifiers import CLASSIFIERS
 from ..errors import OptionError
 from ..files import fingerprint
 from ..runtime.cache import digest
-from ..runtime.run import Progress, no_progress
-from ..runtime.workers import using_scheduler
+from ..runtime.run import Progress, Run, no_progress
 from ..tables.copies import count_recordings
 from ..tables.groups import NO_GROUPS
 from . import protocols
@@ -68,25 +67,8 @@ def sweep_files(
     **options: Any,
 ) -> list[Sweep]:
     """Sweep each source, once all have been checked. `options` are the fields of SweepSettings."""
-    settings = SweepSettings(**options)
-    sweeper = Sweeper(settings, make_engine(settings.engine, heap), jobs, progress)
-    names, studies, designs = _names(sources), [], []
-    for source, name in zip(sources, names, strict=True):
-        with blaming(name):
-            study = load_study(
-                source,
-                settings.classes,
-                settings.class_attribute,
-                settings.groups,
-                test,
-                settings.protocol == "paper",
-            )
-            studies.append(sweeper.holding_out(study))
-    with using_scheduler(scheduler):
-        for study, name in zip(studies, names, strict=True):
-            with blaming(name):
-                designs.append(sweeper.design(name, study))
-        return list(map(sweeper.sweep, names, studies, designs))
+    with Run(jobs, progress).on(scheduler) as run:
+        return Sweeper(SweepSettings(**options), run, heap).sweep_all(sources, test)
 
 
 def _names(sources: Sequence[Source]) -> list[str]:
@@ -98,10 +80,26 @@ def _names(sources: Sequence[Source]) -> list[str]:
 
 
 class Sweeper:
-    def __init__(
-        self, settings: SweepSettings, engine: Engine, jobs: int | None, progress: Progress
-    ) -> None:
-        self._settings, self._engine, self._jobs, self._progress = settings, engine, jobs, progress
+    def __init__(self, settings: SweepSettings, run: Run, heap: str | None = None) -> None:
+        self._settings, self._engine, self._run = settings, make_engine(settings.engine, heap), run
+
+    def sweep_all(self, sources: Sequence[Source], test: Source | None = None) -> list[Sweep]:
+        settings, names, studies, designs = self._settings, _names(sources), [], []
+        for source, name in zip(sources, names, strict=True):
+            with blaming(name):
+                study = load_study(
+                    source,
+                    settings.classes,
+                    settings.class_attribute,
+                    settings.groups,
+                    test,
+                    settings.protocol == "paper",
+                )
+                studies.append(self.holding_out(study))
+        for study, name in zip(studies, names, strict=True):
+            with blaming(name):
+                designs.append(self.design(name, study))
+        return list(map(self.sweep, names, studies, designs))
 
     def holding_out(self, study: Study) -> Study:
         """The paper protocol holds rows out later, once its steps have seen them."""
@@ -113,7 +111,7 @@ class Sweeper:
     def design(self, name: str, study: Study) -> protocols.Design:
         settings = self._settings
         if settings.protocol == "paper":
-            return protocols.paper(study, settings, self._engine, self._jobs, self._progress)
+            return protocols.paper(study, settings, self._engine, self._run)
         return protocols.strict(name, study, settings, self._engine)
 
     def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:
@@ -147,7 +145,7 @@ class Sweeper:
             chosen=chosen,
             held_out=held_out,
             test_file=study.test_file,
-            shortcuts=find_shortcuts(study, settings.seed, self._jobs),
+            shortcuts=find_shortcuts(study, settings.seed, self._run),
             lacks_facts=bool(study.table.provenance)
             and not all(o.facts for o in study.table.origins or ()),
             versions=trial.versions,
@@ -181,7 +179,7 @@ class Sweeper:
     def _evaluate(
         self, trial: Runner, splits: list[Split], name: str, strictness: Strictness, task: str
     ) -> Evaluation:
-        outcomes = trial.run(splits, task, self._jobs, self._progress)
+        outcomes = trial.run(splits, task, self._run)
         y, one_hot = trial.table.y, np.eye(len(trial.table.classes))
         truths = [y[split.test] for split in splits]
         majorities = [np.full(len(s.test), np.bincount(y[s.train]).argmax()) for s in splits]

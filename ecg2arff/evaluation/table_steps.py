@@ -11,8 +11,7 @@ from ..classes import Classes
 from ..engines import Engine, make_engine
 from ..errors import DataError, OptionError, count
 from ..files import StrPath
-from ..runtime.run import Progress, duration, no_progress
-from ..runtime.workers import using_scheduler
+from ..runtime.run import Progress, Run, duration, no_progress
 from ..steps.heads import with_heads
 from ..steps.pso import Pso, PsoSettings, Search
 from ..steps.smote import Balancer, nominal_columns
@@ -67,8 +66,8 @@ def select(
     settings = su if method == "su" else pso
     with blaming(source_name(data)):
         train = _training_rows(data, classes, class_attribute, groups, holdout, seed)
-    with using_scheduler(scheduler), blaming(source_name(data)):
-        selection = selected(train, settings, runner, seed, jobs, progress)
+    with Run(jobs, progress).on(scheduler) as run, blaming(source_name(data)):
+        selection = selected(train, settings, runner, seed, run)
     return replace(selection, inputs=() if isinstance(data, Table) else (Path(data),))
 
 
@@ -110,8 +109,7 @@ def selected(
     settings: PsoSettings | SuSettings,
     engine: Engine,
     seed: int,
-    jobs: int | None,
-    progress: Progress,
+    run: Run,
 ) -> Selection:
     """Select on all of a table's rows. Its held-out rows only lose the same columns."""
     search: Search | Ranking
@@ -124,18 +122,18 @@ def selected(
             )
     else:
         pso = Pso(table.attributes, table.X, table.y, settings, engine, seed)
-        method, search = "pso", _searched(pso, jobs, progress)
+        method, search = "pso", _searched(pso, run)
     narrowed = table.take_columns(np.flatnonzero(search.mask))
     narrowed = replace(narrowed, relation=history.with_selection(table.relation, method))
     return Selection(narrowed, search, settings, settings.describe(engine))
 
 
-def _searched(pso: Pso, jobs: int | None, progress: Progress) -> Search:
+def _searched(pso: Pso, run: Run) -> Search:
     if pso.settings.is_slow:
-        cores = pso.settings.cores(jobs)
+        cores = pso.settings.cores(run)
         cost = duration(pso.core_seconds() / cores)
         logger.info("PSO takes %s on %s, less any work done before", cost, count(cores, "core"))
-    return pso.run(jobs, progress, resumable=True)
+    return pso.search(run, resumable=True)
 
 
 def headed(table: Table) -> Table:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..classes import ClassPlan
+from ..classes import Classes, ClassPlan, plans_of
 from ..errors import DataError, OptionError, count, some
 from ..extractors.catalogue import NetOptions
+from ..extractors.extractor import Extractor
 from ..files import StrPath
 from ..inputs.sheets.views import VIEWS
 from ..modelfiles.container import SUFFIX, TRAINED, open_model, peek_record
-from ..recipe import Recipe
 from ..tables import history
 from ..tables.arff import Header, read_header
 from ..tables.overlap import KnownSheets, occurs_in, shares_image_with
@@ -44,8 +44,8 @@ class TrainingFile:
     def classes(self) -> list[str]:
         return list(self.header.attributes[-1].labels)
 
-    def recipe(self, nets: Sequence[StrPath], options: NetOptions) -> Recipe:
-        """Return the file's recipe. The options may repeat it, or stand in for a lost one."""
+    def extractor(self, nets: Sequence[StrPath], options: NetOptions) -> Extractor:
+        """Return the file's own. The options may repeat it, or stand in for a lost one."""
         if self.header.provenance:
             return options.repeating(self.header.provenance.recipe, nets, self.path)
         if len(nets) != 1:
@@ -56,14 +56,14 @@ class TrainingFile:
         # Its relation name still ends in the view, which need not be today's default.
         named = history.base_name(self.header.relation).rpartition("-")[2]
         view = options.view or (named if named in VIEWS else None)
-        return replace(options, view=view).recipes(nets)[0]
+        return replace(options, view=view).extractors(nets)[0]
 
-    def plans(self, asked: ClassPlan) -> tuple[ClassPlan, ...]:
+    def plans(self, classes: Classes) -> tuple[ClassPlan, ...]:
         """Return the file's class plans, or the one asked for if the file records none."""
         recorded = self.header.provenance.classes if self.header.provenance else ()
-        if recorded and asked and (asked,) != recorded:
+        if recorded and plans_of(classes) not in ((), recorded):
             raise OptionError(f"--like takes its classes from {self.path}; leave out class options")
-        return recorded or ((asked,) if asked else ())
+        return recorded or plans_of(classes)
 
     def check_labels(self, labels: Sequence[str | None]) -> None:
         if unknown := sorted({label for label in labels if label} - set(self.classes)):

@@ -1,4 +1,4 @@
-"""Filling the feature cache: one net at a time runs in batches while threads read ahead."""
+"""The one loop from files to rows: an extractor at a time runs while threads read ahead."""
 
 import itertools
 import logging
@@ -6,153 +6,160 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import NetError
-from ..extractors.cache import feature_cache
-from ..recipe import Recipe
-from ..runtime.cache import ArrayCache
-from ..runtime.run import AUTO, Hardware
-from ..runtime.workers import Workers, is_on_cluster
+from ..extractors.extractor import Columns, Direct, Extractor, check_weights, distinct_sources
+from ..inputs.listing import RecordingFile
+from ..runtime.run import AUTO, Hardware, Run
+from ..runtime.workers import Workers
+from ..tables.table import Origin
+from .cache import cached_rows, feature_cache
 from .reader import Reader
 
 logger = logging.getLogger(__name__)
 
 _CLUSTER_BATCH = 8
+_LOADING = threading.Lock()
 _Batch = tuple[list[str], np.ndarray]
-"""Images' digests, with their pictures or rows."""
+"""Recordings' digests, with their inputs or rows."""
 
 
-def compute_features(
-    reader: Reader, recipes: Sequence[Recipe], hardware: Hardware
-) -> dict[Recipe, ArrayCache]:
-    """Cache each net's row for every readable image, and return the caches.
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """`origins` has one for each file, or None where it was skipped. Rows stay in the cache."""
+
+    origins: list[Origin | None]
+    reader: Reader
+    hardware: Hardware
+
+    def columns(self, extractor: Extractor, origins: Sequence[Origin]) -> Columns:
+        digests = [origin.sha256 for origin in origins]
+        caches = {one.recipe: feature_cache(one, self.hardware) for one in extractor.sources}
+        return extractor.columns({r: cached_rows(cache, digests) for r, cache in caches.items()})
+
+    def inputs(self, source: Direct, origins: Sequence[Origin], task: str) -> Iterator[np.ndarray]:
+        """The files must still be open."""
+        found = self.reader.inputs(source, [origin.sha256 for origin in origins], task)
+        return (prepared for _, (_, prepared) in zip(origins, found, strict=True))
+
+
+def measure(
+    files: Sequence[RecordingFile],
+    extractors: Sequence[Extractor],
+    run: Run,
+    skip_bad: bool = False,
+    only_prepared: Sequence[Direct] = (),
+) -> Measured:
+    """Decode each file once, and cache its facts and every source's row.
 
     Rows from different devices or precisions are never mixed. The CPU's also serve --device auto,
     if they are complete, so that a cached run need not import torch.
     """
+    sources = distinct_sources(extractors)
+    reader = Reader(files, [*sources, *only_prepared], skip_bad, run)
 
-    def missing_rows(hardware: Hardware) -> dict[Recipe, list[str]]:
-        caches = {recipe: feature_cache(recipe, hardware) for recipe in recipes}
-        return {r: [one for one in reader.digests if caches[r].get(one) is None] for r in recipes}
+    def missing_rows(hardware: Hardware) -> dict[Direct, list[str]]:
+        caches = {source: feature_cache(source, hardware) for source in sources}
+        return {s: [one for one in reader.digests if caches[s].get(one) is None] for s in sources}
 
+    hardware = run.hardware
     on_cpu = replace(hardware, device="cpu") if hardware.device == AUTO else hardware
     missing = missing_rows(on_cpu)
-    if reader.is_doomed or not any(missing.values()):
+    if reader.is_doomed or not any(missing[source] for source in sources if source.USES_DEVICE):
         hardware = on_cpu
-    elif not is_on_cluster():  # whose workers choose for themselves
-        from ..extractors.nets.devices import with_device_chosen
-
-        hardware = with_device_chosen(hardware)
+    elif not run.cluster:  # whose workers choose for themselves
+        hardware = _chosen(hardware)
     if hardware != on_cpu:
         missing = missing_rows(hardware)
-    for recipe, digests in missing.items():
-        if cached := len(reader.digests) - len(digests):
-            logger.info(
-                "%s: %d of %d distinct images are cached", recipe.net, cached, len(reader.digests)
-            )
+    for source, digests in missing.items():
+        if cached := (total := len(reader.digests)) - len(digests):
+            logger.info("%s: %d of %d distinct images are cached", source.recipe.net, cached, total)
     if not reader.is_doomed:
-        _fill(reader, {recipe: digests for recipe, digests in missing.items() if digests}, hardware)
-    return {recipe: feature_cache(recipe, hardware) for recipe in recipes}
+        pending = {source: digests for source, digests in missing.items() if digests}
+        _fill(reader, pending, replace(run, hardware=hardware))
+    return Measured(reader.finish(), reader, hardware)
 
 
-def _fill(reader: Reader, pending: dict[Recipe, list[str]], hardware: Hardware) -> None:
-    if is_on_cluster():
+def _chosen(hardware: Hardware) -> Hardware:
+    from ..extractors.nets.devices import with_device_chosen
+
+    return with_device_chosen(hardware)
+
+
+def _fill(reader: Reader, pending: dict[Direct, list[str]], run: Run) -> None:
+    if run.cluster:
         reader.decode_on_workers({sha256 for missing in pending.values() for sha256 in missing})
     elif len(pending) > 1:
-        from ..extractors.nets.loading import check_weights
-
-        check_weights(list(pending))
-    for recipe, missing in pending.items():
+        check_weights(pending)
+    for source, missing in pending.items():
         if reader.is_doomed:
             return
-        cache, run = feature_cache(recipe, hardware), _on_cluster if is_on_cluster() else _here
-        for digests, rows in run(reader, recipe, missing, hardware):
-            if not np.isfinite(rows).all():
-                raise NetError(
-                    f"{recipe.weights} gave values that are not finite; try --device cpu"
-                )
-            for sha256, row in zip(digests, rows, strict=True):
+        cache = feature_cache(source, run.hardware)
+        for digests, rows in (_on_cluster if run.cluster else _here)(reader, source, missing, run):
+            for sha256, row in zip(digests, rows.astype(np.float32), strict=True):
                 cache.put(sha256, row)
 
 
-def _here(
-    reader: Reader, recipe: Recipe, digests: list[str], hardware: Hardware
-) -> Iterator[_Batch]:
-    from ..extractors.nets.backbone import load_backbone
-    from ..extractors.nets.devices import using_cores
-
-    logger.info("Loading %s on %s", recipe.weights, hardware.device)
-    with using_cores(reader.jobs):
-        backbone = load_backbone(recipe, hardware)
+def _here(reader: Reader, source: Direct, digests: list[str], run: Run) -> Iterator[_Batch]:
+    device = run.hardware.device if source.USES_DEVICE else "cpu"
+    logger.info("Loading %s on %s", source.recipe.weights, device)
+    with source.using_cores(run.jobs):
+        loaded = source.loaded(run.hardware)
         # A GPU gets its next batch before it is asked for the last one's rows.
-        batches_ahead = 1 if hardware.device.startswith("cuda") else 0
+        batches_ahead = 1 if device.startswith("cuda") else 0
         started: deque[tuple[list[str], Callable[[], np.ndarray]]] = deque()
-        for names, pictures in _batches(
-            reader, recipe, digests, backbone.batch_size, hardware.device == "cpu"
-        ):
-            started.append((names, backbone.start(pictures)))
+        for names, batch in _batches(reader, source, digests, loaded.batch_size, device == "cpu"):
+            started.append((names, loaded.start(batch)))
             if len(started) > batches_ahead:
                 names, rows = started.popleft()
                 yield names, rows()
         yield from ((names, rows()) for names, rows in started)
 
 
-def _on_cluster(
-    reader: Reader, recipe: Recipe, digests: list[str], hardware: Hardware
-) -> Iterator[_Batch]:
-    size, sent = hardware.batch_size or _CLUSTER_BATCH, []
+def _on_cluster(reader: Reader, source: Direct, digests: list[str], run: Run) -> Iterator[_Batch]:
+    size, sent = run.hardware.batch_size or _CLUSTER_BATCH, []
 
     def tasks() -> Iterator[np.ndarray]:
-        for names, pictures in _batches(reader, recipe, digests, size):
+        for names, batch in _batches(reader, source, digests, size):
             sent.append(names)
-            yield pictures
+            yield batch
 
-    with Workers(RemoteNet(recipe, replace(hardware, batch_size=size)), len(digests)) as workers:
+    remote = _Remote(source, replace(run.hardware, batch_size=size))
+    with Workers(remote, len(digests), run) as workers:
         yield from ((sent[index], rows) for index, rows in workers.run(tasks()))
 
 
 def _batches(
-    reader: Reader, recipe: Recipe, digests: list[str], size: int, in_turns: bool = False
+    reader: Reader, source: Direct, digests: list[str], size: int, in_turns: bool = False
 ) -> Iterator[_Batch]:
-    inputs = reader.inputs(recipe, digests, f"Extracting with {recipe.net}", 2 * size, in_turns)
+    task = f"Extracting with {source.recipe.net}"
+    inputs = reader.inputs(source, digests, task, 2 * size, in_turns)
     while (batch := dict(itertools.islice(inputs, size))) and not reader.is_doomed:
         yield list(batch), np.stack(list(batch.values()))
 
 
-if TYPE_CHECKING:
-    from ..extractors.nets.backbone import Backbone
+class _Remote:
+    """Gives rows on a worker. Local weights travel with it; published ones each one downloads."""
 
-_LOADING = threading.Lock()
+    def __init__(self, source: Direct, hardware: Hardware) -> None:
+        self._source, self._hardware = source, hardware
+        self._weights = source.recipe.file.read_bytes() if source.recipe.file else b""
+        self._loaded: Direct | None = None
 
-
-class RemoteNet:
-    """Maps pictures to rows. Local weights travel with it; published ones each worker downloads."""
-
-    def __init__(self, recipe: Recipe, hardware: Hardware) -> None:
-        self._recipe, self._hardware = replace(recipe, file=None), hardware
-        self._file_name = f"weights{recipe.file.suffix if recipe.file else ''}"
-        self._weights = recipe.file.read_bytes() if recipe.file else b""
-        self._backbone: Backbone | None = None
-
-    def __call__(self, pictures: np.ndarray) -> np.ndarray:
-        from ..extractors.nets.devices import using_cores
-
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
         with _LOADING:
-            self._backbone = self._backbone or self._load()
-        with using_cores(1):  # each of a worker's threads has a task
-            return self._backbone(pictures)
+            self._loaded = self._loaded or self._load()
+        with self._loaded.using_cores(1):  # each of a worker's threads has a task
+            return self._loaded.rows(batch)
 
-    def _load(self) -> "Backbone":
-        from ..extractors.nets.backbone import load_backbone
-        from ..extractors.nets.devices import with_device_chosen
-
+    def _load(self) -> Direct:
+        source = self._source
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            file = Path(folder, self._file_name)
-            file.write_bytes(self._weights)
-            recipe = replace(self._recipe, file=file if self._weights else None)
-            return load_backbone(recipe, with_device_chosen(self._hardware))
+            if source.recipe.file:
+                file = Path(folder, f"weights{source.recipe.file.suffix}")
+                file.write_bytes(self._weights)
+                source = replace(source, recipe=replace(source.recipe, file=file))
+            return source.loaded(_chosen(self._hardware) if source.USES_DEVICE else self._hardware)

@@ -1,25 +1,23 @@
-"""Reading a source's images on threads, decoding each only for what the cache lacks."""
+"""Reading files on threads, and decoding each only for what the cache lacks."""
 
 import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..errors import ImageError, UnreadableImagesError
-from ..extractors.cache import FactsCache, InputCache
-from ..files import atomic_path
-from ..inputs.listing import ImageFile
-from ..inputs.sheets.decoding import check_image, image_digest
+from ..extractors.extractor import Direct
+from ..inputs.listing import RecordingFile
+from ..inputs.recording import Recording
 from ..inputs.sheets.facts import Facts
-from ..recipe import Recipe
-from ..runtime.run import Progress
-from ..runtime.workers import Workers, worker_count
+from ..runtime.run import Run
+from ..runtime.workers import Workers
 from ..tables.table import Origin
+from .cache import FactsCache, input_cache
 
 logger = logging.getLogger(__name__)
 
@@ -30,23 +28,15 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-class Encoded(NamedTuple):
-    data: bytes
-    page: int | None
-    lacks_facts: bool
-
-
 class Decoded(NamedTuple):
     inputs: list[np.ndarray]
     facts: Facts | None
 
 
-def decode(recipes: Sequence[Recipe], image: Encoded) -> Decoded:
-    from ..inputs.sheets.sheet import Sheet
-
-    sheet = Sheet.find(image.data, image.page)
-    inputs = [np.asarray(sheet.input_for(recipe)) for recipe in recipes]
-    return Decoded(inputs, sheet.facts() if image.lacks_facts else None)
+def decode(sources: Sequence[Direct], task: tuple[Recording, bool]) -> Decoded:
+    recording, lacks_facts = task
+    inputs = [source.prepare(recording) for source in sources]
+    return Decoded(inputs, recording.facts() if lacks_facts else None)
 
 
 def or_its_error(
@@ -86,24 +76,19 @@ def ahead(
 
 
 class Reader:
-    """One decoding of an image fills its facts and its inputs for all of `recipes`."""
+    """One decoding of an image fills its facts and its inputs for all of `sources`."""
 
     def __init__(
-        self,
-        files: Sequence[ImageFile],
-        recipes: Sequence[Recipe],
-        skip_bad: bool,
-        jobs: int | None,
-        progress: Progress,
+        self, files: Sequence[RecordingFile], sources: Sequence[Direct], skip_bad: bool, run: Run
     ) -> None:
-        self._files, self._skip_bad, self._progress = files, skip_bad, progress
-        self._inputs = {recipe: InputCache(recipe) for recipe in recipes}
-        self._facts, self.jobs = FactsCache(), jobs
-        self._threads = min(worker_count(jobs), _MAX_DECODERS)
+        self._files, self._skip_bad, self._run = files, skip_bad, run
+        self._sources = list({source.input_key: source for source in sources}.values())
+        self._inputs = {source.input_key: input_cache(source) for source in self._sources}
+        self._facts, self._threads = FactsCache(), min(run.cores, _MAX_DECODERS)
         self._surveyed: list[str | ImageError] = []
         for outcome in ahead(self._survey, files, self._threads, 4 * self._threads):
             self._surveyed.append(outcome)
-            progress("Checking images", len(self._surveyed), len(files))
+            run.progress("Checking images", len(self._surveyed), len(files))
         self._by_digest = {
             sha256: file
             for sha256, file in zip(self._surveyed, files, strict=True)
@@ -124,19 +109,19 @@ class Reader:
 
     def inputs(
         self,
-        recipe: Recipe,
+        source: Direct,
         digests: Sequence[str],
         task: str,
         window: int = 16,
         in_turns: bool = False,
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield the SHA-256 and net input of each readable image."""
+        """Yield the SHA-256 and prepared input of each readable image."""
 
-        def picture(sha256: str) -> np.ndarray:
-            cached = self._inputs[recipe].get(sha256)
-            return self._decode(sha256)[recipe] if cached is None else cached
+        def prepared(sha256: str) -> np.ndarray:
+            cached = self._inputs[source.input_key].get(sha256)
+            return self._decode(sha256)[source.input_key] if cached is None else cached
 
-        return self._each(picture, digests, task, window, in_turns)
+        return self._each(prepared, digests, task, window, in_turns)
 
     def decode_on_workers(self, wanted: Collection[str]) -> None:
         """Fill the caches with all facts, and with the inputs of the `wanted` images."""
@@ -146,15 +131,15 @@ class Reader:
             if self._facts.get(sha256) is None
             or (sha256 in wanted and any(c.get(sha256) is None for c in self._inputs.values()))
         ]
-        tasks = ahead(self._encoded, digests, self._threads, self._threads)
-        function = partial(or_its_error, partial(decode, list(self._inputs)))
-        with Workers(function, len(digests)) as workers:
+        tasks = ahead(self._opened, digests, self._threads, self._threads)
+        function = partial(or_its_error, partial(decode, self._sources))
+        with Workers(function, len(digests), self._run) as workers:
             for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
                 if isinstance(outcome, ImageError):
                     self._damage[digests[index]] = str(outcome)
                 else:
                     self._keep(digests[index], outcome)
-                self._progress("Reading sheets", done, len(digests))
+                self._run.progress("Reading sheets", done, len(digests))
 
     def finish(self) -> list[Origin | None]:
         """Return each file's origin, or None if it is skipped. Raise if none may be."""
@@ -183,36 +168,22 @@ class Reader:
             if not isinstance(outcome, str) or outcome in self._damage
         }
 
-    def save_previews(self, recipe: Recipe, origins: Sequence[Origin], folder: Path) -> None:
-        """Save each net input under its image's path, with .png added."""
-        from PIL import Image
-
-        pictures = self.inputs(recipe, [origin.sha256 for origin in origins], "Saving previews")
-        for origin, (_, picture) in zip(origins, pictures, strict=True):
-            parts = (
-                "_" if part == ".." else part.replace(":", "_") for part in origin.path.split("/")
-            )
-            with atomic_path(Path(f"{folder.joinpath(*parts)}.png")) as scratch:
-                Image.fromarray(picture).save(scratch, "PNG")
-
-    def _survey(self, file: ImageFile) -> str:
-        data = file.read()
-        sha256 = image_digest(data, file.page)
-        if self._facts.get(sha256) is None:
-            check_image(data, page=file.page)
+    def _survey(self, file: RecordingFile) -> str:
+        recording = file.open()
+        if self._facts.get(sha256 := recording.digest) is None:
+            recording.check()
         return sha256
 
-    def _decode(self, sha256: str) -> dict[Recipe, np.ndarray]:
-        return self._keep(sha256, decode(list(self._inputs), self._encoded(sha256)))
+    def _decode(self, sha256: str) -> dict[str, np.ndarray]:
+        return self._keep(sha256, decode(self._sources, self._opened(sha256)))
 
-    def _encoded(self, sha256: str) -> Encoded:
-        file = self._by_digest[sha256]
-        data = file.read()
-        if image_digest(data, file.page) != sha256:
+    def _opened(self, sha256: str) -> tuple[Recording, bool]:
+        recording = self._by_digest[sha256].open()
+        if recording.digest != sha256:
             raise ImageError("changed during the run")
-        return Encoded(data, file.page, self._facts.get(sha256) is None)
+        return recording, self._facts.get(sha256) is None
 
-    def _keep(self, sha256: str, decoded: Decoded) -> dict[Recipe, np.ndarray]:
+    def _keep(self, sha256: str, decoded: Decoded) -> dict[str, np.ndarray]:
         for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):
             cache.put(sha256, picture)
         if decoded.facts:
@@ -229,7 +200,7 @@ class Reader:
     ) -> Iterator[tuple[str, _Result]]:
         """Yield each result, and record the images that give none as damaged."""
         if digests:
-            self._progress(task, 0, len(digests))
+            self._run.progress(task, 0, len(digests))
         outcomes = zip(
             digests, ahead(function, digests, self._threads, window, in_turns), strict=True
         )
@@ -238,4 +209,4 @@ class Reader:
                 self._damage[sha256] = str(outcome)
             else:
                 yield sha256, outcome
-            self._progress(task, done, len(digests))
+            self._run.progress(task, done, len(digests))

@@ -1,28 +1,43 @@
-"""From the options of `extract` to recipes: single nets, fine-tuned ones and their fusion."""
+"""From `--net` and its options, or from a stored recipe, to an extractor."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..errors import DataError, NetError, OptionError, some
+from ..errors import FormatError, OptionError, UnknownNetError, some
 from ..files import StrPath
-from ..inputs.sheets.views import preprocessing_steps
-from ..modelfiles.checkpoint import Checkpoint
+from ..inputs.sheets.views import VIEWS, preprocessing_steps
 from ..modelfiles.container import SUFFIX
 from ..recipe import Recipe
-from .fusion import DEFAULT_LEVEL, DEFAULT_WAVELET, MEMBERS, check_wavelet
-from .nets.published import (
-    DEFAULT_VIEW,
-    FUSION,
-    LEADS,
-    is_named_net,
-    net_name,
-    recipe_for,
-    with_weights_from,
-)
+from .extractor import CLASSES, LAYERS, Extractor, distinct_sources
+from .fusion import FUSION, Fusion
+from .leads import Leads
+from .nets.published import PINNED, Net, net_name
+from .nets.tuned import TunedNet
 
-POOL, DWT, CLASSES = LAYERS = ("pool", "dwt", "classes")
-TUNED = "_tuned"
+# Any other name is that of a published net, or of a model file.
+EXTRACTORS: dict[str, type[Extractor]] = {"leads": Leads, FUSION: Fusion}
+
+
+def kind_of(name: str) -> type[Extractor]:
+    return TunedNet if is_model_file(name) else EXTRACTORS.get(net_name(name), Net)
+
+
+def is_model_file(name: str) -> bool:
+    is_ours = net_name(name) in (*EXTRACTORS, *PINNED)
+    return name.lower().endswith(SUFFIX) or (Path(name).is_file() and not is_ours)
+
+
+def classifier_for(recipe: Recipe) -> str:
+    """Name the one that suits a recipe's columns."""
+    return EXTRACTORS.get(recipe.net, Net).CLASSIFIER
+
+
+def local_file_option(part: Recipe) -> list[str]:
+    """Return the words that name a net's weights, if they are not published ones."""
+    if not part.is_local:
+        return []
+    return ["--net", "FILE"] if part.is_tuned else ["--weights", f"{part.net}=FILE"]
 
 
 @dataclass(frozen=True)
@@ -38,124 +53,99 @@ class NetOptions:
     level: int | None = None
     weights: Mapping[str, StrPath] = field(default_factory=dict)
 
-    def recipes(self, nets: Sequence[StrPath]) -> list[Recipe]:
-        recipes = list(dict.fromkeys(self._recipe(str(net)) for net in nets))
-        for_fusion = self.members or self.without or self.wavelet or self.level is not None
-        if for_fusion and not any(recipe.members for recipe in recipes):
-            raise OptionError(f"--member, --without, --wavelet and --level need --net {FUSION}")
-        used = {m.net.removesuffix(TUNED) for r in recipes for m in r.parts}
-        if unused := [name for name in self.weights if net_name(name) not in used]:
-            raise OptionError(f"--weights names {some(unused)}, which is not among the nets")
-        return recipes
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", self.weights or {})
+        if self.view not in (None, *VIEWS):
+            raise OptionError(f"there is no view '{self.view}'; choose from {', '.join(VIEWS)}")
 
-    def _recipe(self, net: str) -> Recipe:
-        if net_name(net) == FUSION:
-            return self._fusion()
-        recipe = self._single(net)
-        if is_tuned(recipe):
-            return replace(recipe, layer=self._layers([POOL, CLASSES], [POOL, CLASSES], net))
-        self._layers([POOL], [POOL], net)
-        return recipe
+    @property
+    def steps(self) -> tuple[str, ...] | None:
+        return None if self.preprocess is None else preprocessing_steps(self.preprocess)
 
-    def _single(self, net: str) -> Recipe:
-        steps = None if self.preprocess is None else preprocessing_steps(self.preprocess)
-        if not is_model_file(net):
-            recipe = recipe_for(net, self.view or DEFAULT_VIEW, self.weights)
-            return replace(recipe, preprocess=steps or ())
-        model = Checkpoint.read(Path(net))
-        base = model.recipe
-        if self.view not in (None, base.view) or steps not in (None, base.preprocess):
-            raise OptionError(f"{net} was tuned with {base.options}; leave those options out")
-        return tuned_recipe(model, Path(net))
-
-    def _fusion(self) -> Recipe:
-        names = [str(name) for name in self.members or MEMBERS]
-        left_out = set(map(net_name, self.without))
-        if strangers := sorted(left_out - set(map(net_name, names))):
-            raise OptionError(f"--without names {some(strangers)}; the members are {some(names)}")
-        members = tuple(self._single(name) for name in names if net_name(name) not in left_out)
-        bare = [member.net.removesuffix(TUNED) for member in members]
-        if not members or len(set(bare)) < len(bare) or LEADS in bare:
-            raise OptionError(f"{FUSION} needs at least one member, each once, and not {LEADS}")
-        if len({(member.view, member.preprocess) for member in members}) > 1:
-            raise OptionError("the members were tuned on different views or preprocessing")
-        tuned = [CLASSES] * all(map(is_tuned, members))
-        layer = self._layers([DWT, *tuned], [POOL, DWT, *tuned], FUSION)
-        wavelet = (self.wavelet or DEFAULT_WAVELET).lower()
-        level = DEFAULT_LEVEL if self.level is None else self.level
-        check_wavelet(wavelet, level)
-        view, steps = members[0].view, members[0].preprocess
-        return Recipe(view, FUSION, "", layer, 0, 0, steps, members, wavelet, level)
-
-    def _layers(self, default: list[str], offered: list[str], net: str) -> str:
+    def layers(self, default: list[str], offered: list[str], net: str) -> str:
         asked = {name.strip().lower() for name in self.layer.split(",")} if self.layer else default
         if missing := sorted(set(asked) - set(offered)):
-            hint = "; only a model from finetune has class outputs" * (CLASSES in missing)
+            hint = "; only a model from finetune has class outputs" if CLASSES in missing else ""
             raise OptionError(
                 f"{net} has the layers {', '.join(offered)}, not '{missing[0]}'{hint}"
             )
         return ",".join(name for name in LAYERS if name in asked)
 
-    def repeating(self, recipe: Recipe, nets: Sequence[StrPath], path: Path) -> Recipe:
-        """Return the recipe of a file, ready to run. These options may only repeat it."""
-        parts = recipe.parts
-        given = self.members if recipe.members else nets
-        if any(map(is_tuned, parts)) and not given:
-            option = "--member" if recipe.members else "--net"
+    def extractor(self, name: str) -> Extractor:
+        try:
+            return kind_of(name).named(name if is_model_file(name) else net_name(name), self)
+        except UnknownNetError as error:
+            raise UnknownNetError(name, {*error.known, *EXTRACTORS, *PINNED}) from None
+
+    def extractors(self, names: Sequence[StrPath]) -> list[Extractor]:
+        """Return each once, and refuse an option that none of them takes."""
+        made = {one.recipe: one for one in (self.extractor(str(name)) for name in names)}
+        for_fusion = self.members or self.without or self.wavelet or self.level is not None
+        if for_fusion and not any(one.wavelet for r in made for one in (r, *r.members)):
+            raise OptionError(f"--member, --without, --wavelet and --level need --net {FUSION}")
+        used = {one.recipe.net for one in distinct_sources(made.values()) if one.recipe.is_local}
+        if unused := [name for name in self.weights if net_name(name) not in used]:
             raise OptionError(
-                f"{path} comes from a fine-tuned net; add {option} with its model file"
+                f"--weights names {some(unused)}, which is not among the nets that take any"
             )
-        filled = replace(
-            self,
-            view=self.view or recipe.view,
-            preprocess=recipe.preprocess if self.preprocess is None else self.preprocess,
-            layer=self.layer or (recipe.layer if recipe.members or is_tuned(recipe) else None),
-            members=self.members or [m.net for m in recipe.members if not self.without],
-            wavelet=self.wavelet or recipe.wavelet,
-            level=(recipe.level or None) if self.level is None else self.level,
-        )
-        made = filled.recipes(nets or [recipe.net])
-        if made == [recipe]:
-            return made[0]
-        if nets or self != NetOptions() or any("@" in part.weights for part in parts):
+        return list(made.values())
+
+    def restored(self, recipe: Recipe, models: Sequence[StrPath], owner: Path) -> Extractor:
+        """Return the extractor of a recipe that is stored in `owner`.
+
+        No path is stored, so its local files are found by digest, among `models` and `weights`.
+        """
+        name, options = self._behind(recipe, models, owner)
+        if (made := options.extractor(name)).recipe != recipe:
+            raise FormatError(
+                f"{owner} was made with another {recipe.net} than this ecg2arff has; make it again"
+            )
+        return made
+
+    def repeating(self, recipe: Recipe, nets: Sequence[StrPath], owner: Path) -> Extractor:
+        """Return the extractor of a stored recipe, if these options only repeat it."""
+        models = [name for name in map(str, (*nets, *self.members)) if is_model_file(name)]
+        made = self.restored(recipe, models, owner)
+        name, stored = self._behind(recipe, models, owner)
+        stated = {option: value for option, value in vars(self).items() if value or value == 0}
+        if self.without and not self.members:
+            stated["members"] = ()
+        again = replace(stored, **stated)
+        # Beside a fusion, a model file is a member's.
+        names = [net for net in nets if not (recipe.members and str(net) in models)]
+        if [one.recipe for one in again.extractors(names or [name])] != [recipe]:
             raise OptionError(
-                f"{path} was made with {recipe.options}; with --like, leave those options out "
+                f"{owner} was made with {recipe.options}; with --like, leave those options out "
                 "except to name the same local files"
             )
-        raise DataError(
-            f"{path} was made with the weights {recipe.weights}, which --net "
-            f"{recipe.net} no longer stands for; extract it again with --net {recipe.weights}"
+        return made
+
+    def _behind(
+        self, recipe: Recipe, models: Sequence[StrPath], owner: Path
+    ) -> tuple[str, "NetOptions"]:
+        """Return the name and the options that make a recipe."""
+        files = [Path(file) for file in (*models, *self.weights.values())]
+        located = {part: _located(part, files, owner) for part in recipe.parts if part.is_local}
+        name, *members = (
+            str(located[one]) if one.is_tuned else one.net for one in (recipe, *recipe.members)
+        )
+        published = {part.net for part in recipe.parts if not part.is_local}
+        return name, NetOptions(
+            recipe.view,
+            recipe.preprocess,
+            recipe.layer if members or recipe.is_tuned else None,
+            members,
+            wavelet=recipe.wavelet or None,
+            level=recipe.level or None,
+            weights={n: file for n, file in self.weights.items() if net_name(n) not in published},
         )
 
-    def backbone(self, recipe: Recipe) -> Recipe:
-        """Return the net that must run for a single recipe: under a tuned head, the frozen one."""
-        if not is_tuned(recipe):
-            return recipe
-        model = model_of(recipe)
-        base = model.recipe
-        if model.is_full:
-            return replace(recipe, layer=base.layer)
-        frozen = replace(recipe_for(base.net, base.view, self.weights), preprocess=base.preprocess)
-        if frozen != base:
-            raise NetError(
-                f"{recipe.file} is a head for the weights {base.weights}, not {frozen.weights}; "
-                f"give --weights {base.net}=FILE as for finetune"
-            )
-        return frozen
 
-
-def is_model_file(net: str) -> bool:
-    return net.lower().endswith(SUFFIX) or (Path(net).is_file() and not is_named_net(net))
-
-
-def is_tuned(recipe: Recipe) -> bool:
-    return recipe.net.endswith(TUNED)
-
-
-def tuned_recipe(model: Checkpoint, path: Path) -> Recipe:
-    return with_weights_from(replace(model.recipe, net=model.recipe.net + TUNED), path)
-
-
-def model_of(recipe: Recipe) -> Checkpoint:
-    assert recipe.file, "a recipe from a header must pass through NetOptions.repeating"
-    return Checkpoint.read(recipe.file)
+def _located(part: Recipe, files: Sequence[Path], owner: Path) -> Path:
+    for file in files:
+        if part.with_weights_from(file) == part:
+            return file
+    raise OptionError(
+        f"{owner} needs the file that its features came from, {part.weights}; "
+        f"add {' '.join(local_file_option(part))}"
+    )

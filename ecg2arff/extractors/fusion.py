@@ -1,10 +1,23 @@
 """ECG-BiCoNet's fusion: each net's pooled features, reduced to wavelet approximations."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
 import numpy as np
 import pywt
 
-from ..errors import OptionError
+from ..errors import OptionError, some
+from ..modelfiles.checkpoint import Checkpoint
+from ..recipe import TUNED, Recipe
+from .extractor import CLASSES, DWT, POOL, Columns, Direct, Extractor, distinct_sources, numbered
+from .nets.published import Net, net_name
+from .nets.tuned import TunedNet
 
+if TYPE_CHECKING:
+    from .catalogue import NetOptions
+
+FUSION = "biconet"
 MEMBERS = ("resnet50", "densenet201", "inception_v3", "xception", "inception_resnet_v2")
 DEFAULT_WAVELET = "haar"
 # The paper's text says 3, but its 300 coefficients come from these 9,600 values only at 5.
@@ -12,15 +25,66 @@ DEFAULT_LEVEL = 5
 _MAX_LEVEL = 12
 
 
-def check_wavelet(wavelet: str, level: int) -> None:
+@dataclass(frozen=True, eq=False)
+class Fusion(Extractor):
+    members: Sequence[Extractor]
+
+    @classmethod
+    def named(cls, name: str, options: "NetOptions") -> Self:
+        names = [str(member) for member in options.members or MEMBERS]
+        left_out = set(map(net_name, options.without))
+        if strangers := sorted(left_out - set(map(net_name, names))):
+            raise OptionError(f"--without names {some(strangers)}; the members are {some(names)}")
+        alone = replace(options, layer=None, members=(), without=())
+        members = [alone.extractor(one) for one in names if net_name(one) not in left_out]
+        nets = [net for member in members for net in member.sources]
+        if not 0 < len(members) == len({n.recipe.net.removesuffix(TUNED) for n in nets}) or not all(
+            isinstance(net, Net) and net.IS_WHOLE_NET for net in nets
+        ):
+            raise OptionError(f"{name} needs at least one member, each once, and not leads")
+        if len({(net.recipe.view, net.recipe.preprocess) for net in nets}) > 1:
+            raise OptionError("the members were tuned on different views or preprocessing")
+        tuned = [CLASSES] if all(member.recipe.is_tuned for member in members) else []
+        layer = options.layers([DWT, *tuned], [POOL, DWT, *tuned], name)
+        wavelet = (options.wavelet or DEFAULT_WAVELET).lower()
+        level = DEFAULT_LEVEL if options.level is None else options.level
+        _check_wavelet(wavelet, level)
+        parts = tuple(
+            replace(member.recipe, layer=net.recipe.layer)
+            for member, net in zip(members, nets, strict=True)
+        )
+        view, steps = parts[0].view, parts[0].preprocess
+        return cls(Recipe(view, name, "", layer, 0, 0, steps, parts, wavelet, level), members)
+
+    @property
+    def sources(self) -> list[Direct]:
+        return distinct_sources(self.members)
+
+    @property
+    def learned(self) -> list[Checkpoint]:
+        models = (model for member in self.members for model in member.learned)
+        return [model for model in models if model.is_full or CLASSES in self.recipe.layers]
+
+    def columns(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
+        layers, blocks = self.recipe.layers, []
+        if POOL in layers:
+            blocks += [net.columns(rows) for net in self.sources]
+        if DWT in layers:
+            blocks += [self._reduced(net.recipe, rows[net.recipe]) for net in self.sources]
+        if CLASSES in layers:
+            blocks += [m.class_outputs(rows) for m in self.members if isinstance(m, TunedNet)]
+        return Columns.side_by_side(blocks)
+
+    def _reduced(self, net: Recipe, pooled: np.ndarray) -> Columns:
+        """Halve each row `level` times. Net by net, so that no coefficient mixes two nets."""
+        wavelet, level = self.recipe.wavelet, self.recipe.level
+        for _ in range(level):
+            pooled = pywt.dwt(pooled, wavelet, mode="periodization", axis=1)[0]
+        return Columns(numbered(f"{net.net}_{net.layer}_{wavelet}{level}", pooled.shape[1]), pooled)
+
+
+def _check_wavelet(wavelet: str, level: int) -> None:
     if wavelet not in pywt.wavelist(kind="discrete"):
         raise OptionError(f"PyWavelets has no discrete wavelet '{wavelet}'; try haar, db2 or sym4")
     if not 1 <= level <= _MAX_LEVEL:
         raise OptionError(f"--level must be from 1 to {_MAX_LEVEL}, not {level}")
-
-
-def approximation(pooled: np.ndarray, wavelet: str, level: int) -> np.ndarray:
-    """Halve each row `level` times. Net by net, so that no coefficient mixes two nets."""
-    for _ in range(level):
-        pooled = pywt.dwt(pooled, wavelet, mode="periodization", axis=1)[0]
-    return pooled

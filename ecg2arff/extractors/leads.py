@@ -1,30 +1,60 @@
-"""The regions of a trace, and the columns of `--net leads` that are named after them."""
+"""`--net leads`: features of each region of the trace, and of the rhythm."""
+
+import itertools
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .rhythm import NAMES as RHYTHM_NAMES
+from ..errors import OptionError
+from ..inputs.sheets.views import TRACE
+from ..recipe import Recipe
+from .extractor import COLUMNS, ROWS, numbered
+from .nets.published import Net
 
-# On the usual sheet, each cell is one lead or a quarter of the rhythm strip.
-ROWS = COLUMNS = 4
+if TYPE_CHECKING:
+    import torch
+
 _CHANNELS = {"stage2": 128, "stage3": 256}
 
 
-def lead_names() -> list[str]:
-    """Follow the order in which LeadsNet pools."""
-    rows, columns = range(1, ROWS + 1), range(1, COLUMNS + 1)
-    regions = [
-        *((f"row{row}_col{column}", "stage2") for row in rows for column in columns),
-        *((f"col{column}", "stage3") for column in columns),
-        *((f"sheet_{figure}", stage) for stage in _CHANNELS for figure in ("mean", "spread")),
-    ]
-    pooled = [f"{where}_{stage}_{c}" for where, stage in regions for c in range(_CHANNELS[stage])]
-    return [f"leads_{name}" for name in (*pooled, *RHYTHM_NAMES)]
+class Leads(Net):
+    CLASSIFIER = "logistic"
+    IS_WHOLE_NET = False
 
+    @classmethod
+    def _published(cls, name: str, view: str) -> Recipe:
+        if view != TRACE:
+            raise OptionError(f"--net {name} reads the trace; leave out --view")
+        return Recipe(view, name, "resnet18.tv_in1k", "regions", 448, 768)
 
-def region_masks(height: int, width: int) -> np.ndarray:
-    """Return, region by region, the share of each cell of a small map that lies in it."""
-    down, across = (
-        np.eye(parts, dtype=np.float32).repeat(cells, axis=1).reshape(parts, cells, parts).mean(2)
-        for parts, cells in ((ROWS, height), (COLUMNS, width))
-    )
-    return np.einsum("ry,cx->rcyx", down, across).reshape(-1, height, width)
+    def module(self) -> "torch.nn.Module":
+        from .nets.leads_net import LeadsNet
+
+        return LeadsNet(self.recipe)
+
+    def names(self, width: int) -> list[str]:
+        """Follow the order in which LeadsNet pools."""
+        from .rhythm import NAMES
+
+        whole = (
+            numbered(f"leads_sheet_{figure}_{stage}", channels)
+            for stage, channels in _CHANNELS.items()
+            for figure in ("mean", "spread")
+        )
+        rhythm = (f"leads_{name}" for name in NAMES)
+        return [*self.region_shares(), *itertools.chain(*whole), *rhythm]
+
+    def region_shares(self) -> dict[str, np.ndarray]:
+        cells = np.eye(ROWS * COLUMNS).reshape(ROWS, COLUMNS, -1)
+        regions = [
+            *(
+                (f"row{r + 1}_col{c + 1}", "stage2", cells[r, c])
+                for r, c in np.ndindex(ROWS, COLUMNS)
+            ),
+            *((f"col{c + 1}", "stage3", cells[:, c].mean(axis=0)) for c in range(COLUMNS)),
+        ]
+        return {
+            name: shares
+            for where, stage, shares in regions
+            for name in numbered(f"leads_{where}_{stage}", _CHANNELS[stage])
+        }

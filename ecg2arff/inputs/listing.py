@@ -1,4 +1,4 @@
-"""The image files in a folder or a zip."""
+"""The recordings in a folder or a zip."""
 
 import logging
 import os
@@ -15,15 +15,14 @@ from typing import NamedTuple
 from ..errors import DataError, ImageError, OptionError, count, some
 from ..files import OUTPUT_FOLDER
 from ..ownership import outputs_in
+from .picture_files import PictureFile
+from .recording import Recording
 
 logger = logging.getLogger(__name__)
 
+FORMATS: list[type[Recording]] = [PictureFile]
 MAX_FILE_BYTES = 500_000_000
 MAX_DEPTH = 50
-_IMAGE_SUFFIXES = {
-    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
-    ".webp", ".heic", ".heif", ".pdf", ".gif",
-}  # fmt: skip
 _NO_RECORDINGS = (
     ".arff", ".arff.gz", ".rows.csv", ".copies.csv", ".ranking.csv", "folds.csv", ".safetensors",
     ".model", ".json", ".html", ".md", ".tex", ".log", ".py", ".pyc", ".ipynb", ".r",
@@ -35,7 +34,7 @@ _LITTER = {
 
 
 @dataclass(frozen=True)
-class ImageFile:
+class RecordingFile:
     """`path` is relative to the source, with forward slashes. `read` raises ImageError.
 
     `page` is the one asked for, should the file have several.
@@ -45,11 +44,15 @@ class ImageFile:
     read: Callable[[], bytes]
     page: int | None = None
 
+    def open(self) -> Recording:
+        """A name that tells no format, as an upload may have, is taken for a picture's."""
+        return (_format_of(self.path) or PictureFile)(self.read(), self.page)
+
 
 class Listing(NamedTuple):
     """`others` are the paths of the files that are of no type that we read."""
 
-    images: list[ImageFile]
+    images: list[RecordingFile]
     others: list[str]
 
 
@@ -63,25 +66,24 @@ def open_images(source: Path, page: int | None = None) -> Iterator[Listing]:
             files = list(_walk(source, "", frozenset(), frozenset()))
         elif not source.exists():
             raise DataError(f"{source} does not exist")
-        elif _is_image(source.name):
-            files = [ImageFile(source.name, partial(_read_file, source))]
+        elif _format_of(source.name):
+            files = [RecordingFile(source.name, partial(_read_file, source))]
         else:
             files = list(_members(stack.enter_context(_open_zip(source))))
         files.sort(key=lambda file: file.path)
-        images = [replace(file, page=page) for file in files if _is_image(file.path)]
-        others = [file.path for file in files if not _is_image(file.path)]
+        images = [replace(file, page=page) for file in files if _format_of(file.path)]
+        others = [file.path for file in files if not _format_of(file.path)]
         if not images:
             found = f", only {some(others, 3)}" if others else ""
-            raise DataError(
-                f"{source} holds no JPEG, PNG, TIFF, BMP, WebP, HEIC or PDF files{found}"
-            )
+            kinds = " or ".join(kind.NAME for kind in FORMATS)
+            raise DataError(f"{source} holds no {kinds} files{found}")
         if others:
             logger.info("Ignoring %s: %s", count(len(others), "non-image file"), some(others, 3))
         yield Listing(images, others)
 
 
-def _is_image(path: str) -> bool:
-    return PurePosixPath(path).suffix.lower() in _IMAGE_SUFFIXES
+def _format_of(path: str) -> type[Recording] | None:
+    return next((kind for kind in FORMATS if path.lower().endswith(kind.SUFFIXES)), None)
 
 
 def may_be_a_recording(path: str) -> bool:
@@ -94,7 +96,7 @@ def _is_litter(name: str) -> bool:
 
 def _walk(
     folder: Path, prefix: str, ancestors: frozenset[Path], outputs: frozenset[Path]
-) -> Iterator[ImageFile]:
+) -> Iterator[RecordingFile]:
     """Our own plots and previews are no sheets, unless the previews are the source itself."""
     real = folder.resolve()
     if real in ancestors:  # a link back up the tree
@@ -109,7 +111,7 @@ def _walk(
         if entry.is_dir():
             yield from _walk(entry, f"{prefix}{entry.name}/", ancestors | {real}, outputs)
         else:
-            yield ImageFile(prefix + entry.name, partial(_read_file, entry))
+            yield RecordingFile(prefix + entry.name, partial(_read_file, entry))
 
 
 def _read_file(path: Path) -> bytes:
@@ -133,7 +135,7 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
         raise DataError(f"{path} has file names that are not UTF-8; unzip it first") from None
 
 
-def _members(archive: zipfile.ZipFile) -> Iterator[ImageFile]:
+def _members(archive: zipfile.ZipFile) -> Iterator[RecordingFile]:
     for member in archive.infolist():
         name = member.filename.replace("\\", "/")
         parts = PurePosixPath(name.lstrip("/")).parts
@@ -141,7 +143,7 @@ def _members(archive: zipfile.ZipFile) -> Iterator[ImageFile]:
             continue
         if member.flag_bits & 1:
             raise DataError(f"{archive.filename} has a password; unzip it first")
-        yield ImageFile("/".join(parts), partial(_read_member, archive, member))
+        yield RecordingFile("/".join(parts), partial(_read_member, archive, member))
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

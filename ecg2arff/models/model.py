@@ -10,11 +10,10 @@ import numpy as np
 from ..classes import ClassPlan
 from ..engines.linear import Linear
 from ..engines.trees import Trees
-from ..errors import FormatError, OptionError
-from ..extractors.catalogue import POOL, TUNED, NetOptions, is_tuned, tuned_recipe
-from ..extractors.columns import Columns, Layout
-from ..extractors.fusion import check_wavelet
-from ..extractors.nets.published import recipe_for, with_weights_from
+from ..errors import FormatError
+from ..extractors.catalogue import NetOptions
+from ..extractors.extractor import POOL, Columns, Extractor
+from ..extractors.nets.tuned import tuned_recipe
 from ..files import StrPath
 from ..inputs.sheets.page_formats import TelltaleFormats
 from ..modelfiles.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
@@ -141,9 +140,11 @@ def _fine_tuned(path: Path) -> Model:
 
 @dataclass(frozen=True, eq=False)
 class LoadedModel:
+    """A model with the extractor that makes its features."""
+
     path: Path
     model: Model
-    layout: Layout
+    extractor: Extractor
 
     @property
     def name(self) -> str:
@@ -162,37 +163,7 @@ def load_model(
     path: StrPath, nets: Sequence[StrPath] = (), weights: Mapping[str, StrPath] | None = None
 ) -> LoadedModel:
     """`nets` are models from `finetune`, and `weights` local files, that its features came from."""
-    path, options = Path(path), NetOptions(weights=weights or {})
-    model, files = Model.read(path), [Path(file) for file in (*nets, *options.weights.values())]
-    if model.recipe.members:
-        check_wavelet(model.recipe.wavelet, model.recipe.level)
-    parts = tuple(_located(part, files, path) for part in model.recipe.parts)
-    recipe = replace(model.recipe, members=parts) if model.recipe.members else parts[0]
-    return LoadedModel(path, model, Layout.of(recipe, options))
-
-
-def _located(part: Recipe, files: Sequence[Path], model: Path) -> Recipe:
-    """No path is stored, so a local file is known by its digest."""
-    known = recipe_for(part.net.removesuffix(TUNED), part.view)
-    if (known.architecture, known.height, known.width) != (
-        part.architecture,
-        part.height,
-        part.width,
-    ):
-        raise FormatError(f"{model} was made with another {known.net} than this ecg2arff has")
-    if part.file or not local_file_option(part):
-        return part
-    for file in files:
-        if (located := with_weights_from(part, file)) == part:
-            return located
-    raise OptionError(
-        f"{model} needs the file that its features came from, {part.weights}; "
-        f"add {' '.join(local_file_option(part))}"
-    )
-
-
-def local_file_option(part: Recipe) -> list[str]:
-    """Return the words that name a net's weights, if they are not published ones."""
-    if "@" not in part.weights:
-        return []
-    return ["--net", "FILE"] if is_tuned(part) else ["--weights", f"{part.net}=FILE"]
+    path = Path(path)
+    model, options = Model.read(path), NetOptions(weights=weights or {})
+    models = [path] if model.recipe.file else nets
+    return LoadedModel(path, model, options.restored(model.recipe, models, path))

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import OptionError
-from ..extraction.loop import compute_features
-from ..extraction.reader import Reader
+from ..extraction.loop import measure
 from ..files import StrPath
-from ..inputs.listing import ImageFile, open_images
-from ..runtime.run import Hardware, Progress, no_progress
+from ..inputs.listing import RecordingFile, open_images
+from ..runtime.run import Hardware, Progress, Run, no_progress
 from .answers import Prediction, answers
 from .model import LoadedModel, load_model
 
@@ -43,22 +42,18 @@ def predict_with(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> list[Prediction]:
-    hardware = Hardware(device, precision, batch_size)
-    layout = loaded.layout
+    run, extractor = Run(jobs, progress, Hardware(device, precision, batch_size)), loaded.extractor
     with _open_all([images] if isinstance(images, str | PathLike) else images, page) as files:
-        reader = Reader(files, layout.backbones, skip_bad, jobs, progress)
-        caches = compute_features(reader, layout.backbones, hardware)
-        origins = reader.finish()
+        measured = measure(files, [extractor], run, skip_bad)
+    origins = measured.origins
     readable = [origin for origin in origins if origin]
     blocks = (readable[start : start + _BLOCK] for start in range(0, len(readable), _BLOCK))
     found = (
         answer
         for block in blocks
-        for answer in answers(
-            loaded.model, loaded.rows(layout.cached_columns(block, caches)), block
-        )
+        for answer in answers(loaded.model, loaded.rows(measured.columns(extractor, block)), block)
     )
-    skipped = reader.skipped
+    skipped = measured.reader.skipped
     return [
         next(found)
         if origin
@@ -73,7 +68,7 @@ def predict_with(
 
 
 @contextmanager
-def _open_all(sources: Sequence[StrPath], page: int | None) -> Iterator[list[ImageFile]]:
+def _open_all(sources: Sequence[StrPath], page: int | None) -> Iterator[list[RecordingFile]]:
     """Paths begin with their source, as it was given."""
     if not sources:
         raise OptionError("predict needs at least one image or folder")

@@ -1,25 +1,19 @@
 """Models whose nets stay loaded, answering for one sheet at a time, in memory alone."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from ..extractors.leads import COLUMNS, ROWS, lead_names
-from ..extractors.nets.backbone import load_backbone
+from ..extractors.extractor import COLUMNS, ROWS, distinct_sources
 from ..extractors.nets.devices import with_device_chosen
-from ..extractors.nets.published import LEADS
-from ..inputs.sheets.decoding import image_digest
-from ..inputs.sheets.sheet import Sheet
+from ..inputs.recording import Recording
 from ..inputs.sheets.views import TRACE
 from ..runtime.run import FULL, Hardware
 from ..tables.table import Origin
 from .answers import Prediction, answers
 from .model import LoadedModel, Model
-
-_LEAD_REGION = re.compile(r"leads_(?:row(\d)_)?col(\d)_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,34 +36,32 @@ class ServedModels:
     def __init__(self, models: Sequence[LoadedModel], device: str = "auto") -> None:
         hardware = with_device_chosen(Hardware(device, FULL))
         self.models = models
-        recipes = dict.fromkeys(net for model in models for net in model.layout.backbones)
-        self._nets = {recipe: load_backbone(recipe, hardware) for recipe in recipes}
+        sources = distinct_sources(model.extractor for model in models)
+        self._sources = {source.recipe: source.loaded(hardware) for source in sources}
 
-    def read(self, data: bytes, name: str) -> list[Reading]:
-        """Return each model's reading of an image file's bytes. Raises ImageError."""
-        sheet = Sheet.find(data)
-        origin = Origin(name, image_digest(data), facts=sheet.facts())
-        pictures = {recipe: sheet.input_for(recipe) for recipe in self._nets}
-        pooled = {
-            recipe: net.with_each_region_evened(np.asarray(pictures[recipe]))
-            for recipe, net in self._nets.items()
+    def read(self, recording: Recording, name: str) -> list[Reading]:
+        """Return each model's reading. Raises ImageError."""
+        sheet, origin = recording.picture(), Origin(name, recording.digest, facts=recording.facts())
+        inputs = {recipe: source.prepare(recording) for recipe, source in self._sources.items()}
+        evened = {
+            r: source.with_each_region_evened(inputs[r]) for r, source in self._sources.items()
         }
         readings = []
         for loaded in self.models:
-            nets, model = loaded.layout.backbones, loaded.model
-            variants = min(len(pooled[net]) for net in nets)
-            X = loaded.rows(loaded.layout.columns(pooled[net][:variants] for net in nets))
+            recipes, model = [source.recipe for source in loaded.extractor.sources], loaded.model
+            variants = max(len(evened[recipe]) for recipe in recipes)
+            rows = {r: np.broadcast_to(evened[r], (variants, evened[r].shape[1])) for r in recipes}
+            columns = loaded.extractor.columns(rows)
+            X = loaded.rows(columns)
             (prediction,) = answers(model, X[:1], [origin])
-            regions = None
-            if prediction.label is not None and (len(X) > 1 or nets[0].net == LEADS):
-                owned = _owned_by_effect(X, model) if len(X) > 1 else _owned_by_name(model)
+            owned, regions = _owned(X, loaded, model.features or columns.names), None
+            if prediction.label is not None and owned is not None:
                 regions = _weights(X[0], owned, model, prediction.label)
-            aspect = (
-                sheet.area.aspect
-                if nets[0].view == TRACE
-                else sheet.image.width / sheet.image.height
+            width, height = sheet.image.size
+            aspect = sheet.area.aspect if recipes[0].view == TRACE else width / height
+            readings.append(
+                Reading(prediction, Image.fromarray(inputs[recipes[0]]), aspect, regions)
             )
-            readings.append(Reading(prediction, pictures[nets[0]], aspect, regions))
         return readings
 
 
@@ -80,19 +72,18 @@ def _weights(row: np.ndarray, owned: np.ndarray, model: Model, label: str) -> np
     return (shares[0] - shares[1:]).clip(min=0).reshape(ROWS, COLUMNS)
 
 
-def _owned_by_effect(evened: np.ndarray, model: Model) -> np.ndarray:
-    """A region owns a feature as far as evening the region out brings it nearer to its mean."""
-    row = evened[0]
-    effects = ((evened[1:] - row) * np.sign(model.familiarity.mean - row)).clip(min=0)
-    return effects / np.maximum(effects.sum(axis=0), 1e-12)
+def _owned(evened: np.ndarray, loaded: LoadedModel, names: Sequence[str]) -> np.ndarray | None:
+    """Return each region's share of each feature, or None if that cannot be told.
 
-
-def _owned_by_name(model: Model) -> np.ndarray:
-    """The features of `leads` are named after their cell or column."""
-    names = model.features or lead_names()
-    owned = np.zeros((ROWS, COLUMNS, len(names)))
-    for feature, name in enumerate(names):
-        if found := _LEAD_REGION.match(name):
-            rows, share = (int(found[1]) - 1, 1) if found[1] else (slice(None), 1 / ROWS)
-            owned[rows, int(found[2]) - 1, feature] = share
-    return owned.reshape(-1, len(names))
+    Unless its extractor knows, a region owns a feature as far as evening the region out brings
+    the feature nearer to its mean.
+    """
+    known = {n: s for one in loaded.extractor.sources for n, s in one.region_shares().items()}
+    if len(evened) == 1 and not known:
+        return None
+    owned = np.array([known.get(name, np.zeros(ROWS * COLUMNS)) for name in names]).T
+    if len(evened) > 1:
+        towards_mean = np.sign(loaded.model.familiarity.mean - evened[0])
+        effects = ((evened[1:] - evened[0]) * towards_mean).clip(min=0)
+        owned += effects / np.maximum(effects.sum(axis=0), 1e-12)
+    return owned

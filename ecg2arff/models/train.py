@@ -15,12 +15,12 @@ from ..evaluation.results import Sweep
 from ..evaluation.settings import SweepSettings, forest_sizes
 from ..evaluation.sweep import Sweeper
 from ..evaluation.table_steps import balanced, selected
-from ..extractors.nets.published import LEADS
+from ..extractors.catalogue import classifier_for
 from ..files import fingerprint
 from ..inputs.sheets.page_formats import TelltaleFormats
 from ..modelfiles.familiarity import Familiarity
 from ..runtime.cache import digest
-from ..runtime.run import Progress, no_progress
+from ..runtime.run import Progress, Run, no_progress
 from ..runtime.workers import Workers
 from ..tables.overlap import KnownSheets
 from ..tables.table import Provenance, Table
@@ -57,20 +57,21 @@ def train(
         raise OptionError("train takes no protocol, heads or class attribute")
     asked = _checked(classifier or "rf", options.get("engine"))
     settings = SweepSettings(forest_sizes(trees), [asked], repeats=repeats, **options)
+    run = Run(jobs, progress)
     engine, name = make_engine(settings.engine, heap), source_name(data)
     with blaming(name):
         study = load_study(data, settings.classes, None, settings.groups)
         made = _provenance(study.table)
-        if classifier is None and made.recipe.net == LEADS:
-            settings = replace(settings, classifiers=["logistic"])
-        sweeper = Sweeper(settings, engine, jobs, progress)
+        if classifier is None:
+            settings = replace(settings, classifiers=[classifier_for(made.recipe)])
+        sweeper = Sweeper(settings, run, heap)
         study = sweeper.holding_out(study)
         design = sweeper.design(name, study)
     sweep = sweeper.sweep(name, study, design)
     table = study.table
     logger.info("Fitting the model on %d sheets", len(table))
     with blaming(name):
-        columns, voters, weka_model = _fitted(table, settings, engine, jobs, progress)
+        columns, voters, weka_model = _fitted(table, settings, engine, run)
     headline, shortcuts = sweep.headline, sweep.shortcuts
     method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}, {made.recipe.view} view"
     scores, repeats = headline.scores[sweep.chosen], len({s.run for s in headline.splits})
@@ -122,14 +123,14 @@ def _provenance(table: Table) -> Provenance:
 
 
 def _fitted(
-    table: Table, settings: SweepSettings, engine: Engine, jobs: int | None, progress: Progress
+    table: Table, settings: SweepSettings, engine: Engine, run: Run
 ) -> tuple[np.ndarray, tuple[Voter, ...], bytes | None]:
     """Return the selected columns, the classifier, and the same as Weka stores it."""
     declared, seed = (*table.attributes, table.class_attribute), settings.seed
     (name,), (trees,) = settings.classifiers, settings.trees
     columns = np.arange(len(table.attributes))
     if settings.selector:
-        selection = selected(table, settings.selector, engine, seed, jobs, progress)
+        selection = selected(table, settings.selector, engine, seed, run)
         table, columns = selection.table, np.flatnonzero(selection.search.mask)
     if settings.smote:
         table = balanced(table, settings.neighbors, seed)
@@ -144,7 +145,7 @@ def _fitted(
     from ..engines.weka_model import WekaFit
 
     assert isinstance(engine, WekaEngine)
-    with Workers(WekaFit(engine, declared, columns, name, trees, seed), 1, True) as workers:
+    with Workers(WekaFit(engine, declared, columns, name, trees, seed), 1, run, True) as workers:
         ((_, (voter, stored)),) = workers.run([fold])
     return columns, (voter,), stored
 

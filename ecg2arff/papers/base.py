@@ -10,15 +10,14 @@ import numpy as np
 from ..classes import ClassPlan
 from ..evaluation.no_trace import Shortcuts
 from ..evaluation.settings import check_step_options
-from ..extraction.dataset import open_sheets, source_name
 from ..files import OUTPUT_FOLDER, fingerprint, write_json
+from ..inputs.dataset import open_dataset, source_name
 from ..reports.export import write_exhibits, write_page
 from ..reports.kinds import REPRODUCTION, TABLES
 from ..reports.no_trace import confounded_sentences, no_trace_sentence
 from ..reports.plots import Plot
 from ..reports.tables import ResultTable
-from ..runtime.run import Hardware, Progress
-from ..runtime.workers import worker_count
+from ..runtime.run import Hardware, Progress, worker_count
 
 FORMAT_VERSION = 1
 VIEW = "page"  # that of all three papers
@@ -111,13 +110,12 @@ class Reproduction:
         """Count each task's sheets. Raises if the images are not the Khan dataset's classes."""
         sizes = []
         for task in self.tasks:
-            with open_sheets(
+            with open_dataset(
                 self.images,
                 None,
                 [ClassPlan(task)],
-                None,
-                per_class,
-                self.seed,
+                per_class=per_class,
+                seed=self.seed,
                 skip_bad=self.skip_bad,
             ) as sheets:
                 sizes.append(np.array([sheets.labels.count(label) for label in sheets.classes]))

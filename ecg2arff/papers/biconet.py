@@ -1,7 +1,6 @@
 """ECG-BiCoNet's five scenarios (Attallah), as published and without leaks."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,8 +17,9 @@ from ..evaluation.sweep import evaluate
 from ..evaluation.table_steps import headed
 from ..extraction.extract import extract
 from ..extractors.catalogue import NetOptions, is_model_file
-from ..extractors.fusion import DEFAULT_WAVELET, MEMBERS
-from ..extractors.nets.published import FUSION, weights_of
+from ..extractors.extractor import Extractor, block_of, check_weights
+from ..extractors.fusion import DEFAULT_WAVELET, FUSION, MEMBERS
+from ..extractors.nets.published import weights_of
 from ..files import StrPath
 from ..models.finetune.cost import seconds_to_learn
 from ..models.finetune.finetune import finetune
@@ -27,8 +27,7 @@ from ..models.finetune.settings import TuneSettings, preset
 from ..recipe import Recipe
 from ..reports.sweep import write_results
 from ..reports.tuning import write_tuning
-from ..runtime.run import Progress
-from ..runtime.workers import worker_count
+from ..runtime.run import Progress, worker_count
 from ..tables.storage import write_arff
 from ..tables.table import Table
 from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction
@@ -47,7 +46,6 @@ _SCENARIOS = {
     "III": (True, True, False),
     "IV": (True, True, True),
 }
-_WAVELET = re.compile(rf"\w+_{DEFAULT_WAVELET}\d+_\d+")
 _FOLD_COST = 0.0013  # core-seconds a sheet
 
 
@@ -86,9 +84,13 @@ class Biconet(Reproduction):
         make_engine(self.engine)
 
     @property
-    def _members(self) -> Sequence[Recipe]:
+    def _fusion(self) -> Extractor:
         options = NetOptions(VIEW, members=self.nets, without=self.without, weights=self.weights)
-        return options.recipes([FUSION])[0].members
+        return options.extractors([FUSION])[0]
+
+    @property
+    def _members(self) -> Sequence[Recipe]:
+        return self._fusion.recipe.members
 
     @property
     def _tuning(self) -> TuneSettings:
@@ -113,10 +115,9 @@ class Biconet(Reproduction):
         return sheets, seconds
 
     def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
-        from ..extractors.nets.loading import check_weights
 
         try:
-            check_weights(self._members)
+            check_weights([self._fusion])
         except WeightsError as error:
             raise WeightsError(error.missing, is_optional=True) from None
         experiments = []
@@ -176,7 +177,7 @@ class Biconet(Reproduction):
 
     def _sweep(self, table: Table, scenario: str, protocol: str, progress: Progress) -> Sweep:
         with_outputs, with_wavelets, selects = _SCENARIOS[scenario]
-        is_wavelet = np.array([bool(_WAVELET.fullmatch(a.name)) for a in table.attributes])
+        is_wavelet = np.array([DEFAULT_WAVELET in block_of(a.name)[1] for a in table.attributes])
         columns = np.flatnonzero(np.where(is_wavelet, with_wavelets, with_outputs))
         sweep = evaluate(
             table.take_columns(columns),

@@ -10,19 +10,18 @@ from ..classes import ClassPlan
 from ..errors import OptionError
 from ..evaluation.statistics.intervals import RATES
 from ..extractors.catalogue import NetOptions
+from ..extractors.extractor import Extractor, check_weights
 from ..extractors.nets.published import net_name, weights_of
 from ..files import StrPath
 from ..models.finetune.cost import seconds_to_learn
 from ..models.finetune.finetune import finetune
 from ..models.finetune.results import Tuning
 from ..models.finetune.settings import Testing, TuneSettings, preset
-from ..recipe import Recipe
 from ..reports import tuning_tables
 from ..reports.tables import Cell, Number, ResultTable, heading, percent
 from ..reports.tuning import write_tuning
 from ..reports.tuning_plots import speed_plot
-from ..runtime.run import Progress
-from ..runtime.workers import worker_count
+from ..runtime.run import Progress, worker_count
 from .base import READING_COST, VIEW, Report, Reproduction, shortcut_warnings
 
 logger = logging.getLogger(__name__)
@@ -51,11 +50,11 @@ class CovEcgnet(Reproduction):
         if not set(self.nets) <= set(NETS):
             raise OptionError(f"COV-ECGNet has the nets {', '.join(NETS)}")
         Testing(self.folds, self.first_folds)
-        _ = self._recipes, self._settings
+        _ = self._nets, self._settings
 
     @property
-    def _recipes(self) -> list[Recipe]:
-        return NetOptions(VIEW, weights=self.weights).recipes(self.nets)
+    def _nets(self) -> list[Extractor]:
+        return NetOptions(VIEW, weights=self.weights).extractors(self.nets)
 
     @property
     def _settings(self) -> TuneSettings:
@@ -65,13 +64,13 @@ class CovEcgnet(Reproduction):
         sizes, device = self._class_sizes(), self._chosen_device()
         sheets = int(max(map(sum, sizes)))
         parts = [size * (1 - 1 / self.folds) for size in sizes] * (self.first_folds or self.folds)
-        tuning = {r.net: seconds_to_learn(r, self._settings, parts, device) for r in self._recipes}
+        recipes = (net.recipe for net in self._nets)
+        tuning = {r.net: seconds_to_learn(r, self._settings, parts, device) for r in recipes}
         return sheets, {"reading": READING_COST * sheets / worker_count(self.jobs)} | tuning
 
     def run(self, folder: Path, command: str | None, progress: Progress) -> Report:
-        from ..extractors.nets.loading import check_weights
 
-        check_weights(self._recipes)
+        check_weights(self._nets)
         tunings = {}
         for task, net in itertools.product(self.tasks, self.nets):
             logger.info("%s, %d classes", net, task)

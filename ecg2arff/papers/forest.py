@@ -18,8 +18,7 @@ from ..extraction.extract import extract_nets
 from ..extractors.nets.published import net_name
 from ..reports.selection import write_selection
 from ..reports.sweep import write_results
-from ..runtime.run import Progress
-from ..runtime.workers import worker_count
+from ..runtime.run import Progress, worker_count
 from ..steps.pso import PsoSettings
 from ..tables.groups import NO_GROUPS
 from ..tables.storage import write_arff

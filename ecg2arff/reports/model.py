@@ -1,12 +1,11 @@
 """The files that `train` leaves: the model, Weka's copy of it, and the report of its scores."""
 
-import hashlib
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..files import OUTPUT_FOLDER, StrPath, atomic_path
+from ..files import OUTPUT_FOLDER, StrPath, atomic_path, file_digest
 from ..modelfiles.container import SUFFIX, TRAINED, peek_record
 from ..models.train import Training
 from ..ownership import check_replaceable
@@ -28,7 +27,7 @@ def write_model(
     if weka_model is not None:
         with atomic_path(weka_path) as scratch:
             scratch.write_bytes(weka_model)
-        model = replace(model, notes={**model.notes, _WEKA_DIGEST: _digest(weka_path)})
+        model = replace(model, notes={**model.notes, _WEKA_DIGEST: file_digest(weka_path)})
     elif _has_weka_model(path):  # which would pass for this model's
         weka_path.unlink()
         logger.warning("Removed %s, Weka's copy of the model that is being replaced", weka_path)
@@ -65,8 +64,4 @@ def weka_model_path(path: Path) -> Path:
 def _has_weka_model(path: Path) -> bool:
     """Tell whether the .model beside a model is the one that was written with it."""
     beside, recorded = weka_model_path(path), peek_record(path).get("notes", {}).get(_WEKA_DIGEST)
-    return beside.is_file() and recorded == _digest(beside)
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return beside.is_file() and recorded == file_digest(beside)

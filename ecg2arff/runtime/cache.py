@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import zlib
 
 import numpy as np
 
@@ -25,8 +26,8 @@ class ArrayCache:
     Each ends in its digest, since a crash can leave zeros that still read as numbers.
     """
 
-    def __init__(self, kind: str, key: str) -> None:
-        self._folder = cache_folder(f"{kind}/{key}")
+    def __init__(self, kind: str, key: str, packed: bool = False) -> None:
+        self._folder, self._packed = cache_folder(f"{kind}/{key}"), packed
 
     def get(self, name: str) -> np.ndarray | None:
         """Return the array, or None if it is absent or damaged."""
@@ -35,10 +36,12 @@ class ArrayCache:
         except OSError:
             return None
         content, seal = stored[:-_SEAL_BYTES], stored[-_SEAL_BYTES:]
-        return np.load(io.BytesIO(content)) if hashlib.sha256(content).digest() == seal else None
+        if hashlib.sha256(content).digest() != seal:
+            return None
+        return np.load(io.BytesIO(zlib.decompress(content) if self._packed else content))
 
     def put(self, name: str, array: np.ndarray) -> None:
-        content = io.BytesIO()
-        np.save(content, array)
+        np.save(file := io.BytesIO(), array)
+        content = zlib.compress(file.getvalue(), 1) if self._packed else file.getvalue()
         with atomic_path(self._folder / f"{name}.npy") as scratch:
-            scratch.write_bytes(content.getvalue() + hashlib.sha256(content.getvalue()).digest())
+            scratch.write_bytes(content + hashlib.sha256(content).digest())

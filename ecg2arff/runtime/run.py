@@ -1,10 +1,16 @@
-"""Where a net is to run, and how precisely, as the user asked. Nothing here needs torch."""
+"""Where and how work runs, as the user asked. Nothing here needs torch."""
 
+import importlib.util
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from ..errors import OptionError
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
 
 AUTO, FULL, HALF = PRECISIONS = ("auto", "full", "half")
 
@@ -48,3 +54,53 @@ def duration(seconds: float) -> str:
 
 def no_progress(task: str, done: int, total: int) -> None:
     """Ignore progress."""
+
+
+def worker_count(jobs: int | None) -> int:
+    """Resolve `jobs`: None, or scikit-learn's -1, means every core."""
+    from joblib import cpu_count
+
+    if jobs is None or jobs == -1:
+        return cpu_count()
+    if jobs < 1:
+        raise OptionError(f"--jobs must be at least 1, not {jobs}")
+    return jobs
+
+
+@dataclass(frozen=True)
+class Run:
+    """Changes how soon a result comes, and not what it is, save for a device's last digits."""
+
+    jobs: int | None = None
+    progress: Progress = no_progress
+    hardware: Hardware = field(default_factory=Hardware)
+    cluster: "Cluster | None" = None
+    is_task: bool = False  # which starts no workers of its own
+
+    def __post_init__(self) -> None:
+        worker_count(self.jobs)
+
+    @property
+    def cores(self) -> int:
+        """Those of this machine."""
+        return worker_count(self.jobs)
+
+    @property
+    def slots(self) -> int:
+        """How many tasks can run at once."""
+        return self.cluster.threads() if self.cluster else self.cores
+
+    @contextmanager
+    def on(self, scheduler: str | None) -> Iterator["Run"]:
+        """Yield this run on a Dask scheduler's cluster, if there is an address."""
+        if scheduler is None:
+            yield self
+            return
+        if not importlib.util.find_spec("distributed"):
+            raise OptionError(
+                '--scheduler needs its extra; in a clone of ecg2arff: pip install ".[cluster]"'
+            )
+        from .cluster import Cluster
+
+        with closing(Cluster(scheduler)) as cluster:
+            yield replace(self, cluster=cluster)

@@ -1,7 +1,6 @@
 """Running tasks on every core, in processes that can be stopped at once; or on a cluster."""
 
 import ctypes
-import importlib.util
 import itertools
 import os
 import platform
@@ -13,83 +12,29 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
-from contextvars import ContextVar
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import cloudpickle
 import psutil
-from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
-from ..errors import Ecg2ArffError, OptionError
+from ..errors import Ecg2ArffError
 from ..files import named_in_errors
-
-if TYPE_CHECKING:
-    from .cluster import Cluster
+from .run import Run
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 _POLL_SECONDS = 0.5
+_MOST_MAPPINGS, _TRIM_THRESHOLD = -4, -1  # glibc's numbers for them
 _worker_function: Callable[[Any], Any] | None = None
-_is_worker = ContextVar("is_worker", default=False)
-_cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 # loky replaces a worker that has grown, as a JVM does, and no task is lost by it.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
-
-
-def worker_count(jobs: int | None) -> int:
-    """Resolve `jobs`: None, or scikit-learn's -1, means every core."""
-    if jobs is None or jobs == -1:
-        return cpu_count()
-    if jobs < 1:
-        raise OptionError(f"--jobs must be at least 1, not {jobs}")
-    return jobs
-
-
-@contextmanager
-def using_scheduler(address: str | None) -> Iterator[None]:
-    """Within the block, Workers run on this Dask scheduler's cluster, if there is an address."""
-    if address is None:
-        yield
-        return
-    if not importlib.util.find_spec("distributed"):
-        raise OptionError(
-            '--scheduler needs its extra; in a clone of ecg2arff: pip install ".[cluster]"'
-        )
-    from .cluster import Cluster
-
-    with closing(Cluster(address)) as cluster:
-        before = _cluster.set(cluster)
-        try:
-            yield
-        finally:
-            _cluster.reset(before)
-
-
-def is_on_cluster() -> bool:
-    return _cluster.get() is not None
-
-
-def task_slots(jobs: int | None) -> int:
-    """Return how many tasks can run at once."""
-    cores, cluster = worker_count(jobs), _cluster.get()
-    return cluster.threads() if cluster else cores
-
-
-def _as_worker(function: Callable[[_Task], _Result], task: _Task) -> _Result:
-    """A task starts no workers of its own."""
-    before = _is_worker.set(True)
-    try:
-        return function(task)
-    finally:
-        _is_worker.reset(before)
 
 
 class Workers(Generic[_Task, _Result]):
@@ -104,18 +49,17 @@ class Workers(Generic[_Task, _Result]):
         self,
         function: Callable[[_Task], _Result],
         count: int,
+        run: Run,
         needs_process: bool = False,
         is_small: bool = False,
     ) -> None:
         self._function, self._count = function, count
         self._running: dict[Future[_Result], int] = {}
         self._pool, self._cleanup = None, ExitStack()
-        self._cluster = _cluster.get() if count and not (is_small or _is_worker.get()) else None
+        self._cluster = run.cluster if count and not is_small else None
         if self._cluster:
-            self._shared = self._cleanup.enter_context(
-                self._cluster.sharing(partial(_as_worker, function))
-            )
-        elif not _is_worker.get() and (count > 1 or (count == 1 and needs_process)):
+            self._shared = self._cleanup.enter_context(self._cluster.sharing(function))
+        elif not run.is_task and (count > 1 or (count == 1 and needs_process)):
             # Through a file: a pipe would make each worker wait for the last one's imports.
             scratch = self._cleanup.enter_context(tempfile.TemporaryDirectory())
             parcel = Path(scratch, "function.pickle")
@@ -200,10 +144,7 @@ def _exit_with_parent(parent: int, parcel: Path) -> None:
 
 def _work(task: Any) -> Any:
     assert _worker_function is not None
-    return _as_worker(_worker_function, task)
-
-
-_MOST_MAPPINGS, _TRIM_THRESHOLD = -4, -1
+    return _worker_function(task)
 
 
 def reuse_freed_memory() -> None:

@@ -1,6 +1,5 @@
 """A net's last layer as a step: trained on its frozen features, giving its class outputs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Self
@@ -14,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..engines.linear import fitted_logistic
 from ..errors import DataError
+from ..extractors.extractor import block_of
 from ..tables.table import Attribute
 
-_POOLED = re.compile(r"(.+)_(?:pool|fc1|fc2)_\d+")
+_POOLED = ("pool", "fc1", "fc2")
 
 
 class Heads(TransformerMixin, BaseEstimator):
@@ -55,8 +55,9 @@ def pooled_blocks(attributes: Sequence[Attribute]) -> dict[str, list[int]]:
     """Return the columns of each net's pooled features, which their names tell."""
     blocks = defaultdict(list)
     for column, attribute in enumerate(attributes):
-        if pooled := _POOLED.fullmatch(attribute.name):
-            blocks[pooled[1]].append(column)
+        net, layer = block_of(attribute.name)
+        if layer in _POOLED:
+            blocks[net].append(column)
     if not blocks:
         raise DataError("--heads needs a net's pooled features; extract them with --layer pool")
     return blocks

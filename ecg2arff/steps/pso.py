@@ -12,8 +12,8 @@ from ..engines import Engine
 from ..errors import OptionError
 from ..files import fingerprint
 from ..runtime.cache import ArrayCache, digest
-from ..runtime.run import Progress, no_progress
-from ..runtime.workers import Workers, task_slots
+from ..runtime.run import Progress, Run
+from ..runtime.workers import Workers
 from ..tables.table import Attribute
 from ..version import __version__
 from .fitness import CorrelationMerit, TreeAccuracy
@@ -50,8 +50,8 @@ class PsoSettings:
     def proposals(self) -> int:
         return self.particles * (self.iterations + 1)
 
-    def cores(self, jobs: int | None) -> int:
-        return min(task_slots(jobs), self.particles if self.is_slow else 1)
+    def cores(self, run: Run) -> int:
+        return min(run.slots, self.particles if self.is_slow else 1)
 
     def describe(self, engine: Engine) -> str:
         swarm = "ecg2arff's geometric swarm" if self.swarm == "geometric" else "pyswarms' BinaryPSO"
@@ -127,19 +127,17 @@ class Pso:
     engine: Engine
     seed: int
 
-    def run(
-        self, jobs: int | None = 1, progress: Progress = no_progress, resumable: bool = False
-    ) -> Search:
-        """Search. If `resumable`, trees' fitness is cached, so a second run replays at once."""
+    def search(self, run: Run, resumable: bool = False) -> Search:
+        """If `resumable`, trees' fitness is cached, so a second run replays at once."""
         settings, features = self.settings, len(self.attributes)
         cache = ArrayCache("fitness", self._key()) if resumable and settings.is_slow else None
         with Workers(
-            self._fitness(), settings.cores(jobs), self._needs_process, not settings.is_slow
+            self._fitness(), settings.cores(run), run, self._needs_process, not settings.is_slow
         ) as workers:
-            judge = _Judge(features, settings, workers, cache, progress)
+            judge = _Judge(features, settings, workers, cache, run.progress)
             swarm = SWARMS[settings.swarm]
             swarm(judge, features, settings.particles, settings.iterations, self.seed)
-        progress("Selecting", settings.proposals, settings.proposals)
+        run.progress("Selecting", settings.proposals, settings.proposals)
         return judge.search
 
     @property
@@ -148,7 +146,7 @@ class Pso:
 
     def core_seconds(self) -> float:
         """Estimate the cost of `run` on one core, by timing a typical proposal."""
-        with Workers(Pso._time_sample, 1, self._needs_process, is_small=True) as workers:
+        with Workers(Pso._time_sample, 1, Run(), self._needs_process) as workers:
             return dict(workers.run([self]))[0]
 
     def _time_sample(self) -> float:

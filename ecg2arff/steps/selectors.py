@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..engines import make_engine
+from ..runtime.run import Run
 from ..tables.table import Attribute
 from .pso import Pso, PsoSettings
 from .uncertainty import SuSettings
@@ -86,7 +87,7 @@ class PSOSelector(_Selector):
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
         pso = Pso(attributes, X, y, settings, make_engine(self.engine), seed)
-        self.search_ = pso.run(effective_n_jobs(self.n_jobs))
+        self.search_ = pso.search(Run(effective_n_jobs(self.n_jobs)))
         return self.search_.mask
 
 

@@ -2,8 +2,9 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -102,15 +103,6 @@ def _flaws(origin: Origin) -> tuple[int, ...]:
     return not facts.has_grid, facts.is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 
-def label_conflicts(origins: Sequence[Origin], labels: Sequence[str | None]) -> list[list[str]]:
-    """Return, for each recording that has several labels, a path under each."""
-    paths: dict[str, dict[str, str]] = {}
-    for origin, label in zip(origins, labels, strict=True):
-        if label:
-            paths.setdefault(origin.recording, {}).setdefault(label, origin.path)
-    return [list(by_label.values()) for by_label in paths.values() if len(by_label) > 1]
-
-
 def all_origins(table: Table) -> list[Origin]:
     """Return those of its rows, then those of any held-out rows."""
     parts = [table] if table.held_out is None else [table, table.held_out]
@@ -120,3 +112,37 @@ def all_origins(table: Table) -> list[Origin]:
 def files_left_out(table: Table) -> list[tuple[str, str]]:
     """Return the path of each copy that has no row, and that of its twin."""
     return [(copy.path, origin.path) for origin in all_origins(table) for copy in origin.left_out]
+
+
+@dataclass(frozen=True)
+class Copies:
+    paths: list[str]
+    labels: list[str | None]
+    is_exact: bool
+
+    @property
+    def path_of_label(self) -> dict[str, str]:
+        """The first file under each label. More than one is a conflict."""
+        pairs = sorted(zip(self.labels, self.paths, strict=True), key=lambda p: p[1], reverse=True)
+        return {label: path for label, path in pairs if label}
+
+    @property
+    def has_conflict(self) -> bool:
+        return len(self.path_of_label) > 1
+
+
+def sets_of_copies(origins: Sequence[Origin], labels: Sequence[str | None]) -> list[Copies]:
+    """Return each recording that has several files, those under different labels first."""
+    rows_by_recording = defaultdict(list)
+    for row, origin in enumerate(origins):
+        rows_by_recording[origin.recording].append(row)
+    found = [
+        Copies(
+            [origins[row].path for row in rows],
+            [labels[row] for row in rows],
+            len({origins[row].sha256 for row in rows}) == 1,
+        )
+        for rows in rows_by_recording.values()
+        if len(rows) > 1
+    ]
+    return sorted(found, key=lambda copies: not copies.has_conflict)

@@ -13,7 +13,8 @@ from PIL import Image
 
 from ..classes import can_agree
 from ..errors import ImageError, TooManyPixelsError
-from ..inputs.sheets.decoding import check_image
+from ..inputs.listing import RecordingFile
+from ..inputs.picture_files import PictureFile
 from ..models.model import LoadedModel
 from ..models.serving import ServedModels
 from ..reports.predictions import DISCLAIMER
@@ -60,7 +61,7 @@ def make_app(
 ) -> FastAPI:
     # One thread does all the reading: the nets use every core, and memory is that of one picture.
     reader, queue = ThreadPoolExecutor(1), Queue(limits.queue)
-    live = reader.submit(_warmed, models, device).result()
+    served = reader.submit(_warmed, models, device).result()
     # FastAPI's own documentation pages would fetch their scripts from elsewhere.
     app = FastAPI(
         title="ecg2arff", version=__version__, description=DISCLAIMER, docs_url=None, redoc_url=None
@@ -93,7 +94,7 @@ def make_app(
         """Return each model's report on one picture of an ECG sheet. The picture is not kept."""
         with queue.place():
             name, data = await receive_upload(request, limits)
-            outcome = await asyncio.wrap_future(reader.submit(_reports, live, name, data, limits))
+            outcome = await asyncio.wrap_future(reader.submit(_reports, served, name, data, limits))
         if isinstance(outcome, Reports):
             return outcome
         raise HTTPException(*outcome)
@@ -105,26 +106,27 @@ def make_app(
 
 def _warmed(models: Sequence[LoadedModel], device: str) -> ServedModels:
     """Read a blank picture, so that a broken model shows now and the first user does not wait."""
-    live, blank = ServedModels(models, device), io.BytesIO()
+    served, blank = ServedModels(models, device), io.BytesIO()
     Image.new("L", (640, 480), "white").save(blank, "PNG")
-    live.read(blank.getvalue(), "")
-    return live
+    served.read(PictureFile(blank.getvalue()), "")
+    return served
 
 
 def _reports(
-    live: ServedModels, name: str, data: bytes, limits: Limits
+    served: ServedModels, name: str, data: bytes, limits: Limits
 ) -> Reports | tuple[int, str]:
     """A refusal is returned, not raised: a traceback would keep the upload in memory."""
     try:
-        check_image(data, round(limits.megapixels * 1e6))
-        readings = live.read(data, name)
+        recording = RecordingFile(name, lambda: data).open()
+        recording.check(round(limits.megapixels * 1e6))
+        readings = served.read(recording, name)
     except TooManyPixelsError:
         return 413, f"The picture is over the limit of {limits.megapixels:g} megapixels."
     except ImageError as error:
         return 422, f"The file cannot be read ({error})."
-    reports = list(map(Report.of, live.models, readings))
+    reports = list(map(Report.of, served.models, readings))
     findings = [
-        (r.label, one.model.plans) for r, one in zip(reports, live.models, strict=True) if r.label
+        (r.label, one.model.plans) for r, one in zip(reports, served.models, strict=True) if r.label
     ]
     return Reports(predictions=reports, models_disagree=not can_agree(findings))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import OptionError
-from ..inputs.sheets.limits import MAX_PIXELS
+from ..inputs.limits import MAX_PIXELS
 
 
 @dataclass(frozen=True)

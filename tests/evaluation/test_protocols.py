@@ -119,13 +119,13 @@ def test_the_paper_protocol_is_the_experimenter_on_the_smote_file(weka):
 
 @pytest.fixture
 def rows_searched(monkeypatch):
-    seen, search = [], Pso.run
+    seen, search = [], Pso.search
 
     def recording(self, *arguments, **options):
         seen.append({row.tobytes() for row in self.X})
         return search(self, *arguments, **options)
 
-    monkeypatch.setattr(Pso, "run", recording)
+    monkeypatch.setattr(Pso, "search", recording)
     return seen
 
 

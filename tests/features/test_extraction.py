@@ -10,14 +10,14 @@ import torch
 from ecg2arff import ClassPlan, extract, extract_nets, read_arff
 from ecg2arff.errors import DataError, OptionError, UnreadableImagesError
 from ecg2arff.extractors.nets import backbone
-from ecg2arff.inputs.sheets import sheet
+from ecg2arff.inputs import picture_files
 from tests.builders import encoded, picture, saved, write_picture, write_sheets
 
 
 @pytest.fixture
 def decodes(monkeypatch):
-    calls, load = [], sheet.load_image
-    monkeypatch.setattr(sheet, "load_image", lambda *page: calls.append(1) or load(*page))
+    calls, load = [], picture_files.load_image
+    monkeypatch.setattr(picture_files, "load_image", lambda *page: calls.append(1) or load(*page))
     return calls
 
 
@@ -71,9 +71,9 @@ class Corners(torch.nn.Module):
 def test_several_nets_decode_each_image_once(sheets, decodes, monkeypatch):
     load = backbone.load_backbone
 
-    def light(recipe, hardware):
-        if recipe.net == "lenet":
-            return load(recipe, hardware)
+    def light(net, hardware):
+        if net.recipe.net == "lenet":
+            return load(net, hardware)
         return backbone.Backbone(Corners(), torch.device(hardware.device))
 
     monkeypatch.setattr(backbone, "load_backbone", light)

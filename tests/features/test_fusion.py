@@ -10,10 +10,10 @@ from safetensors.torch import save_file
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError, OptionError
+from ecg2arff.extractors.catalogue import NetOptions
 from ecg2arff.extractors.fusion import MEMBERS
 from ecg2arff.extractors.nets import backbone
-from ecg2arff.extractors.nets.published import recipe_for
-from ecg2arff.inputs.sheets import sheet
+from ecg2arff.inputs import picture_files
 from ecg2arff.inputs.sheets.views import adaptive_gamma
 from tests.builders import saved, write_picture
 
@@ -47,7 +47,7 @@ def test_biconet_gives_the_papers_300_coefficients_with_one_net_in_memory(
 
 def test_pinned_weights_and_sizes_are_timms():
     for net in (*MEMBERS, "resnet101", "mobilenetv2"):
-        recipe = recipe_for(net, "page")
+        recipe = NetOptions("page").extractor(net).recipe
         config = timm.models.get_pretrained_cfg(recipe.weights.partition(".")[0])
         assert (config.tag, config.input_size) == (
             recipe.weights.partition(".")[2],
@@ -58,8 +58,8 @@ def test_pinned_weights_and_sizes_are_timms():
 def test_members_share_one_decoding_and_like_repeats_the_fusion(
     sheets, seeded_weights, monkeypatch
 ):
-    decoded, load = [], sheet.load_image
-    monkeypatch.setattr(sheet, "load_image", lambda *page: decoded.append(1) or load(*page))
+    decoded, load = [], picture_files.load_image
+    monkeypatch.setattr(picture_files, "load_image", lambda *page: decoded.append(1) or load(*page))
     table = extract(sheets, "biconet", wavelet="db2", level=2, **SMALL)
     assert len(decoded) == len(table)
     expected = pywt.wavedec(extract(sheets, "lenet").X, "db2", "periodization", level=2)[0]
@@ -95,7 +95,7 @@ def test_local_weights_are_used_recorded_and_checked(sheets, seeded_weights):
     path = saved(table)
     assert "mine" not in path.read_text()
     np.testing.assert_array_equal(extract(sheets, like=path, weights=weights).X, table.X)
-    with pytest.raises(OptionError, match="name the same local files"):
+    with pytest.raises(OptionError, match="add --weights resnet18=FILE"):
         extract(sheets, like=path)
     with pytest.raises(NetError, match="does not hold the weights"):
         extract(sheets, "mobilenetv2", weights={"mobilenetv2": "mine.safetensors"})

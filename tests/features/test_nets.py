@@ -8,12 +8,12 @@ from PIL import Image
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError
+from ecg2arff.extractors.catalogue import NetOptions
 from ecg2arff.extractors.nets.backbone import Backbone
 from ecg2arff.extractors.nets.devices import with_device_chosen
 from ecg2arff.extractors.nets.frozen import FrozenNet
 from ecg2arff.extractors.nets.lenet import trained_lenet
 from ecg2arff.extractors.nets.loading import load_net
-from ecg2arff.extractors.nets.published import recipe_for
 from ecg2arff.runtime.run import Hardware
 from tests.builders import picture, write_picture
 
@@ -75,11 +75,14 @@ def test_lenet_reads_held_out_digits(real_data):
 
 
 def test_names_resolve_to_pinned_weights():
-    assert recipe_for("VGG16.tv_in1k", "page") == recipe_for("vgg16", "page")
-    inception = recipe_for("inception_v3", "page")
+    assert (
+        NetOptions("page").extractor("VGG16.tv_in1k").recipe
+        == NetOptions("page").extractor("vgg16").recipe
+    )
+    inception = NetOptions("page").extractor("inception_v3").recipe
     assert (inception.weights, inception.height) == ("inception_v3.tv_in1k", 299)
     with pytest.raises(NetError, match="did you mean vgg16"):
-        recipe_for("vgg-16", "page")
+        NetOptions("page").extractor("vgg-16")
 
 
 def test_a_failed_download_is_an_error_not_random_weights(monkeypatch, sheets):
@@ -141,7 +144,7 @@ def test_reduced_precision_is_used_only_where_it_agrees(fault, later_error):
 
 
 def test_folding_a_resnets_normalisations_changes_no_feature(seeded_weights):
-    recipe = recipe_for("resnet18", "page")
+    recipe = NetOptions("page").extractor("resnet18").recipe
     prepare, net = load_net(recipe)
     torch.manual_seed(0)
     for layer in net.modules():

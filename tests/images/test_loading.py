@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps, TiffImagePlugin
 
 from ecg2arff.errors import ImageError
-from ecg2arff.inputs.sheets.decoding import check_image, load_image
+from ecg2arff.inputs.picture_files import PictureFile, load_image
 from tests.builders import encoded, picture
 
 CLEAN = picture(size=(150, 101))
@@ -127,7 +127,7 @@ def png_claiming(width, height):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_refused_from_the_header_alone(data, reason):
-    for function in (check_image, load_image):
+    for function in (lambda data: PictureFile(data).check(), load_image):
         with pytest.raises(ImageError, match=reason):
             function(data)
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from ecg2arff import predict
-from ecg2arff.inputs.sheets.sheet import Sheet
+from ecg2arff.inputs.picture_files import PictureFile
 from tests.builders import encoded
 from tests.images.test_trace import WHITE, drawing, drawn_sheet, read, signal
 
@@ -67,8 +67,10 @@ def test_no_real_upright_sheet_is_turned_and_most_are_turned_back(real_data):
     ]
     restored = 0
     for number, path in enumerate(paths):
-        sheet, quarters = Sheet(path.read_bytes()), 1 + number % 3
+        sheet, quarters = PictureFile(path.read_bytes()).picture(), 1 + number % 3
         assert (sheet.lifted.quarter_turns, sheet.lifted.is_negative) == (0, False), path.name
-        turned = Sheet(encoded(sheet.image.rotate(-90 * quarters, expand=True), "BMP"))
+        turned = PictureFile(
+            encoded(sheet.image.rotate(-90 * quarters, expand=True), "BMP")
+        ).picture()
         restored += turned.lifted.quarter_turns == quarters
     assert restored >= 0.9 * len(paths)

@@ -7,8 +7,7 @@ from PIL import Image, ImageDraw
 
 from ecg2arff import extract
 from ecg2arff.errors import ImageError
-from ecg2arff.inputs.sheets.decoding import check_image, load_image
-from ecg2arff.inputs.sheets.sheet import Sheet
+from ecg2arff.inputs.picture_files import PictureFile, load_image
 from tests.builders import encoded, picture, text_file
 from tests.images.test_trace import drawn_sheet
 
@@ -31,9 +30,10 @@ def pages(file_format, first, *others):
 @pytest.mark.parametrize("file_format", ["PDF", "TIFF"])
 def test_the_page_with_the_ecg_is_taken(file_format):
     blank = Image.new("RGB", (400, 300), "white")
-    assert Sheet.find(pages(file_format, cover(), drawn_sheet(), blank)).image.size == (1160, 800)
+    sheet = PictureFile(pages(file_format, cover(), drawn_sheet(), blank)).picture()
+    assert sheet.image.size == (1160, 800)
     with pytest.raises(ImageError, match="no page with a clear ECG; choose one with --page"):
-        Sheet.find(pages(file_format, cover(), blank))
+        PictureFile(pages(file_format, cover(), blank)).picture()
 
 
 def test_several_ecgs_need_page_and_each_page_has_its_own_row(refused):
@@ -52,10 +52,10 @@ def test_several_ecgs_need_page_and_each_page_has_its_own_row(refused):
 def test_many_pages_and_animations_are_refused_from_the_header():
     frames = [picture(seed) for seed in range(21)]
     with pytest.raises(ImageError, match="has 21 pages, over the 20"):
-        check_image(pages("PDF", *frames))
-    check_image(pages("PDF", *frames), page=21)
+        PictureFile(pages("PDF", *frames)).check()
+    PictureFile(pages("PDF", *frames), page=21).check()
     with pytest.raises(ImageError, match="an animation"):
-        check_image(pages("GIF", *frames[:2]))
+        PictureFile(pages("GIF", *frames[:2])).check()
 
 
 @pytest.mark.parametrize("depth", [1, 3])

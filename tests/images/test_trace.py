@@ -9,9 +9,9 @@ from sklearn.datasets import load_sample_images
 
 from benchmarks.photos import photograph
 from ecg2arff import extract
+from ecg2arff.inputs.picture_files import PictureFile
 from ecg2arff.inputs.sheets import drawing
 from ecg2arff.inputs.sheets.inkprint import MIN_LIKENESS, likeness, matching_pairs
-from ecg2arff.inputs.sheets.sheet import Sheet
 from ecg2arff.inputs.sheets.waveforms import RHYTHMS, simulate
 from ecg2arff.linking import linked_groups
 from tests.builders import encoded, picture
@@ -35,7 +35,7 @@ def drawn_sheet(seed=0, heading="No. 1", paper="pink"):
 
 
 def read(image, file_format="BMP", **options):
-    return Sheet(encoded(image, file_format, **options))
+    return PictureFile(encoded(image, file_format, **options)).picture()
 
 
 def agreement(sheet, slack):
@@ -57,7 +57,7 @@ def test_a_scan_gives_its_true_ink_on_any_paper(paper):
 
 @pytest.mark.parametrize(("seed", "paper"), list(enumerate(PAPERS)))
 def test_a_photo_is_straightened_and_loses_its_shadows(seed, paper):
-    sheet = Sheet(photograph(drawn_sheet(paper=paper), seed, tilt=15)[0])
+    sheet = PictureFile(photograph(drawn_sheet(paper=paper), seed, tilt=15)[0]).picture()
     assert sheet.area.is_grid
     assert min(agreement(sheet, slack=7)) > 0.93
 
@@ -106,14 +106,14 @@ def test_other_pictures_have_no_grid_and_are_shown_whole():
 
 def test_every_wild_sheet_has_a_grid_and_ink(real_data):
     for path in sorted((real_data / "wild").iterdir()):
-        sheet = Sheet(path.read_bytes())
+        sheet = PictureFile(path.read_bytes()).picture()
         assert sheet.area.mask(100, 100).mean() > 0.75, path.name
         assert 0.008 < (np.asarray(sheet.view("trace")) < 200).mean() < 0.08, path.name
 
 
 def test_khans_headers_and_footers_are_cut_off(real_data):
     for path in sorted((real_data / "khan-originals").rglob("*.jpg")):
-        sheet = Sheet(path.read_bytes())
+        sheet = PictureFile(path.read_bytes()).picture()
         (_, top), _, (_, bottom), _ = sheet.area.corners()
         assert sheet.area.is_grid or not path.name.startswith(("Binder", "Normal"))
         header = 0.17 if sheet.area.is_grid else 0.12  # without a grid, a tall trace decides
@@ -127,7 +127,7 @@ def test_copies_share_an_inkprint_and_other_recordings_do_not():
         read(sheet.rotate(2, Image.Resampling.BICUBIC, expand=True, fillcolor="white")),
         read(sheet.crop((46, 120, 1110, 750))),
         read(drawn_sheet(heading="Another name", paper="green")),
-        Sheet(photograph(sheet, 1)[0]),
+        PictureFile(photograph(sheet, 1)[0]).picture(),
     ]
     original, *others = (read(drawn_sheet(seed)).facts().inkprint for seed in range(6))
     prints = [copy.facts().inkprint for copy in copies]

@@ -15,7 +15,8 @@ from ecg2arff.errors import OptionError
 from ecg2arff.evaluation.preparing import load_study
 from ecg2arff.evaluation.results import Strictness
 from ecg2arff.evaluation.statistics.metrics import Scores
-from ecg2arff.extractors.leads import lead_names, region_masks
+from ecg2arff.extractors.nets.frozen import region_masks
+from ecg2arff.inputs.picture_files import PictureFile
 from ecg2arff.inputs.sheets.drawing import draw_sheet
 from ecg2arff.modelfiles.familiarity import Familiarity
 from ecg2arff.models.card import Card
@@ -37,7 +38,9 @@ def test_its_features_are_those_of_extract_from_the_cache_or_live(trained, monke
     monkeypatch.setenv("ECG2ARFF_CACHE", "empty")
     paths = [trained.new / origin.path for origin in table.origins][:6]
     predictions, live = predict(trained.model, paths), ServedModels([loaded])
-    readings = [live.read(path.read_bytes(), str(path))[0].prediction for path in paths]
+    readings = [
+        live.read(PictureFile(path.read_bytes()), str(path))[0].prediction for path in paths
+    ]
     has_label = [one.label is not None for one in predictions]
     assert sum(has_label) >= 3
     np.testing.assert_allclose(shares(predictions), expected[:6][has_label], atol=1e-4)
@@ -151,7 +154,7 @@ def test_the_region_with_a_planted_mark_weighs_most(trained):
     model = train(extract("sheets", "lenet"), classifier="logistic", **QUICK).model
     model.write(Path("model.safetensors"))
     (reading,) = ServedModels([load_model("model.safetensors")]).read(
-        encoded(marked(0), "JPEG", quality=90), ""
+        PictureFile(encoded(marked(0), "JPEG", quality=90)), ""
     )
     assert reading.prediction.label == "marked"
     assert divmod(reading.regions.argmax(), 4) == (1, 3)
@@ -165,13 +168,13 @@ def test_each_lead_region_is_weighed_by_its_own_features(trained, seeded_weights
     table = extract("sheets", "leads")
     model = train(table, **QUICK).model
     assert model.card.method.startswith("Logistic")
-    is_own = np.array(["_row3_col2_" in name for name in lead_names()])
+    is_own = np.array(["_row3_col2_" in a.name for a in table.attributes])
     mean, weights = model.familiarity.mean, np.zeros((len(is_own), 2))
     weights[is_own, 0] = np.sign(table.X[0] - mean)[is_own]
     planted = Linear(mean, np.ones(len(mean)), weights, np.zeros(2))
     replace(model, voters=(planted,)).write(Path("model.safetensors"))
     data = Path("sheets", table.origins[0].path).read_bytes()
-    (reading,) = ServedModels([load_model("model.safetensors")]).read(data, "")
+    (reading,) = ServedModels([load_model("model.safetensors")]).read(PictureFile(data), "")
     assert np.argwhere(reading.regions > 1e-6).tolist() == [[2, 1]]
 
 

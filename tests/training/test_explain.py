@@ -82,7 +82,7 @@ def model():
 
 
 def test_score_cam_runs_in_batches_that_do_not_change_it(model):
-    network, sizes = load_network(model, NetOptions()), []
+    network, sizes = load_network(NetOptions().extractor(str(model))), []
     network.backbone.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
     picture = torch.tensor(np.asarray(marked_picture(99, corner=1, size=(28, 28))))
     small = score_cam(network, picture, 0, 7, lambda *_: None)

@@ -74,7 +74,7 @@ def test_tuned_features_of_noise_are_scored_only_where_the_net_never_looked(weka
         evaluate(extract(write_sheets("new", {"a": 5, "b": 5}), model), **FOLDS).protocol
         == "strict"
     )
-    with pytest.raises(OptionError, match="add --net with its model file"):
+    with pytest.raises(OptionError, match="add --net FILE"):
         extract(noise, like=path)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from ...recipe import Recipe
+from ...errors import NetError
 from ...runtime.run import HALF, Hardware
 from .devices import (
     SMALLER_NET,
@@ -17,8 +17,7 @@ from .devices import (
     moved,
 )
 from .frozen import FrozenNet
-from .leads_net import LeadsNet
-from .published import LEADS
+from .published import Net
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +83,8 @@ class Backbone:
                 logger.warning("Half precision overflowed, so the rest runs in full precision")
                 self._reduced = None
                 return self(pictures)
+            if not np.isfinite(result).all():
+                raise NetError("the net gave values that are not finite; try --device cpu")
             return result
 
         return rows
@@ -125,15 +126,8 @@ class Backbone:
         return pictures
 
 
-def frozen_net(recipe: Recipe) -> torch.nn.Module:
-    """Return what maps (n, height, width) bytes to the recipe's rows."""
-    return LeadsNet(recipe) if recipe.net == LEADS else FrozenNet(recipe)
-
-
-def load_backbone(recipe: Recipe, hardware: Hardware) -> Backbone:
+def load_backbone(net: Net, hardware: Hardware) -> Backbone:
     """The device must have been chosen."""
     device, is_asked = torch.device(hardware.device), hardware.precision == HALF
     with if_out_of_memory(device, SMALLER_NET):
-        return Backbone(
-            frozen_net(recipe), device, hardware.batch_size, half_type(hardware), is_asked
-        )
+        return Backbone(net.module(), device, hardware.batch_size, half_type(hardware), is_asked)

@@ -10,8 +10,7 @@ from functools import cache
 import torch
 
 from ...errors import NetError
-from ...runtime.run import AUTO, FULL, Hardware
-from ...runtime.workers import worker_count
+from ...runtime.run import AUTO, FULL, Hardware, worker_count
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from ...recipe import Recipe
-from ..leads import region_masks
+from ..extractor import COLUMNS, ROWS
 from .loading import Normalise, load_backbone_tensors, load_net
 
 
@@ -83,3 +83,12 @@ class FrozenNet(nn.Module):
 def are_feature_maps(maps: torch.Tensor) -> bool:
     """A transformer has tokens instead, or its channels last."""
     return maps.ndim == 4 and maps.shape[1] >= maps.shape[3]
+
+
+def region_masks(height: int, width: int) -> np.ndarray:
+    """Return, region by region, the share of each cell of a small map that lies in it."""
+    down, across = (
+        np.eye(parts, dtype=np.float32).repeat(cells, axis=1).reshape(parts, cells, parts).mean(2)
+        for parts, cells in ((ROWS, height), (COLUMNS, width))
+    )
+    return np.einsum("ry,cx->rcyx", down, across).reshape(-1, height, width)

@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from ...recipe import Recipe
-from ..leads import COLUMNS, ROWS
+from ..extractor import COLUMNS, ROWS
 from ..rhythm import rhythm_measures
 from .frozen import load_frozen
 

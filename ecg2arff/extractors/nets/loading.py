@@ -11,7 +11,6 @@ from ...errors import NetError, WeightsError
 from ...inputs.sheets.views import ZSCORE
 from ...modelfiles.checkpoint import BACKBONE
 from ...recipe import Recipe
-from ..catalogue import is_tuned
 from .devices import is_out_of_memory, memory_format
 from .lenet import LeNetFeatures
 from .published import LENET_WEIGHTS
@@ -43,7 +42,7 @@ def load_net(recipe: Recipe) -> tuple[Normalise, torch.nn.Module]:
     else:
         net = _timm_net(recipe)
         mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
-    if is_tuned(recipe):
+    if recipe.is_tuned:
         try:
             load_backbone_tensors(net, load_file(str(recipe.file)))
         except (RuntimeError, SafetensorError):
@@ -59,25 +58,13 @@ def load_backbone_tensors(net: torch.nn.Module, tensors: Mapping[str, torch.Tens
     net.load_state_dict(own)
 
 
-def check_weights(recipes: Sequence[Recipe]) -> None:
-    """Load each net once, so that all missing weights are named before any long work."""
-    missing: dict[str, str] = {}
-    for recipe in recipes:
-        try:
-            load_net(recipe)
-        except WeightsError as error:
-            missing |= error.missing
-    if missing:
-        raise WeightsError(missing)
-
-
 def _timm_net(recipe: Recipe) -> torch.nn.Module:
     import timm
 
     name = recipe.architecture
     if name not in timm.list_pretrained():  # it may come from a model file, and name any source
         raise NetError(f"timm has no net {name}")
-    if is_tuned(recipe):
+    if recipe.is_tuned:
         return timm.create_model(name, pretrained=False, num_classes=0)
     try:
         local = {"pretrained_cfg_overlay": _local_weights(recipe.file)} if recipe.file else {}

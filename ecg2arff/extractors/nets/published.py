@@ -1,23 +1,31 @@
-"""Net names, and the recipes that they stand for."""
+"""A published net as an extractor: its names, and the weights that they stand for."""
 
-import difflib
-import hashlib
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from ...errors import NetError, OptionError
-from ...files import StrPath
-from ...inputs.sheets.views import TRACE, VIEWS
+import numpy as np
+
+from ...errors import OptionError, UnknownNetError
+from ...files import StrPath, fingerprint
+from ...inputs.sheets.views import DEFAULT_VIEW, GAMMA
 from ...recipe import Recipe
+from ...runtime.run import Hardware
+from ..extractor import POOL, Direct
+
+if TYPE_CHECKING:
+    import torch
+
+    from ..catalogue import NetOptions
+    from .backbone import Backbone
 
 DEFAULT_NET = "vgg16"
-DEFAULT_VIEW = TRACE
 LENET_WEIGHTS = "lenet.mnist_v1"
-LEADS, FUSION = "leads", "biconet"
 
 # Weights, layer, height and width. Known here so that a cached run need not import torch.
-_PINNED = {
+PINNED = {
     "lenet": (LENET_WEIGHTS, "fc1", 28, 28),
     "resnet18": ("resnet18.a1_in1k", "pool", 224, 224),
     "resnet50": ("resnet50.a1_in1k", "pool", 224, 224),
@@ -28,10 +36,9 @@ _PINNED = {
     "inception_resnet_v2": ("inception_resnet_v2.tf_in1k", "pool", 299, 299),
     "xception": ("legacy_xception.tf_in1k", "pool", 299, 299),
     "mobilenetv2": ("mobilenetv2_100.ra_in1k", "pool", 224, 224),
-    LEADS: ("resnet18.tv_in1k", "regions", 448, 768),
 }
 _ALIASES = {"resnet": "resnet50"} | {
-    _PINNED[net][0]: net for net in ("lenet", "resnet18", "resnet50", "vgg16")
+    PINNED[net][0]: net for net in ("lenet", "resnet18", "resnet50", "vgg16")
 }
 
 
@@ -40,37 +47,75 @@ def net_name(net: str) -> str:
     return _ALIASES.get(net, net)
 
 
-def is_named_net(net: str) -> bool:
-    return net_name(net) in (*_PINNED, FUSION)
-
-
 def weights_of(net: str, weights: Mapping[str, StrPath]) -> dict[str, StrPath]:
     """Keep the entries that name this net, by any of its names."""
     return {name: path for name, path in weights.items() if net_name(name) == net}
 
 
-def recipe_for(net: str, view: str, weights: Mapping[str, StrPath] | None = None) -> Recipe:
-    """Resolve a net's name, ours or timm's, to pinned weights or to its file in `weights`."""
-    if view not in VIEWS:
-        raise OptionError(f"there is no view '{view}'; choose from {', '.join(VIEWS)}")
-    net = net_name(net)
-    if net == LEADS and view != TRACE:
-        raise OptionError("--net leads reads the trace; leave out --view")
-    recipe = Recipe(view, net, *_PINNED[net]) if net in _PINNED else _timm_recipe(net, view)
-    for name, path in (weights or {}).items():
-        if net_name(name) == net:
-            if Path(path).suffix not in (".safetensors", ".pth") or recipe.weights == LENET_WEIGHTS:
+@dataclass(frozen=True, eq=False)
+class Net(Direct):
+    """Gives the values before the net's classifier. Only a `loaded` one has a `backbone`."""
+
+    USES_DEVICE = True
+    IS_WHOLE_NET: ClassVar[bool] = True  # so that all its layers can be tuned, and explained
+
+    backbone: "Backbone | None" = None
+
+    @classmethod
+    def named(cls, name: str, options: "NetOptions") -> Self:
+        options.layers([POOL], [POOL], name)
+        recipe = cls._published(name, options.view or DEFAULT_VIEW)
+        for path in map(Path, weights_of(name, options.weights).values()):
+            if path.suffix not in (".safetensors", ".pth") or recipe.weights == LENET_WEIGHTS:
                 raise OptionError(
                     f"--weights takes a timm net's .safetensors or .pth file, not {name}={path}"
                 )
-            return with_weights_from(recipe, Path(path))
-    return recipe
+            recipe = recipe.with_weights_from(path)
+        return cls(replace(recipe, preprocess=options.steps or ()))
 
+    @classmethod
+    def _published(cls, name: str, view: str) -> Recipe:
+        return Recipe(view, name, *PINNED[name]) if name in PINNED else _timm_recipe(name, view)
 
-def with_weights_from(recipe: Recipe, path: Path) -> Recipe:
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return replace(recipe, weights=f"{recipe.architecture}@{digest}", file=path)
+    @property
+    def input_key(self) -> str:
+        recipe = self.recipe
+        return fingerprint(recipe.view, recipe.height, recipe.width, GAMMA in recipe.preprocess)
+
+    def module(self) -> "torch.nn.Module":
+        """Return what maps (n, height, width) bytes to rows."""
+        from .frozen import FrozenNet
+
+        return FrozenNet(self.recipe)
+
+    def check(self) -> None:
+        self.module()
+
+    def loaded(self, hardware: Hardware) -> Self:
+        from .backbone import load_backbone
+
+        return replace(self, backbone=load_backbone(self, hardware))
+
+    def using_cores(self, jobs: int | None) -> AbstractContextManager[None]:
+        from .devices import using_cores
+
+        return using_cores(jobs)
+
+    @property
+    def batch_size(self) -> int:
+        assert self.backbone
+        return self.backbone.batch_size
+
+    def rows(self, batch: np.ndarray) -> np.ndarray:
+        return self.start(batch)()
+
+    def start(self, batch: np.ndarray) -> Callable[[], np.ndarray]:
+        assert self.backbone
+        return self.backbone.start(batch)
+
+    def with_each_region_evened(self, prepared: np.ndarray) -> np.ndarray:
+        assert self.backbone
+        return self.backbone.with_each_region_evened(prepared)
 
 
 def _timm_recipe(net: str, view: str) -> Recipe:
@@ -79,9 +124,7 @@ def _timm_recipe(net: str, view: str) -> Recipe:
     pretrained = timm.list_pretrained()
     architectures = {name.partition(".")[0] for name in pretrained}
     if net not in architectures and net not in pretrained:
-        close = difflib.get_close_matches(net, sorted({*_PINNED, FUSION, *architectures}), n=3)
-        hint = f"did you mean {' or '.join(close)}?" if close else f"try {', '.join(_PINNED)}"
-        raise NetError(f"'{net}' is not a net with pretrained weights; {hint}")
+        raise UnknownNetError(net, architectures)
     config = timm.models.get_pretrained_cfg(net)
     architecture = net.partition(".")[0]
     weights = f"{architecture}.{config.tag}" if config.tag else architecture

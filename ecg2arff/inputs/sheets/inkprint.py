@@ -78,7 +78,7 @@ def _matches(
 def are_turned(prints: Sequence[bytes], known: Sequence[bytes]) -> np.ndarray:
     """Mark the prints that would be far more like the known ones if turned over or mirrored.
 
-    Sheets of one machine share their lead names and baselines. Mirroring flips every other sign.
+    Dataset of one machine share their lead names and baselines. Mirroring flips every other sign.
     """
     is_turned = np.zeros(len(prints), bool)
     if not any(prints) or not known:

@@ -4,46 +4,30 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ...errors import ImageError, some
-from ...recipe import Recipe
 from ...runtime.cache import digest
-from .decoding import count_pages, file_facts, load_image
 from .facts import MARGINS_SHAPE, PAPER_FACTS, Facts
 from .inkprint import inkprint
-from .limits import pages_to_read
 from .trace.area import Area
 from .trace.orientation import Lifted, lifted_upright
 from .trace.shading import darkness, resized
 from .trace.strokes import find_strokes
-from .views import GAMMA, TRACE, net_input
+from .views import TRACE
 
 _MARGINS_SEARCH_SIZE = 768
 _BLANK = 192
 
 
 class Sheet:
-    """`page` is the picture in grey, as it was given. `area` lies on it."""
+    """`image` has the mode L or RGB, and `page` is it in grey. `area` lies on it."""
 
     # Not cached_property, whose one lock for all instances would let only one thread work.
     _lifted: Lifted | None = None
 
-    def __init__(self, data: bytes, index: int = 0) -> None:
-        self._data, self._index = data, index
-        self.image = load_image(data, index)
-        self.page = self.image.convert("L")
-
-    @classmethod
-    def find(cls, data: bytes, page: int | None = None) -> "Sheet":
-        """Return the file's only page, the one asked for, or the only one that has an ECG."""
-        indices = pages_to_read(count_pages(data), page)
-        if len(indices) == 1:
-            return cls(data, indices[0])
-        with_ecg = [index for index in indices if cls(data, index)._has_traces()]
-        if len(with_ecg) == 1:
-            return cls(data, with_ecg[0])
-        numbers = some(str(index + 1) for index in with_ecg)
-        found = f"an ECG on each of the pages {numbers}" if with_ecg else "no page with a clear ECG"
-        raise ImageError(f"has {found}; choose one with --page, or save it alone")
+    def __init__(
+        self, image: Image.Image, file_type: int = 0, dpi: int = 0, jpeg_step: int = 0
+    ) -> None:
+        self.image, self.page = image, image.convert("L")
+        self._file_facts = (*image.size, file_type, int(image.mode == "RGB"), dpi, jpeg_step)
 
     @property
     def lifted(self) -> Lifted:
@@ -58,10 +42,6 @@ class Sheet:
     def view(self, name: str) -> Image.Image:
         return Image.fromarray(self.lifted.trace) if name == TRACE else self.page
 
-    def input_for(self, recipe: Recipe) -> Image.Image:
-        gamma = GAMMA in recipe.preprocess
-        return net_input(self.view(recipe.view), recipe.height, recipe.width, gamma)
-
     def facts(self) -> Facts:
         lifted, area = self.lifted, self.lifted.area
         margins, margin_grey = _margins(lifted.grey, area)
@@ -70,7 +50,7 @@ class Sheet:
             paper = (area.is_grid, *_box(area), *_colours(lifted.cut_out, lifted.trace))
             ink = inkprint(lifted.trace)
         return Facts(
-            (*self.image.size, *file_facts(self._data, self._index, self.image)),
+            self._file_facts,
             (*map(int, paper), margin_grey),
             margins.tobytes(),
             ink,
@@ -82,7 +62,7 @@ class Sheet:
             lifted.uprightness,
         )
 
-    def _has_traces(self) -> bool:
+    def has_traces(self) -> bool:
         """A form's table or a blank back can pass for a grid, but has no long, wavy strokes."""
         is_ink = (self.lifted.trace < _BLANK).view(np.uint8)
         return not self.area.is_whole_picture and find_strokes(is_ink) is not None

@@ -8,6 +8,7 @@ from PIL import Image
 from ...errors import OptionError
 
 PAGE, TRACE = VIEWS = ("page", "trace")
+DEFAULT_VIEW = TRACE
 GAMMA, ZSCORE = PREPROCESSING = ("gamma", "zscore")
 
 # COV-ECGNet does not give this constant.

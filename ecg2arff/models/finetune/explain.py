@@ -11,13 +11,13 @@ from PIL import Image
 from ...errors import DataError, ImageError, NetError, OptionError, some
 from ...evaluation.settings import check_choice
 from ...extractors.catalogue import NetOptions
-from ...extractors.nets.published import LEADS
+from ...extractors.nets.published import Net
+from ...extractors.nets.tuned import TunedNet
 from ...files import StrPath
 from ...inputs.listing import open_images
-from ...inputs.sheets.decoding import image_digest
+from ...inputs.recording import Recording
 from ...inputs.sheets.sheet import Sheet
 from ...inputs.sheets.views import TRACE
-from ...modelfiles.checkpoint import Checkpoint
 from ...runtime.run import Hardware, Progress, no_progress
 from ...tables.table import Origin
 
@@ -65,13 +65,15 @@ def explain(
     """Map the evidence for `label`, by default the predicted class, of a model from `finetune`."""
     check_choice("method", method, *METHODS)
     hardware = Hardware(device, batch_size=batch_size)
-    checkpoint = Checkpoint.read(Path(model))
+    tuned = TunedNet.named(str(model), NetOptions(weights=weights or {}))
+    checkpoint = tuned.model
     recipe, classes = checkpoint.recipe, checkpoint.classes
     if label is not None and label not in classes:
         raise OptionError(f"{model} has no class '{label}'; its classes are {some(classes, 30)}")
-    if recipe.net == LEADS:
-        raise NetError(f"explain needs a net that pools the whole picture, which {LEADS} does not")
-    sheet, sha256 = _read_sheet(Path(image), page)
+    if not (isinstance(tuned.net, Net) and tuned.net.IS_WHOLE_NET):
+        raise NetError(f"explain needs a net that pools the whole picture, unlike {recipe.net}")
+    recording = _read(Path(image), page)
+    sheet, origin = recording.picture(), Origin("", recording.digest, facts=recording.facts())
 
     import torch
 
@@ -81,9 +83,9 @@ def explain(
 
     chosen = torch.device(with_device_chosen(hardware).device)
     with if_out_of_memory(chosen, "use a smaller --batch-size, or another --device"):
-        network = load_network(Path(model), NetOptions(weights=weights or {}))
+        network = load_network(tuned)
         moved(network, chosen)
-        picture = torch.tensor(np.asarray(sheet.input_for(recipe)), device=chosen)
+        picture = torch.tensor(tuned.net.prepare(recording), device=chosen)
         with torch.no_grad():
             probabilities = network(picture[None])[0].softmax(dim=0).tolist()
         target = classes.index(label) if label is not None else int(np.argmax(probabilities))
@@ -109,18 +111,18 @@ def explain(
         else float(small[is_outside].sum() / small.sum()),
         outside_area=None if is_unknown else float(is_outside.mean()),
         view=recipe.view,
-        is_seen=bool(checkpoint.has_seen([Origin("", sha256, facts=sheet.facts())])[0]),
+        is_seen=bool(checkpoint.has_seen([origin])[0]),
         confounded_classes=checkpoint.confounded_classes,
     )
 
 
-def _read_sheet(path: Path, page: int | None) -> tuple[Sheet, str]:
+def _read(path: Path, page: int | None) -> Recording:
     with open_images(path, page) as (files, _):
         if len(files) > 1:
             raise DataError(f"{path} holds {len(files):,} images, and explain takes one")
         try:
-            data = files[0].read()
-            return Sheet.find(data, page), image_digest(data, page)
+            (recording := files[0].open()).picture()
+            return recording
         except ImageError as error:
             raise ImageError(f"cannot read {path}: {error}") from None
 

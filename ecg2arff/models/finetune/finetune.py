@@ -10,27 +10,27 @@ import numpy as np
 from ...classes import Classes, plans_of
 from ...errors import OptionError, count
 from ...evaluation.no_trace import find_shortcuts
-from ...evaluation.preparing import Study, blaming
+from ...evaluation.preparing import Study, blaming, load_study
 from ...evaluation.results import Strictness
 from ...evaluation.splitters import Split, once_a_recording
-from ...extraction.dataset import open_sheets
-from ...extractors.catalogue import NetOptions, is_model_file
-from ...extractors.nets.published import FUSION, LEADS, net_name
+from ...extraction.extracted import Extracted
+from ...extractors.catalogue import NetOptions, kind_of
+from ...extractors.nets.published import Net
 from ...files import StrPath, fingerprint
+from ...inputs.dataset import Dataset, open_dataset
 from ...inputs.sheets.page_formats import TelltaleFormats
 from ...linking import rows_in_company
 from ...modelfiles.checkpoint import Checkpoint
 from ...modelfiles.familiarity import Familiarity
-from ...recipe import Recipe
 from ...runtime.cache import digest
-from ...runtime.run import Hardware, Progress, duration, no_progress
+from ...runtime.run import Hardware, Progress, Run, duration, no_progress
 from ...tables.groups import NO_GROUPS
 from ...tables.overlap import KnownSheets
+from ...tables.table import Table
 from ..card import Card
 from .cost import seconds_to_learn
 from .results import Tuning
 from .settings import Testing, TuneSettings, preset
-from .training_set import TrainingSet, load_training_set
 
 logger = logging.getLogger(__name__)
 
@@ -63,71 +63,82 @@ def finetune(
     """Train a net by our settings or a paper's `recipe`. `changes` are fields of TuneSettings."""
     start, testing = preset(recipe, **changes), Testing(folds, first_folds, holdout)
     settings = start.settings
-    hardware = Hardware(device, precision)
-    if is_model_file(net) or net_name(net) == FUSION:
+    run = Run(jobs, progress, Hardware(device, precision))
+    if not issubclass(kind := kind_of(net), Net):
         raise OptionError("finetune starts from one published net; tune the members one by one")
-    if net_name(net) == LEADS and settings.is_full:
-        raise OptionError(f"--net {LEADS} can only be given a head; add --tune head")
+    if settings.is_full and not kind.IS_WHOLE_NET:
+        raise OptionError(f"--net {net} can only be given a head; add --tune head")
     steps = start.preprocess if preprocess is None else preprocess
-    (base,) = NetOptions(view or start.view, steps, weights=weights or {}).recipes([net])
-    hardware = _checked(base, settings, hardware)
-
-    plans = plans_of(classes)
-    with open_sheets(
-        images, labels, plans, None, per_class, settings.seed, page=page, skip_bad=skip_bad
-    ) as sheets:
-        training_set = load_training_set(
-            sheets, base, settings.is_full, groups, skip_bad, hardware, jobs, progress
-        )
-    with blaming(sheets.name):
-        return _tuned(
-            training_set, settings, testing, groups == NO_GROUPS, hardware, jobs, progress
-        )
-
-
-def _checked(recipe: Recipe, settings: TuneSettings, hardware: Hardware) -> Hardware:
-    """Raise before the sheets are read. A head's features check their own net."""
+    (base,) = NetOptions(view or start.view, steps, weights=weights or {}).extractors([net])
+    assert isinstance(base, Net)
     from ...extractors.nets.devices import with_device_chosen
-    from ...extractors.nets.loading import check_weights
 
-    hardware = with_device_chosen(hardware)
-    if settings.is_full:
-        check_weights([recipe])
-    return hardware
+    run = replace(run, hardware=with_device_chosen(run.hardware))
+    if settings.is_full:  # a head's features check their own net
+        base.check()
+    with open_dataset(
+        images,
+        labels,
+        plans_of(classes),
+        per_class=per_class,
+        seed=settings.seed,
+        page=page,
+        skip_bad=skip_bad,
+    ) as dataset:
+        table, inputs = _read(dataset, base, settings.is_full, run)
+    with blaming(dataset.name):
+        study = load_study(table, groups=groups)
+        inputs = inputs[study.table.X[:, 0].astype(int)]
+        return _tuned(base, study, inputs, settings, testing, groups == NO_GROUPS, run)
+
+
+def _read(dataset: Dataset, net: Net, as_pictures: bool, run: Run) -> tuple[Table, np.ndarray]:
+    """Return the sheets' table of twins, and each as a picture or as frozen features."""
+    if as_pictures:
+        extracted = Extracted.of(dataset, [], run, only_prepared=[net])
+        inputs = np.stack(list(extracted.measured.inputs(net, extracted.origins, "Loading sheets")))
+    else:
+        extracted = Extracted.of(dataset, [net], run)
+        inputs = extracted.measured.columns(net, extracted.origins).X
+    return extracted.table_of_twins(list(map(digest, inputs)), net.recipe), inputs
 
 
 def _tuned(
-    training_set: TrainingSet,
+    base: Net,
+    study: Study,
+    inputs: np.ndarray,
     settings: TuneSettings,
     testing: Testing,
     splits_groups: bool,
-    hardware: Hardware,
-    jobs: int | None,
-    progress: Progress,
+    run: Run,
 ) -> Tuning:
-    from ...extractors.nets.devices import using_cores
     from .fitting import Fitter, versions
 
-    study, net = training_set.study, training_set.recipe.net
+    net = base.recipe.net
     table, groups = study.table, None if splits_groups else study.groups
     splits = testing.splits(table.y, groups, settings.seed)
     if not splits_groups:
         splits = [once_a_recording(split, table.origins or ()) for split in splits]
-    tasks = [f"Tuning {net}" + f", fold {split.fold}" * bool(split.fold) for split in splits]
+    tasks = [f"Tuning {net}" + (f", fold {s.fold}" if s.fold else "") for s in splits]
     trained = list(splits)
     if not splits or (testing.folds and not testing.first_folds):
         trained.insert(0, Split(settings.seed, 0, np.arange(len(table)), np.empty(0, int)))
         tasks.insert(0, f"Tuning {net} on all sheets")
-    fitter = Fitter(training_set, settings, groups, hardware, progress)
-    with using_cores(jobs):
+    fitter = Fitter(base, study, inputs, settings, groups, run)
+    with base.using_cores(run.jobs):
         if settings.is_full:
-            _announce_cost(training_set, settings, trained, hardware.device)
+            sizes, device = [np.bincount(table.y[s.train]) for s in trained], run.hardware.device
+            logger.info(
+                "All epochs take %s on %s, less any work done before; --tune head is far quicker",
+                duration(seconds_to_learn(base.recipe, settings, sizes, device)),
+                device,
+            )
         final, weights = fitter.fit(trained[0], tasks[0], keep_weights=True)
         others = zip(trained[1:], tasks[1:], strict=True)
         fits = [final, *(fitter.fit(split, task, keep_weights=False)[0] for split, task in others)]
 
         pooled = fitter.pooled(weights)
-    shortcuts, seen = find_shortcuts(study, settings.seed, jobs), trained[0].train
+    shortcuts, seen = find_shortcuts(study, settings.seed, run), trained[0].train
     familiarity = Familiarity.of(
         pooled[seen],
         table.y[seen],
@@ -137,7 +148,7 @@ def _tuned(
     key = fingerprint(fitter.key, [digest(split.train) for split in trained])
     learned = table.take(seen).origins or ()
     model = Checkpoint(
-        training_set.recipe,
+        base.recipe,
         settings.is_full,
         table.classes,
         table.provenance.classes if table.provenance else (),
@@ -154,7 +165,7 @@ def _tuned(
         strictness = Strictness("ungrouped", (leak,))
     tuning = Tuning(
         sheets=table,
-        recipe=training_set.recipe,
+        recipe=base.recipe,
         settings=settings,
         scored_by=testing.describe(sum(len(split.test) for split in splits)),
         strictness=strictness,
@@ -177,17 +188,3 @@ def _with_notes(tuning: Tuning, study: Study) -> Tuning:
     )
     notes = {"key": tuning.key, "settings": asdict(settings), "card": asdict(card)}
     return replace(tuning, model=replace(tuning.model, notes=notes))
-
-
-def _announce_cost(
-    training_set: TrainingSet, settings: TuneSettings, splits: list[Split], device: str
-) -> None:
-    y = training_set.study.table.y
-    seconds = seconds_to_learn(
-        training_set.recipe, settings, [np.bincount(y[s.train]) for s in splits], device
-    )
-    logger.info(
-        "All epochs take %s on %s, less any work done before; --tune head is far quicker",
-        duration(seconds),
-        device,
-    )

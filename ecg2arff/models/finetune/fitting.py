@@ -11,21 +11,22 @@ import numpy as np
 import torch
 
 from ...errors import DataError
+from ...evaluation.preparing import Study
 from ...evaluation.splitters import Split, hold_out
-from ...extractors.nets.backbone import Backbone, frozen_net
+from ...extractors.nets.backbone import Backbone
 from ...extractors.nets.devices import if_out_of_memory, in_full_precision, moved
 from ...extractors.nets.frozen import FrozenNet
+from ...extractors.nets.published import Net
 from ...files import cache_folder, fingerprint
 from ...modelfiles.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
 from ...modelfiles.tensors import read_tensors, write_tensors
 from ...runtime.cache import digest
-from ...runtime.run import Hardware, Progress
+from ...runtime.run import Run
 from ...version import __version__
 from .loop import Trainer
 from .network import Head, Network
 from .results import Curves, Fit
 from .settings import TuneSettings
-from .training_set import TrainingSet
 
 logger = logging.getLogger(__name__)
 
@@ -41,30 +42,30 @@ def versions() -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    training_set: TrainingSet
+    """`inputs` has each of the study's sheets as a picture, or for a head as frozen features."""
+
+    net: Net
+    study: Study
+    inputs: np.ndarray
     settings: TuneSettings
     groups: np.ndarray | None
-    hardware: Hardware
-    progress: Progress
+    run: Run
 
     @property
     def device(self) -> torch.device:
-        return torch.device(self.hardware.device)
+        return torch.device(self.run.hardware.device)
 
     @cached_property
     def key(self) -> str:
         """A digest of everything but the split that decides a fit."""
-        training_set = self.training_set
-        data = digest(
-            training_set.inputs, training_set.study.table.y, np.asarray(self.groups, float)
-        )
-        classes = training_set.study.table.classes
+        data = digest(self.inputs, self.study.table.y, np.asarray(self.groups, float))
+        classes = self.study.table.classes
         return fingerprint(
             data,
             classes,
-            training_set.recipe.key,
+            self.net.recipe.key,
             asdict(self.settings),
-            self.hardware.arithmetic,
+            self.run.hardware.arithmetic,
             versions(),
         )
 
@@ -91,19 +92,17 @@ class Fitter:
     def _train(
         self, split: Split, saved: Path, task: str, keep_weights: bool
     ) -> tuple[Fit, Weights]:
-        training_set, settings = self.training_set, self.settings
+        settings = self.settings
         rows, validation = self._parted(np.sort(split.train), task)
-        classes = len(training_set.study.table.classes)
+        classes = len(self.study.table.classes)
         torch.manual_seed(settings.seed)
         model = (
-            Network(training_set.recipe, classes, settings.dropout)
+            Network(self.net.recipe, classes, settings.dropout)
             if settings.is_full
-            else Head(training_set.inputs[rows], classes, settings.dropout)
+            else Head(self.inputs[rows], classes, settings.dropout)
         )
-        trainer = Trainer(
-            model, training_set.inputs, training_set.study.table.y, settings, self.hardware
-        )
-        curves = trainer.train(rows, validation, saved, task, self.progress)
+        trainer = Trainer(model, self.inputs, self.study.table.y, settings, self.run.hardware)
+        curves = trainer.train(rows, validation, saved, task, self.run.progress)
         probabilities = np.empty((0, classes))
         if len(split.test):
             probabilities = trainer.logits(split.test).double().softmax(1).numpy()
@@ -118,18 +117,16 @@ class Fitter:
     def pooled(self, weights: Weights) -> np.ndarray:
         """Return every sheet's features under the net that has these weights."""
         if not self.settings.is_full:
-            return self.training_set.inputs
-        frozen = FrozenNet(
-            self.training_set.recipe, {name: torch.tensor(t) for name, t in weights.items()}
-        )
+            return self.inputs
+        frozen = FrozenNet(self.net.recipe, {name: torch.tensor(t) for name, t in weights.items()})
         with if_out_of_memory(self.device, "choose another --device"):
-            return Backbone(frozen, self.device)(self.training_set.inputs)
+            return Backbone(frozen, self.device)(self.inputs)
 
     def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to learn from, and those that decide when to stop."""
         is_held = np.zeros(len(train), bool)
         if self.settings.validation:
-            y = self.training_set.study.table.y[train]
+            y = self.study.table.y[train]
             groups = None if self.groups is None else self.groups[train]
             try:
                 is_held = hold_out(y, groups, self.settings.validation, self.settings.seed)
@@ -139,8 +136,8 @@ class Fitter:
 
     def _seconds_an_image(self, trainer: Trainer) -> float:
         """Time the whole net on one prepared picture, whichever layers were trained."""
-        recipe = self.training_set.recipe
-        net = trainer.model if self.settings.is_full else moved(frozen_net(recipe), self.device)
+        recipe = self.net.recipe
+        net = trainer.model if self.settings.is_full else moved(self.net.module(), self.device)
         picture, times = torch.zeros(1, recipe.height, recipe.width, dtype=torch.uint8), []
         for _ in range(_TIMINGS):
             started = time.perf_counter()

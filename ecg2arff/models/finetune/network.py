@@ -1,14 +1,12 @@
 """A backbone with a new last layer."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from torch import nn
 
-from ...extractors.catalogue import NetOptions
 from ...extractors.nets.loading import load_net
-from ...modelfiles.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
+from ...extractors.nets.tuned import TunedNet
+from ...modelfiles.checkpoint import HEAD_BIAS, HEAD_WEIGHT
 from ...modelfiles.familiarity import feature_spread
 from ...recipe import Recipe
 
@@ -56,10 +54,10 @@ class Head(nn.Module):
         return {}
 
 
-def load_network(path: Path, options: NetOptions) -> Network:
+def load_network(tuned: TunedNet) -> Network:
     """Return a model from `finetune`, ready to classify."""
-    model = Checkpoint.read(path)
-    network = Network(options.backbone(options.recipes([path])[0]), len(model.classes))
+    model = tuned.model
+    network = Network(tuned.net.recipe, len(model.classes))
     weights = {"weight": model.weights[HEAD_WEIGHT], "bias": model.weights[HEAD_BIAS]}
     network.head.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network.eval()

@@ -1,16 +1,14 @@
 """What is cached for each image, under its SHA-256: facts, net inputs and features."""
 
 import tempfile
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..errors import DataError
-from ..files import cache_folder, fingerprint, named_in_errors
+from ..extractors.extractor import Direct
+from ..files import cache_folder, named_in_errors
 from ..inputs.sheets.facts import COLUMNS, Facts
-from ..inputs.sheets.views import GAMMA
-from ..recipe import Recipe
 from ..runtime.cache import ArrayCache
 from ..runtime.run import Hardware
 
@@ -18,8 +16,9 @@ from ..runtime.run import Hardware
 _VERSION = 2
 
 
-def feature_cache(recipe: Recipe, hardware: Hardware) -> ArrayCache:
-    return ArrayCache(f"features-v{_VERSION}", f"{recipe.key}-{hardware.arithmetic}")
+def feature_cache(source: Direct, hardware: Hardware) -> ArrayCache:
+    arithmetic = hardware.arithmetic if source.USES_DEVICE else "any"
+    return ArrayCache(f"features-v{_VERSION}", f"{source.recipe.key}-{arithmetic}")
 
 
 def cached_rows(cache: ArrayCache, digests: Sequence[str]) -> np.ndarray:
@@ -35,24 +34,8 @@ def cached_rows(cache: ArrayCache, digests: Sequence[str]) -> np.ndarray:
         return np.asarray(np.memmap(file, np.float32, "r+")).reshape(len(digests), -1)
 
 
-class InputCache:
-    """Each sheet as a net takes it. Nets with the same view and size share one."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self._shape = (recipe.height, recipe.width)
-        key = fingerprint(recipe.view, self._shape, GAMMA in recipe.preprocess)
-        self._cache = ArrayCache(f"inputs-v{_VERSION}", key)
-
-    def get(self, sha256: str) -> np.ndarray | None:
-        packed = self._cache.get(sha256)
-        try:
-            data = b"" if packed is None else zlib.decompress(packed.tobytes())
-            return np.frombuffer(data, np.uint8).reshape(self._shape)
-        except (zlib.error, ValueError):
-            return None
-
-    def put(self, sha256: str, picture: np.ndarray) -> None:
-        self._cache.put(sha256, np.frombuffer(zlib.compress(picture.tobytes(), 1), np.uint8))
+def input_cache(source: Direct) -> ArrayCache:
+    return ArrayCache(f"prepared-v{_VERSION}", source.input_key, packed=True)
 
 
 class FactsCache:

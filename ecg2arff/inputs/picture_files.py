@@ -1,17 +1,22 @@
-"""From a file's bytes to the picture that a viewer would show: upright, 8-bit, on white."""
+"""Pictures and PDFs, decoded to what a viewer would show: upright, 8-bit, on white."""
 
 import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
 
-from ...errors import ImageError, TooManyPixelsError
+from ..errors import ImageError, TooManyPixelsError, some
 from .limits import MAX_PIXELS, check_pixels, pages_to_read, too_many_pixels
 from .pdf import check_pdf, count_pdf_pages, is_pdf, render_pdf
+from .recording import Recording
+
+if TYPE_CHECKING:
+    from .sheets.sheet import Sheet
 
 pillow_heif.register_heif_opener()
 
@@ -20,24 +25,47 @@ _WHITE_IS_ZERO = 0
 _THUMBNAIL_OR_MASK = 0b101
 
 
+class PictureFile(Recording):
+    NAME = "JPEG, PNG, TIFF, BMP, WebP, HEIC or PDF"
+    SUFFIXES = (
+        ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
+        ".webp", ".heic", ".heif", ".pdf", ".gif",
+    )  # fmt: skip
+
+    @property
+    def digest(self) -> str:
+        """Continued with the page's number, if one of several is chosen."""
+        if self.page is None or count_pages(self.data) == 1:
+            return super().digest
+        return hashlib.sha256(self.data + f"page {self.page}".encode()).hexdigest()
+
+    def check(self, max_pixels: int = MAX_PIXELS) -> None:
+        with _as_image_error(self.data):
+            for index in pages_to_read(count_pages(self.data), self.page):
+                (check_pdf if is_pdf(self.data) else _open)(self.data, index, max_pixels)
+
+    def _decoded(self) -> "Sheet":
+        """Return the only page, the one asked for, or the only one that has an ECG."""
+        from .sheets.sheet import Sheet
+
+        indices, with_ecg = pages_to_read(count_pages(self.data), self.page), []
+        for index in indices:
+            sheet = Sheet(load_image(self.data, index), *_file_facts(self.data, index))
+            if len(indices) == 1 or sheet.has_traces():
+                with_ecg.append(str(index + 1))
+                chosen = sheet
+        if len(with_ecg) == 1:
+            return chosen
+        found = f"an ECG on each of the pages {some(with_ecg)}"
+        raise ImageError(
+            f"has {found if with_ecg else 'no page with a clear ECG'}; "
+            "choose one with --page, or save it alone"
+        )
+
+
 def count_pages(data: bytes) -> int:
     with _as_image_error(data):
         return count_pdf_pages(data) if is_pdf(data) else len(_frames(_opened(data)))
-
-
-def image_digest(data: bytes, page: int | None = None) -> str:
-    """Return the file's SHA-256, continued with the page's number if one of several is chosen."""
-    hasher = hashlib.sha256(data)
-    if page is not None and count_pages(data) > 1:
-        hasher.update(f"page {page}".encode())
-    return hasher.hexdigest()
-
-
-def check_image(data: bytes, max_pixels: int = MAX_PIXELS, page: int | None = None) -> None:
-    """Raise ImageError for what the header alone shows to be wrong."""
-    with _as_image_error(data):
-        for index in pages_to_read(count_pages(data), page):
-            (check_pdf if is_pdf(data) else _open)(data, index, max_pixels)
 
 
 def load_image(data: bytes, index: int = 0) -> Image.Image:
@@ -52,19 +80,18 @@ def load_image(data: bytes, index: int = 0) -> Image.Image:
         return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 
-def file_facts(data: bytes, index: int, decoded: Image.Image) -> tuple[int, int, int, int]:
-    """Return the type's number, whether it has colour, its dpi and its mean JPEG step.
+def _file_facts(data: bytes, index: int) -> tuple[int, int, int]:
+    """Return the type's number, its dpi and its mean JPEG step.
 
     The file's size is left out, since it grows with the amount of ink.
     """
-    has_colour = int(decoded.mode == "RGB")
     if is_pdf(data):
-        return 0, has_colour, 0, 0
+        return 0, 0, 0
     image = _open(data, index)
     file_type = _FORMATS.index(image.format) + 1 if image.format in _FORMATS else 1  # MPO is JPEG
     dpi = np.nan_to_num(float(image.info.get("dpi", (0,))[0])).clip(0, 1e6)
     steps = getattr(image, "quantization", {}).get(0, [0])
-    return file_type, has_colour, round(dpi), round(np.mean(steps))
+    return file_type, round(dpi), round(np.mean(steps))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What one sheet may be."""
 
-from ...errors import ImageError, TooManyPixelsError
+from ..errors import ImageError, TooManyPixelsError
 
 MAX_PIXELS = 80_000_000
 MAX_SEARCHED_PAGES = 20
