@@ -23,7 +23,7 @@ from ecg2arff import audit_sheets
 from ecg2arff.inputs.picture_files import PictureFile
 from ecg2arff.runtime.run import worker_count
 from ecg2arff.tables.copies import with_copies_marked
-from ecg2arff.tables.table import Origin
+from ecg2arff.tables.rows import Origin
 
 KINDS = (*ALTERATIONS, "photographed", "sideways", "upside down", "negative")
 

@@ -14,12 +14,13 @@ from ecg2arff.evaluation.statistics.comparison import p_value
 
 def main(*arguments: str) -> None:
     paths = [argument for argument in arguments if argument != "--no-smote"]
-    options, gains = {"trees": 100, "repeats": 3, "smote": "--no-smote" not in arguments}, []
+    smote, gains = "--no-smote" not in arguments, []
     for path in paths:
         try:
             table = read_arff(path)
             fast, usual = (
-                sweep_rf(table, engine=name, **options).cv for name in ("fast", "sklearn")
+                sweep_rf(table, engine=name, trees=100, repeats=3, smote=smote).cv
+                for name in ("fast", "sklearn")
             )
         except Ecg2ArffError as error:
             print(f"left out: {error}")

@@ -22,7 +22,7 @@ from ecg2arff.engines.sklearn_engine import SklearnEngine, weka_like_forest
 from ecg2arff.engines.weka_engine import WekaEngine, make_forest
 from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings
-from ecg2arff.evaluation.splitters import Split, cross_validation_splits
+from ecg2arff.evaluation.splitters import Folds, Split
 from ecg2arff.runtime.run import Run
 
 SETTINGS = SweepSettings()
@@ -119,7 +119,7 @@ def lines(table: Table) -> Iterator[Line]:
             print(f"{name} is left out; it comes with the benchmarks extra")
     fastest = 0.0
     for name, job, repeats in contenders:
-        splits = list(cross_validation_splits(table.y, None, SETTINGS.folds, range(1, 1 + repeats)))
+        splits = Folds(SETTINGS.folds, repeats).splits(table.y, None)
         seconds, accuracy = timed(job, table, splits)
         seconds *= SETTINGS.repeats / repeats
         fastest = fastest or seconds

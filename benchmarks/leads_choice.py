@@ -13,7 +13,7 @@ DESIGN_SHARE = 0.75
 
 def main(arff: str) -> None:
     table = ecg2arff.read_arff(arff)
-    lots = np.array([fingerprint(0, PurePosixPath(o.path).stem) for o in table.origins or ()])
+    lots = np.array([fingerprint(0, PurePosixPath(o.path).stem) for o in table.origins])
     is_design = np.zeros(len(table), bool)
     for label in np.unique(table.y):
         rows = np.flatnonzero(table.y == label)

@@ -146,11 +146,11 @@ def summarise(table: "Table", arff: Path) -> str:
 
 
 def _on_copies(table: "Table", arff: Path) -> list[str]:
-    from ecg2arff.tables.copies import all_origins, count_recordings, files_left_out
+    from ecg2arff.tables.copies import all_origins, files_left_out
     from ecg2arff.tables.storage import copy_list_path
 
     origins, left_out = all_origins(table), files_left_out(table)
-    files, recordings = len(origins) + len(left_out), count_recordings(origins)
+    files, recordings = len(origins) + len(left_out), origins.recordings
     lines = [f"{count(files, 'file')}, {count(recordings, 'distinct recording')}"]
     lines += [f"  Left out {path}, a copy of {twin}" for path, twin in left_out[:_LISTED_COPIES]]
     if len(left_out) > _LISTED_COPIES:
@@ -166,12 +166,12 @@ def _on_copies(table: "Table", arff: Path) -> list[str]:
 
 
 def _describe(table: "Table", arff: Path) -> dict[str, object]:
-    from ecg2arff.tables.copies import all_origins, count_recordings, files_left_out
+    from ecg2arff.tables.copies import all_origins, files_left_out
 
     return {
         "path": str(arff),
         "rows": len(table),
-        "recordings": count_recordings(all_origins(table)),
+        "recordings": all_origins(table).recordings,
         "left_out": [{"path": path, "copy_of": twin} for path, twin in files_left_out(table)],
         "features": len(table.attributes),
         "classes": table.class_counts,

@@ -10,6 +10,7 @@ import click
 
 from ecg2arff.classes import in_words
 from ecg2arff.errors import OptionError, count
+from ecg2arff.runtime.run import Hardware, Run
 
 from . import image_options, options
 from .console import remark, say, show_progress
@@ -38,7 +39,10 @@ def predict(
     as_json: bool,
     nets: tuple[Path, ...],
     weights: dict[str, Path],
-    **settings: Any,
+    page: int | None,
+    skip_bad: bool,
+    jobs: int | None,
+    **hardware: Any,
 ) -> None:
     """Classify sheets, or say why the model declines.
 
@@ -53,7 +57,8 @@ def predict(
         raise OptionError("choose one of --csv and --json")
     loaded = load_model(model, nets, weights)
     with show_progress() as progress:
-        predictions = predict_with(loaded, images, progress=progress, **settings)
+        run = Run(jobs, progress, Hardware(**hardware))
+        predictions = predict_with(loaded, images, run, page, skip_bad)
     if as_json:
         say(json.dumps(report.summary(loaded.model, predictions)))
     elif as_csv:

@@ -36,7 +36,7 @@ def smote(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> No
     table = balance(arff, **settings)
     path = destination(output, arff, table, "smote")
     written = write_arff(table, path)
-    made = sum(origin.synthetic for origin in table.origins or ())
+    made = sum(origin.synthetic for origin in table.origins)
     if as_json:
         say(json.dumps({"path": str(path), "rows": len(table), "synthetic_rows": made}))
     else:

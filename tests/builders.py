@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ecg2arff import Table, write_arff
+from ecg2arff.tables.history import History
 from ecg2arff.tables.table import Attribute
 
 
@@ -67,7 +68,7 @@ def write_marked(folder, each=12):
 def table_of(X, y, classes=None, relation="made"):
     classes = classes or [f"c{code}" for code in range(int(np.nanmax(y)) + 1)]
     return Table(
-        relation,
+        History(relation),
         tuple(Attribute(f"x{column}") for column in range(X.shape[1])),
         X,
         Attribute("class", "nominal", tuple(classes)),
@@ -95,7 +96,9 @@ def mixed_table(seed=0):
         Attribute("colour", "nominal", ("red", "green", "blue")),
         Attribute("flag", "nominal", ("no", "yes")),
     )
-    return Table("mixed", base.attributes + nominal, X, base.class_attribute, base.class_values)
+    return Table(
+        History("mixed"), base.attributes + nominal, X, base.class_attribute, base.class_values
+    )
 
 
 def saved(table, path="table.arff"):

@@ -1,7 +1,12 @@
+import inspect
 import re
 from pathlib import Path
 
+import click
+import pytest
+
 import ecg2arff
+from ecg2arff_cli.main import cli
 
 ROOT = Path(__file__).parents[1]
 API_PAGE = (ROOT / "docs/python-api.md").read_text(encoding="utf-8")
@@ -23,3 +28,25 @@ def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https:)([\w/.-]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+@pytest.mark.parametrize(
+    ("function", "command"),
+    [
+        *[(name, "sweep-rf") for name in ("sweep_rf", "sweep_files")],
+        *[(name, "evaluate") for name in ("evaluate", "evaluate_files")],
+        *[(name, "extract") for name in ("extract", "extract_nets")],
+        *[(name, name) for name in ("select", "smote", "train", "finetune", "predict", "explain")],
+        ("audit_sheets", "audit"),
+    ],
+)
+def test_a_function_spells_out_its_commands_options_with_their_defaults(function, command):
+    keywords = inspect.signature(getattr(ecg2arff, function)).parameters
+    assert not any(one.kind is one.VAR_KEYWORD for one in keywords.values())
+    only_typed = {"as_json", "as_csv", "output", "task", "merge", "drop", "nets"}
+    context = click.Context(cli.commands[command], resilient_parsing=True)
+    context.command.parse_args(context, [])
+    for option in context.command.params:
+        if isinstance(option, click.Option) and option.name not in only_typed:
+            typed, default = context.params[option.name], keywords[option.name].default
+            assert str(typed or 0) == str(default or 0), option.name

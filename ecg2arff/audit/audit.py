@@ -22,7 +22,8 @@ from ..inputs.listing import RecordingFile
 from ..inputs.sheets.page_formats import Format, find_formats
 from ..runtime.run import Hardware, Progress, Run, no_progress
 from ..tables.copies import Copies, sets_of_copies
-from ..tables.table import Origin, Table
+from ..tables.rows import Origin, Rows
+from ..tables.table import Table
 from ..version import __version__
 
 DEFAULT_NET = "resnet18"
@@ -42,7 +43,7 @@ class Audit:
 
     source: str
     synthetic_sheets: bool
-    origins: list[Origin]
+    origins: Rows
     labels: list[str | None]
     classes: list[str]
     copies: list[Copies]
@@ -97,7 +98,7 @@ def audit_sheets(
     with open_dataset(images, labels, plans_of(classes), page=page, skip_bad=skip_bad) as sheets:
         extractors = extractors if _can_be_scored(sheets.labels) else []
         extracted = Extracted.of(sheets, extractors, run)
-        origins, row_labels = list(extracted.origins), extracted.labels
+        origins, row_labels = extracted.origins, extracted.labels
         copies = sets_of_copies(origins, row_labels)
         formats = find_formats([origin.facts for origin in origins if origin.facts])
         pictured = {
@@ -112,7 +113,7 @@ def audit_sheets(
             study = load_study(extracted.table_of_twins([o.sha256 for o in origins]), groups=groups)
         shortcuts = find_shortcuts(study, seed, run)
     if shortcuts:
-        by_predictor = {NO_TRACE: _guesses(study.table.origins or (), shortcuts.scores)}
+        by_predictor = {NO_TRACE: _guesses(study.table.origins, shortcuts.scores)}
         for extractor in extractors:
             guesses = _cross_validated(extracted.table(extractor), groups, seed, run)
             by_predictor[f"{extractor.recipe.net} on the trace"] = guesses

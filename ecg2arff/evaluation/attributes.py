@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import DataError, some
-from ..tables import history
-from ..tables.overlap import has_images, is_from_extract
+from ..tables.overlap import is_from_extract
 from ..tables.table import Attribute, Table
 from ..text import identifier
 
@@ -37,7 +36,8 @@ def with_target(table: Table, name: str | None) -> Table:
     if labels:
         others = np.array([attribute.name in labels for attribute in table.attributes])
         table = _without(table, others, "the other labels")
-        table = replace(table, relation=_MEKA.sub(r"\1", table.relation, count=1))
+        plain_name = _MEKA.sub(r"\1", table.name, count=1)
+        table = replace(table, history=replace(table.history, name=plain_name))
     values = np.unique(table.class_values[~np.isnan(table.class_values)])
     if table.class_attribute.kind == "numeric" and len(values) <= 2 and _are_whole(values):
         nominal = Attribute(
@@ -49,7 +49,7 @@ def with_target(table: Table, name: str | None) -> Table:
 
 
 def _meka_labels(table: Table) -> list[str]:
-    found = _MEKA.search(history.base_name(table.relation))
+    found = _MEKA.search(table.name)
     attributes, number = (*table.attributes, table.class_attribute), int(found[2]) if found else 0
     return [a.name for a in (attributes[:number] if number >= 0 else attributes[number:])]
 
@@ -73,7 +73,7 @@ def with_usable_attributes(table: Table, is_training: np.ndarray) -> Table:
     """In a file that is sorted by class, a row number alone predicts it."""
     is_text = np.array([attribute.kind == "string" for attribute in table.attributes])
     table = _without(table, is_text, "string attributes, which a forest cannot use")
-    if is_from_extract(table) or has_images(table):
+    if is_from_extract(table) or table.origins.have_images:
         return table
     names_rows = [
         _names_rows(attribute, column[is_training])

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import beta
 
-from ..linking import join_groups
-from ..tables.copies import count_recordings
-from ..tables.table import Origin
+from ..tables.rows import Rows
 from .no_trace import Shortcuts
 from .splitters import Split
+from .statistics.intervals import jeffreys_interval
 from .statistics.metrics import MAIN_METRICS, Scores
 
 _METRICS = (*MAIN_METRICS, "auc")
@@ -42,14 +40,14 @@ class _Repeat(NamedTuple):
 class Contest:
     """The `rivals` are the scores of all that could have been chosen; the first is the winner's."""
 
-    origins: Sequence[Origin]
+    origins: Rows
     splits: Sequence[Split]
     rivals: Sequence[Scores]
 
     def headline(self) -> Headline:
         repeats = self._repeats()
         tested = np.unique(np.concatenate([repeat.rows for repeat in repeats]))
-        groups = join_groups([origin.group or None for origin in self.origins])
+        groups = self.origins.groups
         hits, tests = self._hits_by_group(repeats, groups)
         present = np.flatnonzero(tests)
         draws = np.zeros((_DRAWS, len(tests)), np.float32)
@@ -60,8 +58,10 @@ class Contest:
         optimism = _optimism(accuracies.argmax(axis=1), draws, groups, repeats)
         figures = [self.rivals[0].estimate(metric).mean for metric in _METRICS] - optimism
         accuracy, balanced, kappa, auc = figures.tolist()
-        recordings = count_recordings([self.origins[row] for row in tested])
-        interval = _interval(accuracy, float(accuracies[:, 0].var()), len(present), len(tested))
+        recordings = self.origins.take(tested).recordings
+        interval = jeffreys_interval(
+            accuracy, float(accuracies[:, 0].var()), len(present), len(tested)
+        )
         return Headline(accuracy, balanced, kappa, auc, interval, recordings, float(optimism[0]))
 
     def without_confounds(self, shortcuts: Shortcuts | None) -> "Contest | None":
@@ -129,13 +129,6 @@ def _optimism(
             )
             gaps[draw] = [real.estimate(m).mean - drawn.estimate(m).mean for m in _METRICS]
     return np.nan_to_num(gaps).mean(axis=0).clip(min=0)
-
-
-def _interval(accuracy: float, variance: float, groups: int, rows: int) -> tuple[float, float]:
-    """Jeffreys' 95% interval, for as many independent rows as the groups' scatter is worth."""
-    worth = np.clip(accuracy * (1 - accuracy) / variance if variance > 1e-12 else 0, groups, rows)
-    low, high = beta.ppf([0.025, 0.975], worth * accuracy + 0.5, worth * (1 - accuracy) + 0.5)
-    return min(float(low), accuracy), max(float(high), accuracy)
 
 
 def _among(scores: Scores, folds: Mapping[int, np.ndarray], classes: Collection[int]) -> Scores:

@@ -16,11 +16,11 @@ from ..inputs.sheets.facts import Facts
 from ..inputs.sheets.page_formats import TelltaleFormats, clusters, describe, most_typical, places
 from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Run
-from ..tables.table import Origin
+from ..tables.rows import Origin
 from ..version import __version__
-from .preparing import Study
-from .splitters import Split, cross_validation_splits
+from .splitters import Folds, Split
 from .statistics.metrics import Scores
+from .study import Study
 
 logger = logging.getLogger(__name__)
 
@@ -125,18 +125,17 @@ class Shortcuts:
 
 def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
     """Return None if some row has no facts, or there are too few sheets for the folds."""
-    tables = [table for table in (study.table, study.table.held_out) if table is not None]
-    origins = [origin for table in tables for origin in table.origins or ()]
+    origins = study.table.origins
     # In the order of the images' digests, so that a hold-out or a renaming changes nothing.
     order = np.argsort([origin.sha256 for origin in origins], kind="stable")
     facts = [known for row in order if (known := origins[row].facts)]
-    y, classes = np.concatenate([table.y for table in tables])[order], study.table.classes
+    y, classes = study.table.y[order], study.table.classes
     _, distinct, group_of_row = np.unique(
         study.groups[order], return_index=True, return_inverse=True
     )
     if len(facts) < len(y) or len(distinct) < FOLDS:
         return None
-    splits = list(cross_validation_splits(y, distinct[group_of_row], FOLDS, range(seed, seed + 1)))
+    splits = Folds(FOLDS, 1, seed).splits(y, distinct[group_of_row])
     baselines = {}
     for source, X in _inputs(facts).items():
         probabilities = _out_of_fold(source, X, y, len(classes), splits, seed, run)

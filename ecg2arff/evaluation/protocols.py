@@ -1,6 +1,7 @@
 """Protocols: on which rows each step is fitted, and what the scores are then worth."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ..engines import Engine
@@ -8,127 +9,125 @@ from ..engines.classifiers import VOTERS, classifier_title, run_by
 from ..errors import count
 from ..linking import rows_in_company
 from ..runtime.run import Run
-from ..steps.heads import pooled_blocks
-from ..tables import history
-from ..tables.groups import NO_GROUPS
-from ..tables.table import Table
-from .preparing import Study
-from .results import Step, Strictness
+from ..steps.order import Stage, Steps
+from ..tables.history import History
+from .results import Strictness
 from .settings import SweepSettings
-from .splitters import Split, cross_validation_splits, once_a_recording, without_repeated_runs
-from .table_steps import balanced, headed, selected
+from .splitters import Split, without_repeated_runs
+from .study import Study
 
 logger = logging.getLogger(__name__)
 
 
+_EACH_FOLD = "each training fold"
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The rows to cross-validate, with `settings` reduced to the steps that run in each fold."""
+    """What to cross-validate, with `settings` reduced to the steps that run in each fold."""
 
-    table: Table
+    study: Study
     splits: list[Split]
     settings: SweepSettings
     cv_strictness: Strictness
     held_out_strictness: Strictness
-    steps: list[Step]
+    stages: list[Stage]
 
 
 def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> Design:
     """Fit whatever sees labels on training rows only, keep copies together, score real rows."""
-    table = study.table
-    groups = None if settings.groups == NO_GROUPS else study.training_groups
-    splits = without_repeated_runs(
-        cross_validation_splits(table.y, groups, settings.folds, settings.runs)
-    )
+    study = study.holding_out(settings.holdout or 0, settings.seed)
+    splits = without_repeated_runs(study.splits(settings.splitter))
     if (runs := len(splits) // settings.folds) < settings.repeats:
         logger.info(
             "%s: only %d of the %d repeats have folds of their own", name, runs, settings.repeats
         )
-    if groups is not None:
-        splits = [once_a_recording(split, table.origins or ()) for split in splits]
-
-    in_company = rows_in_company(study.groups)
-    if in_company and groups is not None:
+    if not study.splits_groups and (in_company := rows_in_company(study.groups)):
         rows = count(in_company, "row")
         logger.info("%s: %s share their fold with a near copy or with their group", name, rows)
-
-    def strictness(leaks: list[str], ungrouped: list[str], copies_split: bool) -> Strictness:
-        if copies_split:
-            ungrouped.append(f"{count(in_company, 'row')} have copies, which --groups none splits")
-        if leaks:
-            return Strictness("leaky", tuple(leaks))
-        return Strictness("ungrouped", tuple(ungrouped)) if ungrouped else Strictness("strict")
-
-    is_shared = set(study.training_groups) & set(study.groups[len(table) :])
-    relation = table.relation
-    held_out_doubts = history.ungrouped(history.before_split(relation))
-    if study.test_file and not study.test_file.is_own_holdout:
-        held_out_doubts = list(study.test_file.ungrouped)
+    history, test_file = study.table.history, study.test_file
+    doubts = history.before_split.ungrouped
+    if test_file and not test_file.is_own_holdout:
+        doubts = list(test_file.ungrouped)
+    if set(study.groups[study.is_held]) & set(study.groups[~study.is_held]):
+        doubts += _split_copies(study)
+    stages = settings.steps(engine).stages(study.table.attributes, _EACH_FOLD)
     return Design(
-        table,
+        study,
         splits,
         settings,
-        strictness(
-            history.leaks(relation), history.ungrouped(relation), groups is None and in_company > 0
-        ),
-        strictness(_held_out_leaks(study, table), held_out_doubts, bool(is_shared)),
-        _steps(table, settings, engine, "each training fold", "each training fold"),
+        strictness_of_folds(study),
+        _strictness(_held_out_leaks(study), doubts),
+        _with_other_stages(stages, history, settings, engine),
     )
 
 
 def paper(study: Study, settings: SweepSettings, engine: Engine, run: Run) -> Design:
     """Follow the forest paper: select on all rows, hold out, balance, then cross-validate."""
-    table, seed = study.table, settings.seed
-    selected_on = "all rows, before any split" if table.held_out is None else "the training part"
-    steps = _steps(table, settings, engine, selected_on, "the training part, before the folds")
-    if settings.heads:
-        table = headed(table)
-    if settings.selector:
-        table = selected(table, settings.selector, engine, seed, run).table
-    table = replace(study, table=table).holding_out(settings.holdout or 0, seed).table
-    reasons = history.leaks(table.relation)
+    steps, seed, has_copies = settings.steps(engine), settings.seed, rows_in_company(study.groups)
+    first, last = (
+        Steps(engine, steps.heads, steps.selector),
+        Steps(engine, neighbors=steps.neighbors),
+    )
+    selected_on = "the training part" if study.is_held.any() else "all rows, before any split"
+    stages = [
+        *first.stages(study.table.attributes, selected_on),
+        *last.stages((), "the training part, before the folds"),
+    ]
+    stages = _with_other_stages(stages, study.table.history, settings, engine)
+    study = replace(study, splits_groups=False).after(first, seed, run)[0]
+    study = study.holding_out(settings.holdout or 0, seed)
+    reasons = study.table.history.leaks
     if settings.smote:
-        table = balanced(table, settings.neighbors, seed)
         reasons.append("SMOTE came before the folds, so test folds hold blends of training rows")
-    if rows_in_company(study.groups):
+    if has_copies:
         reasons.append("copies of a row can fall in different folds")
+    study = replace(study, splits_groups=True).after(last, seed, run)[0]
     return Design(
-        table,
-        list(cross_validation_splits(table.y, None, settings.folds, settings.runs)),
+        study,
+        study.splits(settings.splitter),
         settings.without_steps(),
         Strictness("paper", tuple(reasons)),
-        Strictness("paper", tuple(_held_out_leaks(study, table))),
-        steps,
+        Strictness("paper", tuple(_held_out_leaks(study))),
+        stages,
     )
 
 
-def _held_out_leaks(study: Study, fitted: Table) -> list[str]:
-    if study.test_file:
-        return list(study.test_file.leaks)
-    return history.leaks(history.before_split(fitted.relation))
+def strictness_of_folds(study: Study) -> Strictness:
+    history = study.table.history
+    return _strictness(history.leaks, history.ungrouped + _split_copies(study))
 
 
-def _steps(
-    table: Table, settings: SweepSettings, engine: Engine, selected_on: str, balanced_on: str
-) -> list[Step]:
-    steps = [
-        Step(name, "the training part" if is_covered else "all rows", "an earlier command")
-        for name, is_covered in history.earlier_steps(table.relation)
+def _strictness(leaks: list[str], ungrouped: list[str]) -> Strictness:
+    if leaks:
+        return Strictness("leaky", tuple(leaks))
+    return Strictness("ungrouped", tuple(ungrouped)) if ungrouped else Strictness("strict")
+
+
+def _split_copies(study: Study) -> list[str]:
+    rows = rows_in_company(study.groups) if study.splits_groups else 0
+    return [f"{count(rows, 'row')} have copies, which --groups none splits"] if rows else []
+
+
+def _held_out_leaks(study: Study) -> list[str]:
+    return list(
+        study.test_file.leaks if study.test_file else study.table.history.before_split.leaks
+    )
+
+
+def _with_other_stages(
+    steps: Iterable[Stage], history: History, settings: SweepSettings, engine: Engine
+) -> list[Stage]:
+    """Put earlier commands before the steps, and the classifiers after them."""
+    stages = [
+        Stage(name, "the training part" if is_covered else "all rows", "an earlier command")
+        for name, is_covered in history.fitted_steps
     ]
-    if settings.heads:
-        nets = ", ".join(pooled_blocks(table.attributes))
-        steps.append(Step("Heads", selected_on, f"scikit-learn's LogisticRegression, on {nets}"))
-    if settings.select and settings.selector:
-        name = f"{settings.select.upper()} selection"
-        steps.append(Step(name, selected_on, settings.selector.describe(engine)))
-    if settings.smote:
-        steps.append(
-            Step("SMOTE", balanced_on, f"imbalanced-learn's rule, {settings.neighbors} neighbours")
-        )
+    stages += steps
     if not settings.classifiers:
-        return [*steps, Step("Random Forest", "each training fold", engine.forest_name)]
+        return [*stages, Stage("Random Forest", _EACH_FOLD, engine.forest_name)]
     voters = VOTERS if "vote" in settings.classifiers else ()
-    return steps + [
-        Step(classifier_title(name), "each training fold", run_by(name, engine, settings.trees[0]))
+    return stages + [
+        Stage(classifier_title(name), _EACH_FOLD, run_by(name, engine, settings.trees[0]))
         for name in dict.fromkeys([*settings.classifiers, *voters])
     ]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..tables.table import Origin
+from ..steps.order import Stage
+from ..tables.rows import Rows
 from .headline import Contest, Headline
 from .no_trace import Shortcuts
 from .settings import Candidate, SweepSettings
@@ -27,12 +28,6 @@ class Strictness(NamedTuple):
         return "strict" if self.protocol == "strict" else f"{self.protocol}, NOT strict"
 
 
-class Step(NamedTuple):
-    name: str
-    fitted_on: str
-    run_by: str
-
-
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """Each candidate's scores on the same splits. `baseline` always says the largest class."""
@@ -40,7 +35,7 @@ class Evaluation:
     name: str
     strictness: Strictness
     splits: Sequence[Split]
-    origins: Sequence[Origin]  # of the rows that the splits index
+    origins: Rows  # of the rows that the splits index
     scores: dict[Candidate, Scores]
     baseline: Scores
     features: float
@@ -79,7 +74,7 @@ class Sweep:
     recordings: int
     features: int
     settings: SweepSettings
-    steps: Sequence[Step]
+    steps: Sequence[Stage]
     cv: Evaluation
     chosen: Candidate
     held_out: Evaluation | None

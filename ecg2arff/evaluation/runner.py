@@ -16,13 +16,15 @@ from ..files import fingerprint
 from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Run, duration
 from ..runtime.workers import Workers
-from ..steps.heads import pooled_blocks, with_heads
-from ..steps.pso import Pso
-from ..steps.smote import Balancer, NeighbourLists, fill_missing, nominal_columns
+from ..steps.heads import pooled_blocks
+from ..steps.order import Steps
+from ..steps.pso import Pso, PsoSettings
+from ..steps.smote import NeighbourLists, nominal_columns
 from ..tables.table import Table
 from ..version import __version__
 from .settings import SweepSettings
 from .splitters import Split
+from .study import fold_of
 
 logger = logging.getLogger(__name__)
 
@@ -49,17 +51,11 @@ class Runner:
     neighbours: NeighbourLists | None = None
 
     def __call__(self, split: Split) -> Outcome:
-        settings, fold = self.settings, self._fold(split)
-        if settings.select == "su":
-            ranking = settings.su.rank(fold.attributes, fold.X_train, fold.y_train)
-            fold = _with_columns(fold, ranking.mask)
-        elif settings.select:
-            fold = _with_columns(fold, self._pso(fold, split).search(Run(1, is_task=True)).mask)
+        known = self.neighbours.among(split.train) if self.neighbours else None
+        steps, task = self.settings.steps(self.engine), Run(1, is_task=True)
+        fold = steps.fitted(fold_of(self.table, split), _seed(split), task, known).fold
         if not fold.attributes or len(set(fold.y_train)) == 1:
-            return Outcome(_priors(fold, len(settings.candidates)), len(fold.attributes))
-        if settings.smote:
-            known = self.neighbours.among(split.train) if self.neighbours else None
-            fold = _balanced(fold, settings.neighbors, _seed(split), known)
+            return Outcome(_priors(fold, len(self.settings.candidates)), len(fold.attributes))
         return Outcome(self._probabilities(fold), len(fold.attributes))
 
     def _probabilities(self, fold: Fold) -> np.ndarray:
@@ -67,18 +63,6 @@ class Runner:
         if names:
             return classifier_probabilities(names, fold, self.engine, trees[0], seed)
         return self.engine.forest_probabilities(fold, trees, seed)
-
-    def _fold(self, split: Split) -> Fold:
-        table, attributes = self.table, self.table.attributes
-        train, y, test = table.X[split.train], table.y[split.train], table.X[split.test]
-        if self.settings.heads and len(set(y)) > 1:
-            heads, attributes = with_heads(attributes, table.classes, train, y)
-            train, test = heads.transform(train), heads.transform(test)
-        return Fold(attributes, table.classes, train, y, test, table.sparse)
-
-    def _pso(self, fold: Fold, split: Split) -> Pso:
-        X, y = fold.X_train, fold.y_train
-        return Pso(fold.attributes, X, y, self.settings.pso, self.engine, _seed(split))
 
     @property
     def versions(self) -> dict[str, str]:
@@ -111,12 +95,12 @@ class Runner:
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
         cores = min(run.slots, len(todo))
-        if todo and self.settings.select == "pso":
-            self._announce_selection(splits[todo[0]], len(todo), cores)
+        if todo and isinstance(selector := self.settings.selector, PsoSettings):
+            self._announce_selection(selector, splits[todo[0]], len(todo), cores)
 
         run.progress(task, len(done), len(names))
-        trial = self._with_neighbours(run) if len(todo) > 1 else self
-        with Workers(trial, cores, run, self.engine.needs_process, len(splits) == 1) as workers:
+        runner = self._with_neighbours(run) if len(todo) > 1 else self
+        with Workers(runner, cores, run, self.engine.needs_process, len(splits) == 1) as workers:
             for position, outcome in workers.run([splits[index] for index in todo]):
                 name = names[todo[position]]
                 cache.put(name, outcome.probabilities)
@@ -140,11 +124,14 @@ class Runner:
         with threadpool_limits(run.cores):
             return replace(self, neighbours=NeighbourLists.of(table.X, table.y, settings.neighbors))
 
-    def _announce_selection(self, example: Split, folds: int, cores: int) -> None:
+    def _announce_selection(self, pso: PsoSettings, example: Split, folds: int, cores: int) -> None:
+        earlier = Steps(self.engine, self.settings.heads)
+        fold = earlier.fitted(fold_of(self.table, example), 0, Run()).fold
+        each = Pso(fold.attributes, fold.X_train, fold.y_train, pso, self.engine, 0).core_seconds()
         logger.info(
             "PSO runs in each of %s: %s on %s, on top of the classifiers",
             count(folds, "training fold"),
-            duration(self._pso(self._fold(example), example).core_seconds() * folds / cores),
+            duration(each * folds / cores),
             count(cores, "core"),
         )
 
@@ -157,20 +144,3 @@ def _priors(fold: Fold, candidates: int) -> np.ndarray:
     """With no feature or one class there is nothing to learn but the classes' shares."""
     shares = np.bincount(fold.y_train, minlength=len(fold.classes)) / len(fold.y_train)
     return np.tile(shares, (candidates, len(fold.X_test), 1))
-
-
-def _with_columns(fold: Fold, mask: np.ndarray) -> Fold:
-    columns = np.flatnonzero(mask)
-    return replace(
-        fold,
-        attributes=tuple(fold.attributes[column] for column in columns),
-        X_train=fold.X_train.take(columns, axis=1),
-        X_test=fold.X_test.take(columns, axis=1),
-    )
-
-
-def _balanced(fold: Fold, neighbors: int, seed: int, known: NeighbourLists | None) -> Fold:
-    nominal = nominal_columns(fold.attributes)
-    X_train, X_test = fill_missing(nominal, fold.X_train, fold.X_test)
-    X_train, y_train = Balancer(neighbors, nominal, seed).fit_resample(X_train, fold.y_train, known)
-    return replace(fold, X_train=X_train, y_train=y_train, X_test=X_test)

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..classes import ClassPlan
+from ..engines.base import Engine
 from ..engines.classifiers import classifier_names, classifier_title
 from ..errors import OptionError
 from ..files import StrPath
+from ..steps.order import Steps, selector_for
 from ..steps.pso import PsoSettings
 from ..steps.uncertainty import SuSettings
 from ..tables.groups import NO_GROUPS
+from .splitters import Folds
 
 MAX_TREES = 10_000
 MAX_SIZES = 100
@@ -72,26 +75,18 @@ class SweepSettings:
             raise OptionError(f"--folds must be at least 2, not {self.folds}")
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise OptionError(f"--repeats must be from 1 to {MAX_REPEATS:,}, not {self.repeats}")
-        if self.select is not None:
-            check_choice("select", self.select, "pso", "su")
-        if self.pso != PsoSettings("cfs") and self.select != "pso":
-            raise OptionError("--fitness, --swarm, --particles and --iterations need --select pso")
-        if self.su != SuSettings() and self.select != "su":
-            raise OptionError("--threshold and --top need --select su")
+        _ = self.selector
         if is_paper and self.groups not in (None, NO_GROUPS):
             raise OptionError("the paper protocol knows no groups; leave out --groups")
 
     @property
-    def pso(self) -> PsoSettings:
-        return PsoSettings(self.fitness, self.swarm, self.particles, self.iterations)
-
-    @property
-    def su(self) -> SuSettings:
-        return SuSettings(self.threshold, self.top)
-
-    @property
     def selector(self) -> PsoSettings | SuSettings | None:
-        return None if self.select is None else self.su if self.select == "su" else self.pso
+        pso = PsoSettings(self.fitness, self.swarm, self.particles, self.iterations)
+        return selector_for(self.select, "select", pso, SuSettings(self.threshold, self.top), "cfs")
+
+    def steps(self, engine: Engine) -> Steps:
+        neighbors = self.neighbors if self.smote else 0
+        return Steps(engine, self.heads, self.selector, self.smote, neighbors)
 
     @property
     def candidates(self) -> Sequence[Candidate]:
@@ -104,9 +99,8 @@ class SweepSettings:
         )
 
     @property
-    def runs(self) -> range:
-        """The Experimenter's run numbers, each of which seeds its own shuffle."""
-        return range(self.seed, self.seed + self.repeats)
+    def splitter(self) -> Folds:
+        return Folds(self.folds, self.repeats, self.seed)
 
 
 def candidate_title(candidate: Candidate) -> str:

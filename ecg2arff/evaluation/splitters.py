@@ -1,13 +1,13 @@
-"""Stratified folds: Weka Experimenter's own, or ones that keep groups of rows together."""
+"""Ways to part rows for training and testing. Each keeps a group on one side."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from ..errors import DataError, count
-from ..tables.table import Origin
 
 _MULTIPLIER = 0x5DEECE66D
 _MASK = 2**48 - 1
@@ -56,25 +56,56 @@ class Split:
         return replace(self, test=self.test[kept])
 
 
-def cross_validation_splits(
-    y: np.ndarray, groups: np.ndarray | None, folds: int, runs: range
-) -> Iterator[Split]:
-    """Yield every run's folds. They are Weka's unless some rows share a group."""
-    units = len(y) if groups is None else len(np.unique(groups))
-    if units < folds:
-        what = count(units, "row" if units == len(y) else "group")
-        remedies = [f"--folds {units}"] * (units > 1) + ["--groups none"] * (units < len(y))
-        raise DataError(f"{what} cannot fill {folds} folds; use {' or '.join(remedies)}")
-    for run in runs:
-        random = JavaRandom(run)
-        if groups is None or units == len(y):
-            parts = _weka_parts(y.tolist(), folds, random)
-        else:
-            parts = _deal_groups(y, groups, np.ones(folds), random)
-        for fold, test in enumerate(parts):
-            others = [row for part in parts if part is not test for row in part]
-            train = np.array(random.shuffled(others), np.int32)
-            yield Split(run, fold + 1, train, np.array(test, np.int32))
+class Splitter(Protocol):
+    def splits(self, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+        """`groups` numbers the rows that belong together, and is None if none do."""
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Stratified folds. They are those of Weka's Experimenter, unless some rows share a group."""
+
+    folds: int = 10
+    repeats: int = 1
+    seed: int = 1
+
+    def splits(self, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+        units, splits = len(y) if groups is None else len(np.unique(groups)), []
+        if units < self.folds:
+            what = count(units, "row" if units == len(y) else "group")
+            remedy = f"use --folds {units}" if units > 1 else "more are needed"
+            raise DataError(f"{what} cannot fill {self.folds} folds; {remedy}")
+        for run in range(self.seed, self.seed + self.repeats):
+            random = JavaRandom(run)
+            if groups is None or units == len(y):
+                parts = _weka_parts(y.tolist(), self.folds, random)
+            else:
+                parts = _deal_groups(y, groups, np.ones(self.folds), random)
+            for fold, test in enumerate(parts, start=1):
+                others = [row for part in parts if part is not test for row in part]
+                train = np.array(random.shuffled(others), np.int32)
+                splits.append(Split(run, fold, train, np.array(test, np.int32)))
+        return splits
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """One split, which tests about `fraction` of each class."""
+
+    fraction: float
+    seed: int
+
+    def splits(self, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+        groups, shares = (
+            np.arange(len(y)) if groups is None else groups,
+            [1 - self.fraction, self.fraction],
+        )
+        train, test = _deal_groups(y, groups, np.array(shares), JavaRandom(self.seed))
+        if not test or len(set(y[train])) < 2:
+            raise DataError(
+                f"there are too few rows or groups for --holdout {self.fraction}; change it"
+            )
+        return [Split(self.seed, 0, np.array(train), np.array(test))]
 
 
 def without_repeated_runs(splits: Iterable[Split]) -> list[Split]:
@@ -84,22 +115,6 @@ def without_repeated_runs(splits: Iterable[Split]) -> list[Split]:
         run = list(folds)
         runs.setdefault(frozenset(split.test_key for split in run), run)
     return [split for run in runs.values() for split in run]
-
-
-def once_a_recording(split: Split, origins: Sequence[Origin]) -> Split:
-    """Of a recording that has several labels, test one, drawn anew in each run."""
-    order = np.random.default_rng([split.run, split.fold]).permutation(len(split.test))
-    recordings = [origins[row].recording for row in split.test[order]]
-    return split.testing(np.sort(order[np.unique(recordings, return_index=True)[1]]))
-
-
-def hold_out(y: np.ndarray, groups: np.ndarray | None, fraction: float, seed: int) -> np.ndarray:
-    """Return a mask of about `fraction` of each class, made of whole groups."""
-    groups = np.arange(len(y)) if groups is None else groups
-    train, _ = _deal_groups(y, groups, np.array([1 - fraction, fraction]), JavaRandom(seed))
-    if len(train) == len(y) or len(set(y[train])) < 2:
-        raise DataError(f"there are too few rows or groups for --holdout {fraction}; change it")
-    return ~np.isin(np.arange(len(y)), train)
 
 
 def _weka_parts(y: list[int], folds: int, random: JavaRandom) -> list[list[int]]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import DataError, count, some
-from ..tables import history
 from ..tables.copies import files_left_out
-from ..tables.groups import has_recorded_groups
-from ..tables.overlap import has_images, is_from_extract, occurs_in, row_keys, shares_image_with
-from ..tables.table import LeftOut, Origin, Table, encode_labels
+from ..tables.history import Mark
+from ..tables.overlap import is_from_extract, occurs_in, row_keys, shares_image_with
+from ..tables.rows import LeftOut, Rows
+from ..tables.table import Table, encode_labels
 from .attributes import names_patients, with_target
 
 logger = logging.getLogger(__name__)
@@ -31,21 +31,22 @@ class TestFile:
 
 def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     """Hold out the rows of `test` that are new, in place of any that `train` held out."""
-    mark = history.held_out_mark(train.relation)
-    if train.held_out is not None and mark and test.relation.endswith(mark):  # its own .test.arff
-        leaks = tuple(history.leaks(history.before_split(train.relation)))
+    if train.held_out is not None and test.history.is_held_out_from(train.history):
+        leaks = tuple(train.history.before_split.leaks)
         return replace(train, held_out=test), TestFile(0, leaks, is_own_holdout=True)
     ungrouped = []
-    if any(map(is_from_extract, (train, test))) and not all(map(has_images, (train, test))):
+    if any(map(is_from_extract, (train, test))) and not _both_have_images(train, test):
         ungrouped = ["copies of training sheets can only be found with both files' .rows.csv"]
+    if not test.origins.are_known:
+        test = replace(test, origins=Rows.numbered(len(test), "test row"))
     train, test = _with_paths_told_apart(train, test)
     columns = [sum(a.kind != "string" for a in table.attributes) for table in (train, test)]
     test = _with_classes_of(train, _with_columns_of(train, test))
     train = replace(train, attributes=test.attributes)  # which may have gained values
-    is_seen, relation = _was_trained_on(test, train), test.relation
-    if test.origins and any(origin.seen_by_net for origin in test.origins):
+    is_seen, history = _was_trained_on(test, train), test.history
+    if any(origin.seen_by_net for origin in test.origins):
         is_seen |= [origin.seen_by_net for origin in test.origins]
-        relation = relation.replace(history.TUNED_ON_THESE_ROWS, "")
+        history = history.without(Mark.TUNED_ON_THESE_ROWS)
     if is_seen.all():
         raise DataError(
             "every row of the test file was seen in training, "
@@ -54,23 +55,26 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     if seen := int(is_seen.sum()):
         logger.warning("Leaving out %s found in training too", count(seen, "test row"))
     # A recorded group, or a recording without an image, is a number of its own file alone.
-    keeps_groups = has_recorded_groups(train)
-    origins = test.origins or [Origin(f"test row {row + 1}") for row in range(len(test))]
-    regrouped = (
-        replace(o, group=f"test{row}" * keeps_groups, recording=o.sha256 and o.recording)
-        for row, o in enumerate(origins)
+    groups = [f"test {group}" for group in test.origins.groups]
+    origins = test.origins.changed(
+        group=groups if train.origins.have_groups else [""] * len(test),
+        recording=(origin.sha256 and origin.recording for origin in test.origins),
     )
-    test = replace(test, origins=tuple(regrouped), held_out=None)
-    leaks = tuple(history.leaks_on_test_file(train.relation, relation, columns[1] > columns[0]))
+    test = replace(test, origins=origins, held_out=None)
+    leaks = tuple(train.history.leaks_into(history, columns[1] > columns[0]))
     new_rows = test.take(np.flatnonzero(~is_seen))
     return replace(train, held_out=new_rows), TestFile(seen, leaks, tuple(ungrouped))
+
+
+def _both_have_images(train: Table, test: Table) -> bool:
+    return train.origins.have_images and test.origins.have_images
 
 
 def _with_paths_told_apart(train: Table, test: Table) -> tuple[Table, Table]:
     """Where both sources hold a/0.jpg, put their names first, so that --groups can name each."""
 
     def paths(table: Table) -> set[str]:
-        return {o.path for o in table.origins or ()} | {path for path, _ in files_left_out(table)}
+        return {o.path for o in table.origins} | {path for path, _ in files_left_out(table)}
 
     def within(folder: str, table: Table) -> Table:
         origins = (
@@ -79,9 +83,9 @@ def _with_paths_told_apart(train: Table, test: Table) -> tuple[Table, Table]:
                 path=f"{folder}/{o.path}",
                 left_out=tuple(LeftOut(f"{folder}/{path}", sha) for path, sha in o.left_out),
             )
-            for o in table.origins or ()
+            for o in table.origins
         )
-        return replace(table, origins=tuple(origins))
+        return replace(table, origins=Rows(origins))
 
     if not paths(train) & paths(test):
         return train, test
@@ -92,11 +96,11 @@ def _with_paths_told_apart(train: Table, test: Table) -> tuple[Table, Table]:
 
 def _was_trained_on(test: Table, train: Table) -> np.ndarray:
     """After selection, different rows may have equal features. Then only images can be compared."""
-    if has_recorded_groups(train):
-        groups = (origin.group for origin in train.origins or ())
+    if train.origins.have_groups:
+        groups = (origin.group for origin in train.origins)
         pairs = set(zip(row_keys(train.X), groups, strict=True))
         if len({key for key, _ in pairs}) < len(pairs):
-            if not all(map(has_images, (train, test))):
+            if not _both_have_images(train, test):
                 raise DataError(
                     "the selected features do not tell rows apart, so the test rows that occur in "
                     "training cannot be found; give the unselected file, with --select"
@@ -109,7 +113,7 @@ def _was_trained_on(test: Table, train: Table) -> np.ndarray:
 
 def check_rows_can_be_told_apart(train: Table, test: Table) -> None:
     """Without side files, equal selected features may be a copy or a coincidence."""
-    if history.is_narrowed(train.relation) and set(row_keys(train.X)) & set(row_keys(test.X)):
+    if train.history.is_narrowed and set(row_keys(train.X)) & set(row_keys(test.X)):
         raise DataError(
             "test rows equal training rows in the selected features, and may or may not be copies; "
             "put both .rows.csv files beside their ARFF files, or give the unselected file, "

@@ -6,32 +6,122 @@ from typing import Any
 
 import numpy as np
 
+from ..classes import Classes
 from ..engines import make_engine
 from ..engines.classifiers import CLASSIFIERS
 from ..errors import OptionError
-from ..files import fingerprint
+from ..files import StrPath, fingerprint
 from ..runtime.cache import digest
-from ..runtime.run import Progress, Run, no_progress
-from ..tables.copies import count_recordings
-from ..tables.groups import NO_GROUPS
+from ..runtime.run import Progress, Run, from_arguments, no_progress
 from . import protocols
 from .no_trace import find_shortcuts
-from .preparing import Source, Study, blaming, load_study, source_name
+from .preparing import Source, blaming, load_study, source_name
 from .results import Evaluation, Strictness, Sweep
 from .runner import Runner
 from .settings import Candidate, SweepSettings
-from .splitters import Split, once_a_recording
+from .splitters import Split
 from .statistics.metrics import Scores
+from .study import Study
 
 
-def sweep_rf(data: Source, **options: Any) -> Sweep:
-    """Sweep one Table or ARFF file. Takes the options of `sweep_files`."""
-    return sweep_files([data], **options)[0]
+def sweep_rf(
+    data: Source,
+    *,
+    trees: str | int | Sequence[int] = "10..100",
+    folds: int = 10,
+    repeats: int = 30,
+    choose: str | None = None,
+    engine: str = "sklearn",
+    protocol: str = "strict",
+    smote: bool = True,
+    neighbors: int = 3,
+    heads: bool = False,
+    select: str | None = None,
+    fitness: str = "cfs",
+    swarm: str = "geometric",
+    particles: int = 20,
+    iterations: int = 20,
+    threshold: float | None = None,
+    top: int | None = None,
+    holdout: float | None = None,
+    classes: Classes = None,
+    class_attribute: str | None = None,
+    groups: StrPath | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    heap: str | None = None,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """Cross-validate Random Forests of several sizes. The keywords are `sweep-rf`'s options."""
+    return _swept([data], locals())[0]
 
 
-def evaluate(data: Source, **options: Any) -> Sweep:
-    """Compare classifiers on one Table or ARFF file. Takes the options of `evaluate_files`."""
-    return evaluate_files([data], **options)[0]
+def sweep_files(
+    sources: Sequence[Source],
+    *,
+    trees: str | int | Sequence[int] = "10..100",
+    folds: int = 10,
+    repeats: int = 30,
+    choose: str | None = None,
+    engine: str = "sklearn",
+    protocol: str = "strict",
+    smote: bool = True,
+    neighbors: int = 3,
+    heads: bool = False,
+    select: str | None = None,
+    fitness: str = "cfs",
+    swarm: str = "geometric",
+    particles: int = 20,
+    iterations: int = 20,
+    threshold: float | None = None,
+    top: int | None = None,
+    holdout: float | None = None,
+    classes: Classes = None,
+    class_attribute: str | None = None,
+    groups: StrPath | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    heap: str | None = None,
+    progress: Progress = no_progress,
+) -> list[Sweep]:
+    """Do `sweep_rf` on each source, once all have been checked."""
+    return _swept(sources, locals())
+
+
+def evaluate(
+    data: Source,
+    *,
+    classifier: str | Sequence[str] = (),
+    test: Source | None = None,
+    trees: int | str = 100,
+    folds: int = 10,
+    repeats: int | None = None,
+    engine: str = "sklearn",
+    protocol: str = "strict",
+    smote: bool = True,
+    neighbors: int = 3,
+    heads: bool = False,
+    select: str | None = None,
+    fitness: str = "cfs",
+    swarm: str = "geometric",
+    particles: int = 20,
+    iterations: int = 20,
+    threshold: float | None = None,
+    top: int | None = None,
+    holdout: float | None = None,
+    classes: Classes = None,
+    class_attribute: str | None = None,
+    groups: StrPath | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    heap: str | None = None,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """Compare classifiers, by default all of ours. The keywords are `evaluate`'s options."""
+    return _evaluated([data], locals())[0]
 
 
 def evaluate_files(
@@ -40,35 +130,48 @@ def evaluate_files(
     classifier: str | Sequence[str] = (),
     test: Source | None = None,
     trees: int | str = 100,
+    folds: int = 10,
     repeats: int | None = None,
-    **options: Any,
-) -> list[Sweep]:
-    """Compare classifiers, by default all of ours. Takes the options of `sweep_files` too."""
-    if test is not None:
-        if len(sources) > 1 or options.get("holdout"):
-            raise OptionError("--test goes with one training file, and without --holdout")
-        options["holdout"] = 0
-    if repeats is None:  # beside a test file, the folds only choose the headline's classifier
-        repeats = SweepSettings.repeats if test is None else 1
-    classifiers = classifier or tuple(CLASSIFIERS)
-    return sweep_files(
-        sources, classifiers=classifiers, test=test, trees=trees, repeats=repeats, **options
-    )
-
-
-def sweep_files(
-    sources: Sequence[Source],
-    *,
-    test: Source | None = None,
+    engine: str = "sklearn",
+    protocol: str = "strict",
+    smote: bool = True,
+    neighbors: int = 3,
+    heads: bool = False,
+    select: str | None = None,
+    fitness: str = "cfs",
+    swarm: str = "geometric",
+    particles: int = 20,
+    iterations: int = 20,
+    threshold: float | None = None,
+    top: int | None = None,
+    holdout: float | None = None,
+    classes: Classes = None,
+    class_attribute: str | None = None,
+    groups: StrPath | None = None,
+    seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
     heap: str | None = None,
     progress: Progress = no_progress,
-    **options: Any,
 ) -> list[Sweep]:
-    """Sweep each source, once all have been checked. `options` are the fields of SweepSettings."""
-    with Run(jobs, progress).on(scheduler) as run:
-        return Sweeper(SweepSettings(**options), run, heap).sweep_all(sources, test)
+    """Do `evaluate` on each source, once all have been checked."""
+    return _evaluated(sources, locals())
+
+
+def _evaluated(sources: Sequence[Source], arguments: dict[str, Any]) -> list[Sweep]:
+    has_test = arguments["test"] is not None
+    if has_test and (len(sources) > 1 or arguments["holdout"]):
+        raise OptionError("--test goes with one training file, and without --holdout")
+    changes = {"classifiers": arguments["classifier"] or tuple(CLASSIFIERS)}
+    if arguments["repeats"] is None:  # beside a test file, the folds only choose the classifier
+        changes["repeats"] = 1 if has_test else SweepSettings.repeats
+    return _swept(sources, arguments | changes | ({"holdout": 0} if has_test else {}))
+
+
+def _swept(sources: Sequence[Source], arguments: dict[str, Any]) -> list[Sweep]:
+    settings = from_arguments(SweepSettings, arguments)
+    with from_arguments(Run, arguments).on(arguments["scheduler"]) as run:
+        return Sweeper(settings, run, arguments["heap"]).sweep_all(sources, arguments.get("test"))
 
 
 def _names(sources: Sequence[Source]) -> list[str]:
@@ -81,95 +184,74 @@ def _names(sources: Sequence[Source]) -> list[str]:
 
 class Sweeper:
     def __init__(self, settings: SweepSettings, run: Run, heap: str | None = None) -> None:
-        self._settings, self._engine, self._run = settings, make_engine(settings.engine, heap), run
+        self.settings, self.engine, self.run = settings, make_engine(settings.engine, heap), run
 
     def sweep_all(self, sources: Sequence[Source], test: Source | None = None) -> list[Sweep]:
-        settings, names, studies, designs = self._settings, _names(sources), [], []
+        """Check every source before the first is swept."""
+        names, studies, designs = _names(sources), [], []
         for source, name in zip(sources, names, strict=True):
             with blaming(name):
-                study = load_study(
-                    source,
-                    settings.classes,
-                    settings.class_attribute,
-                    settings.groups,
-                    test,
-                    settings.protocol == "paper",
-                )
-                studies.append(self.holding_out(study))
+                studies.append(self.load(source, test))
         for study, name in zip(studies, names, strict=True):
             with blaming(name):
                 designs.append(self.design(name, study))
         return list(map(self.sweep, names, studies, designs))
 
-    def holding_out(self, study: Study) -> Study:
-        """The paper protocol holds rows out later, once its steps have seen them."""
-        settings = self._settings
-        if settings.protocol == "paper":
-            return study
-        return study.holding_out(settings.holdout or 0, settings.seed, settings.groups == NO_GROUPS)
+    def load(self, source: Source, test: Source | None = None) -> Study:
+        settings, keep_copies = self.settings, self.settings.protocol == "paper"
+        return load_study(
+            source, settings.classes, settings.class_attribute, settings.groups, test, keep_copies
+        )
 
     def design(self, name: str, study: Study) -> protocols.Design:
-        settings = self._settings
-        if settings.protocol == "paper":
-            return protocols.paper(study, settings, self._engine, self._run)
-        return protocols.strict(name, study, settings, self._engine)
+        if self.settings.protocol == "paper":
+            return protocols.paper(study, self.settings, self.engine, self.run)
+        return protocols.strict(name, study, self.settings, self.engine)
 
     def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:
-        settings = self._settings
-        trial = Runner(replace(design.table, held_out=None), self._engine, design.settings)
+        settings, real, table = self.settings, study.table, design.study.table
+        runner = Runner(table, self.engine, design.settings)
         folds = f"Cross-validation, {settings.folds} folds x {len(design.splits) // settings.folds}"
         cv = self._evaluate(
-            trial, design.splits, folds, design.cv_strictness, f"Cross-validating {name}"
+            runner, design.splits, folds, design.cv_strictness, f"Cross-validating {name}"
         )
         choices = {"largest": settings.trees[-1], "smallest": cv.recommended, "best": cv.best}
         chosen = choices[str(settings.choose)]
-        held_out = self._evaluate_held_out(name, study, design, chosen)
-        real = [table for table in (study.table, study.table.held_out) if table is not None]
-        classes = study.table.classes
         folds_key = fingerprint(
-            [origin.sha256 or origin.path for origin in design.table.origins or ()],
-            digest(design.table.y, *(split.test for split in design.splits)),
+            [origin.sha256 or origin.path for origin in table.origins],
+            digest(table.y, design.study.is_held, *(split.test for split in design.splits)),
         )
-        test = design.table.held_out
-        held_out_key = None if test is None else digest(test.X, test.y)
         return Sweep(
             dataset=name,
-            synthetic_sheets=study.table.from_synthetic_sheets,
-            class_counts={c: sum(table.class_counts[c] for table in real) for c in classes},
-            class_attribute=study.table.class_attribute.name,
-            recordings=count_recordings([o for table in real for o in table.origins or ()]),
-            features=len(study.table.attributes),
+            synthetic_sheets=real.from_synthetic_sheets,
+            class_counts=real.class_counts,
+            class_attribute=real.class_attribute.name,
+            recordings=real.origins.recordings,
+            features=len(real.attributes),
             settings=settings,
-            steps=design.steps,
+            steps=design.stages,
             cv=cv,
             chosen=chosen,
-            held_out=held_out,
+            held_out=self._evaluate_held_out(name, design, chosen),
             test_file=study.test_file,
-            shortcuts=find_shortcuts(study, settings.seed, self._run),
-            lacks_facts=bool(study.table.provenance)
-            and not all(o.facts for o in study.table.origins or ()),
-            versions=trial.versions,
+            shortcuts=find_shortcuts(study, settings.seed, self.run),
+            lacks_facts=bool(real.provenance) and not all(o.facts for o in real.origins),
+            versions=runner.versions,
             folds_key=folds_key,
-            key=fingerprint(trial.key, folds_key, design.cv_strictness, chosen, held_out_key),
+            key=fingerprint(runner.key, folds_key, design.cv_strictness, chosen),
         )
 
     def _evaluate_held_out(
-        self, name: str, study: Study, design: protocols.Design, chosen: Candidate
+        self, name: str, design: protocols.Design, chosen: Candidate
     ) -> Evaluation | None:
-        train, test = design.table, design.table.held_out
-        if test is None:
+        study, settings = design.study, design.settings
+        if not study.is_held.any():
             return None
-        both = replace(train.followed_by(test), held_out=None)
-        rows = np.arange(len(both), dtype=np.int32)
-        # Of the forests only the chosen one is scored, or its size would be picked on these rows.
-        settings = (
-            replace(design.settings, trees=[chosen]) if isinstance(chosen, int) else design.settings
-        )
-        split = Split(self._settings.seed, 0, rows[: len(train)], rows[len(train) :])
-        if self._settings.protocol == "strict" and self._settings.groups != NO_GROUPS:
-            split = once_a_recording(split, both.origins or ())
+        if isinstance(chosen, int):  # or the forest's size would be picked on these rows
+            settings = replace(settings, trees=[chosen])
+        split = study.held_out_split(settings.seed)
         return self._evaluate(
-            Runner(both, self._engine, settings),
+            Runner(study.table, self.engine, settings),
             [split],
             f"{'Test file' if study.test_file else 'Hold-out'}, {len(split.test):,} rows",
             design.held_out_strictness,
@@ -177,20 +259,20 @@ class Sweeper:
         )
 
     def _evaluate(
-        self, trial: Runner, splits: list[Split], name: str, strictness: Strictness, task: str
+        self, runner: Runner, splits: list[Split], name: str, strictness: Strictness, task: str
     ) -> Evaluation:
-        outcomes = trial.run(splits, task, self._run)
-        y, one_hot = trial.table.y, np.eye(len(trial.table.classes))
+        outcomes = runner.run(splits, task, self.run)
+        y, one_hot = runner.table.y, np.eye(len(runner.table.classes))
         truths = [y[split.test] for split in splits]
         majorities = [np.full(len(s.test), np.bincount(y[s.train]).argmax()) for s in splits]
         return Evaluation(
             name,
             strictness,
             splits,
-            trial.table.origins or (),
+            runner.table.origins,
             scores={
                 candidate: Scores(truths, [outcome.probabilities[index] for outcome in outcomes])
-                for index, candidate in enumerate(trial.settings.candidates)
+                for index, candidate in enumerate(runner.settings.candidates)
             },
             baseline=Scores(truths, [one_hot[guesses] for guesses in majorities]),
             features=float(np.mean([outcome.features for outcome in outcomes])),

@@ -1,26 +1,21 @@
-"""Selection and SMOTE as steps from table to table, which record what they did."""
+"""`select` and `smote`: a step from table to table, fitted on the rows that are not held out."""
 
 import logging
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ..classes import Classes
-from ..engines import Engine, make_engine
-from ..errors import DataError, OptionError, count
+from ..engines import make_engine
 from ..files import StrPath
-from ..runtime.run import Progress, Run, duration, no_progress
-from ..steps.heads import with_heads
-from ..steps.pso import Pso, PsoSettings, Search
-from ..steps.smote import Balancer, nominal_columns
+from ..runtime.run import Progress, Run, no_progress
+from ..steps.order import Steps, selector_for
+from ..steps.pso import PsoSettings, Search
 from ..steps.uncertainty import Ranking, SuSettings
-from ..tables import history
-from ..tables.groups import NO_GROUPS
-from ..tables.table import Origin, Table
+from ..tables.table import Table
 from .preparing import Source, blaming, load_study, source_name
-from .settings import PAPER_HOLDOUT, check_choice, check_step_options
+from .settings import PAPER_HOLDOUT, check_step_options
+from .study import Study
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +36,10 @@ def select(
     *,
     method: str = "pso",
     holdout: float = PAPER_HOLDOUT,
+    fitness: str = "tree",
+    swarm: str = "geometric",
+    particles: int = 20,
+    iterations: int = 20,
     threshold: float | None = None,
     top: int | None = None,
     engine: str = "sklearn",
@@ -52,23 +51,18 @@ def select(
     scheduler: str | None = None,
     heap: str | None = None,
     progress: Progress = no_progress,
-    **pso_options: Any,
 ) -> Selection:
-    """Hold out rows and select features on the others. `pso_options` are PsoSettings' fields."""
-    check_choice("method", method, "pso", "su")
+    """Hold out a share of the rows, and select features on the others by "pso" or "su"."""
     check_step_options(seed, holdout)
-    pso, su = PsoSettings(**pso_options), SuSettings(threshold, top)
-    runner = make_engine(engine, heap)
-    if method == "su" and pso != PsoSettings():
-        raise OptionError("--fitness, --swarm, --particles and --iterations need --method pso")
-    if method == "pso" and su != SuSettings():
-        raise OptionError("--threshold and --top need --method su")
-    settings = su if method == "su" else pso
-    with blaming(source_name(data)):
-        train = _training_rows(data, classes, class_attribute, groups, holdout, seed)
+    pso, su = PsoSettings(fitness, swarm, particles, iterations), SuSettings(threshold, top)
+    selector = selector_for(str(method), "method", pso, su, "tree")
+    steps = Steps(make_engine(engine, heap), selector=selector)
     with Run(jobs, progress).on(scheduler) as run, blaming(source_name(data)):
-        selection = selected(train, settings, runner, seed, run)
-    return replace(selection, inputs=() if isinstance(data, Table) else (Path(data),))
+        study = _derived(load_study(data, classes, class_attribute, groups))
+        study, search = study.holding_out(holdout, seed).after(steps, seed, run)
+    assert selector and search
+    inputs = (Path(data),) if isinstance(data, str | PathLike) else ()
+    return Selection(study.parted(), search, selector, selector.describe(steps.engine), inputs)
 
 
 def smote(
@@ -83,79 +77,14 @@ def smote(
 ) -> Table:
     """Return the real rows, followed by synthetic ones that make all classes equally large."""
     check_step_options(seed, holdout, neighbors)
+    steps = Steps(make_engine("sklearn"), neighbors=neighbors)
     with blaming(source_name(data)):
-        train = _training_rows(data, classes, class_attribute, groups, holdout, seed)
-    return balanced(train, neighbors, seed)
+        study = _derived(load_study(data, classes, class_attribute, groups))
+        return study.holding_out(holdout, seed).after(steps, seed, Run())[0].parted()
 
 
-def _training_rows(
-    data: Source,
-    classes: Classes,
-    class_attribute: str | None,
-    groups: StrPath | None,
-    holdout: float,
-    seed: int,
-) -> Table:
-    study = load_study(data, classes, class_attribute, groups)
-    logger.info("The class is the attribute '%s'", study.table.class_attribute.name)
-    table = study.holding_out(holdout, seed, split_groups=groups == NO_GROUPS).table
+def _derived(study: Study) -> Study:
+    table = study.table
+    logger.info("The class is the attribute '%s'", table.class_attribute.name)
     made = table.provenance and replace(table.provenance, role="derived")
-    held_out = None if table.held_out is None else replace(table.held_out, provenance=made)
-    return replace(table, provenance=made, held_out=held_out)
-
-
-def selected(
-    table: Table,
-    settings: PsoSettings | SuSettings,
-    engine: Engine,
-    seed: int,
-    run: Run,
-) -> Selection:
-    """Select on all of a table's rows. Its held-out rows only lose the same columns."""
-    search: Search | Ranking
-    if isinstance(settings, SuSettings):
-        method, search = "su", settings.rank(table.attributes, table.X, table.y)
-        if not search.mask.any():
-            raise DataError(
-                f"no feature scores above {settings.threshold:g} (the best has "
-                f"{search.scores.max():.3g}); lower --threshold, or keep some with --top alone"
-            )
-    else:
-        pso = Pso(table.attributes, table.X, table.y, settings, engine, seed)
-        method, search = "pso", _searched(pso, run)
-    narrowed = table.take_columns(np.flatnonzero(search.mask))
-    narrowed = replace(narrowed, relation=history.with_selection(table.relation, method))
-    return Selection(narrowed, search, settings, settings.describe(engine))
-
-
-def _searched(pso: Pso, run: Run) -> Search:
-    if pso.settings.is_slow:
-        cores = pso.settings.cores(run)
-        cost = duration(pso.core_seconds() / cores)
-        logger.info("PSO takes %s on %s, less any work done before", cost, count(cores, "core"))
-    return pso.search(run, resumable=True)
-
-
-def headed(table: Table) -> Table:
-    """Train heads on all of a table's rows, and apply them to its held-out rows too."""
-    heads, attributes = with_heads(table.attributes, table.classes, table.X, table.y)
-
-    def outputs(part: Table) -> Table:
-        return replace(part, attributes=attributes, X=heads.transform(part.X), sparse=False)
-
-    held_out = None if table.held_out is None else outputs(table.held_out)
-    return replace(outputs(table), relation=table.relation + history.HEADS, held_out=held_out)
-
-
-def balanced(table: Table, neighbors: int, seed: int) -> Table:
-    balancer = Balancer(neighbors, nominal_columns(table.attributes), seed)
-    X, y = balancer.fit_resample(table.X, table.y)
-    made = (Origin("", synthetic=True),) * (len(X) - len(table))
-    return replace(
-        table,
-        relation=history.with_smote(table.relation, neighbors, seed),
-        X=X,
-        class_values=y.astype(np.float64),
-        sparse=False,
-        origins=table.origins and table.origins + made,
-    )
+    return replace(study, table=replace(table, provenance=made))

@@ -1,9 +1,8 @@
 """From a folder of sheets to Tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
@@ -15,22 +14,25 @@ from ..extractors.nets.published import DEFAULT_NET
 from ..files import StrPath, atomic_path, check_writable, fingerprint
 from ..inputs.dataset import open_dataset
 from ..ownership import PREVIEWS, OutputFolder
-from ..runtime.run import Hardware, Progress, Run, no_progress
+from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.table import Table
 from .extracted import Extracted
 from .like import TrainingFile
 from .tuned_rows import check_groups, with_seen_rows_apart
 
 
-def extract(images: StrPath, net: StrPath | None = None, **options: Any) -> Table:
-    """Return one net's features of the sheets in `images`. Takes the options of `extract_nets`."""
-    return extract_nets(images, [net] if net else [], **options)[0]
-
-
-def extract_nets(
+def extract(
     images: StrPath,
-    nets: Sequence[StrPath] = (),
+    net: StrPath | None = None,
     *,
+    view: str | None = None,
+    preprocess: str | Sequence[str] | None = None,
+    layer: str | None = None,
+    members: Sequence[StrPath] = (),
+    without: Sequence[str] = (),
+    wavelet: str | None = None,
+    level: int | None = None,
+    weights: Mapping[str, StrPath] | None = None,
     labels: StrPath | None = None,
     like: StrPath | None = None,
     classes: Classes = None,
@@ -47,7 +49,40 @@ def extract_nets(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-    **net_options: Any,
+) -> Table:
+    """Return one net's features of the sheets in a folder or zip, as for `extract_nets`."""
+    keywords = {name: value for name, value in locals().items() if name != "net"}
+    return extract_nets(nets=[net] if net else [], **keywords)[0]
+
+
+def extract_nets(
+    images: StrPath,
+    nets: Sequence[StrPath] = (),
+    *,
+    view: str | None = None,
+    preprocess: str | Sequence[str] | None = None,
+    layer: str | None = None,
+    members: Sequence[StrPath] = (),
+    without: Sequence[str] = (),
+    wavelet: str | None = None,
+    level: int | None = None,
+    weights: Mapping[str, StrPath] | None = None,
+    labels: StrPath | None = None,
+    like: StrPath | None = None,
+    classes: Classes = None,
+    groups: StrPath | None = None,
+    keep_copies: bool = False,
+    per_class: int | None = None,
+    seed: int = 1,
+    preview: StrPath | None = None,
+    page: int | None = None,
+    skip_bad: bool = False,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_size: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
 ) -> list[Table]:
     """Return a Table for each net, decoding each image of the folder or zip once.
 
@@ -55,7 +90,8 @@ def extract_nets(
     labels, for use instead of the folder names. `like` is a training ARFF whose recipe, attributes
     and classes the result takes on.
     """
-    options, training = NetOptions(**net_options), TrainingFile.read(Path(like)) if like else None
+    options = from_arguments(NetOptions, locals())
+    training = TrainingFile.read(Path(like)) if like else None
     run = Run(jobs, progress, Hardware(device, precision, batch_size))
     if training:
         extractors, plans = [training.extractor(nets, options)], training.plans(classes)

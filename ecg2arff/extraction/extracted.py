@@ -14,8 +14,9 @@ from ..inputs.sheets.views import TRACE
 from ..recipe import Recipe
 from ..runtime.run import Run
 from ..tables.copies import distinct_rows, sets_of_copies, with_copies_marked
-from ..tables.history import DISTINCT, SYNTHETIC_SHEETS
-from ..tables.table import Attribute, Origin, Provenance, Role, Table, encode_labels
+from ..tables.history import History, Mark
+from ..tables.rows import Origin, Rows
+from ..tables.table import Attribute, Provenance, Role, Table, encode_labels
 from .loop import Measured, measure
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ class Extracted:
 
     dataset: Dataset
     measured: Measured
-    origins: Sequence[Origin]
+    origins: Rows
     labels: list[str | None]
 
     @classmethod
@@ -72,17 +73,18 @@ class Extracted:
             role: Role = "train" if any(self.labels) and not is_test else "test"
             made = Provenance(recipe, name, dataset.source_id, role, dataset.plans)
             name += f"-{recipe.net}-{recipe.view}"
+        history = History(name)
         if dataset.is_synthetic:
-            name += SYNTHETIC_SHEETS
+            history = history.then(Mark.SYNTHETIC_SHEETS)
         if len({origin.alike for origin in self.origins}) == len(self.origins):
-            name += DISTINCT
+            history = history.then(Mark.DISTINCT)
         return Table(
-            name,
+            history,
             tuple(map(Attribute, columns.names)),
             columns.X,
             Attribute("class", "nominal", tuple(dataset.classes)),
             encode_labels(self.labels, dataset.classes),
-            origins=tuple(self.origins),
+            origins=self.origins,
             provenance=made,
         )
 

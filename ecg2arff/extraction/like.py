@@ -15,8 +15,8 @@ from ..extractors.extractor import Extractor
 from ..files import StrPath
 from ..inputs.sheets.views import VIEWS
 from ..modelfiles.container import SUFFIX, TRAINED, open_model, peek_record
-from ..tables import history
 from ..tables.arff import Header, read_header
+from ..tables.history import History, Mark
 from ..tables.overlap import KnownSheets, occurs_in, shares_image_with
 from ..tables.storage import read_arff, side_file_path
 from ..tables.table import Attribute, Provenance, Table
@@ -54,7 +54,7 @@ class TrainingFile:
                 "give the file that extract wrote, or add the --net and --view that made it"
             )
         # Its relation name still ends in the view, which need not be today's default.
-        named = history.base_name(self.header.relation).rpartition("-")[2]
+        named = History.parse(self.header.relation).name.rpartition("-")[2]
         view = options.view or (named if named in VIEWS else None)
         return replace(options, view=view).extractors(nets)[0]
 
@@ -83,8 +83,7 @@ class TrainingFile:
             table = table.take_columns(np.array([columns[a.name] for a in attributes], int))
         if is_subset:
             is_own = self._may_have_chosen_features(table)
-            mark = history.SELECTED_ON_THESE_ROWS if is_own else history.SELECTED_ELSEWHERE
-            table = replace(table, relation=table.relation + mark)
+            table = table.after(Mark.PERHAPS_SELECTED_HERE if is_own else Mark.SELECTED_ELSEWHERE)
         if seen := int(self._was_trained_on(table).sum()):
             logger.warning(
                 "%d of these %s are training sheets of %s, so a score on them in Weka is too high",
@@ -100,7 +99,7 @@ class TrainingFile:
 
     def _was_trained_on(self, table: Table) -> np.ndarray:
         if self.seen_by_model:
-            return self.seen_by_model.includes(table.origins or ())
+            return self.seen_by_model.includes(table.origins)
         if not side_file_path(self.path).exists():
             return np.zeros(len(table), bool)
         return shares_image_with(table, self._training_rows)
@@ -110,7 +109,7 @@ class TrainingFile:
         if self.seen_by_model:
             return True
         train = self._training_rows
-        if train.origins is None or not history.selected_on_own_rows(train.relation):
+        if not (train.origins.are_known and train.history.is_selected_on_own_rows):
             return True
         return bool(occurs_in(table, train).any())
 

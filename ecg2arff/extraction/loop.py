@@ -15,7 +15,7 @@ from ..extractors.extractor import Columns, Direct, Extractor, check_weights, di
 from ..inputs.listing import RecordingFile
 from ..runtime.run import AUTO, Hardware, Run
 from ..runtime.workers import Workers
-from ..tables.table import Origin
+from ..tables.rows import Origin
 from .cache import cached_rows, feature_cache
 from .reader import Reader
 

@@ -16,7 +16,7 @@ from ..inputs.recording import Recording
 from ..inputs.sheets.facts import Facts
 from ..runtime.run import Run
 from ..runtime.workers import Workers
-from ..tables.table import Origin
+from ..tables.rows import Origin
 from .cache import FactsCache, input_cache
 
 logger = logging.getLogger(__name__)

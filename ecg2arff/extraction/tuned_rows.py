@@ -12,8 +12,8 @@ from ..files import StrPath
 from ..linking import join_groups
 from ..modelfiles.checkpoint import Checkpoint
 from ..runtime.cache import digest
-from ..tables import history
-from ..tables.groups import NO_GROUPS, named_groups
+from ..tables.groups import NO_GROUPS, named_groups, with_patients
+from ..tables.history import Mark
 from ..tables.table import Table
 
 logger = logging.getLogger(__name__)
@@ -36,14 +36,14 @@ def with_seen_rows_apart(
     table: Table, models: Sequence[Checkpoint], groups: StrPath | None, may_split: bool
 ) -> Table:
     """Hold out the labelled rows that a fine-tuned net never saw: only they can be scored."""
-    names = named_groups(table, Path(groups)) if models and groups not in (None, NO_GROUPS) else []
-    seen = np.any([model.has_seen(table.origins or (), names) for model in models], axis=0)
+    if models and groups not in (None, NO_GROUPS):
+        table = with_patients(table, named_groups(table, Path(groups)))
+    seen = np.any([model.has_seen(table.origins) for model in models], axis=0)
     if not seen.any():
         return table
-    mates = join_groups([origin.alike for origin in table.origins or ()], names)
+    mates = join_groups([origin.alike for origin in table.origins], table.origins.by_patient)
     seen = np.isin(mates, mates[seen])
-    pairs = zip(table.origins or (), seen.tolist(), strict=True)
-    table = replace(table, origins=tuple(replace(o, seen_by_net=is_seen) for o, is_seen in pairs))
+    table = replace(table, origins=table.origins.changed(seen_by_net=seen.tolist()))
     is_held = ~seen & (table.y >= 0)
     if not may_split or not is_held.any():
         logger.warning(
@@ -51,9 +51,9 @@ def with_seen_rows_apart(
             seen.sum(),
             count(len(table), "sheet"),
         )
-        return replace(table, relation=table.relation + history.TUNED_ON_THESE_ROWS)
-    train, test = history.split_in_two(table.relation, digest(table.X, is_held))
+        return table.after(Mark.TUNED_ON_THESE_ROWS)
+    train, test = table.history.split_in_two(digest(table.X, is_held))
     made = table.provenance and replace(table.provenance, role="test")
-    held_out = replace(table.take(np.flatnonzero(is_held)), relation=test, provenance=made)
-    relation = train + history.TUNED_ON_THESE_ROWS
-    return replace(table.take(np.flatnonzero(~is_held)), relation=relation, held_out=held_out)
+    held_out = replace(table.take(np.flatnonzero(is_held)), history=test, provenance=made)
+    training = replace(table.take(np.flatnonzero(~is_held)), history=train, held_out=held_out)
+    return training.after(Mark.TUNED_ON_THESE_ROWS)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..classes import ClassPlan
-from ..files import fingerprint
 from ..inputs.sheets.page_formats import TelltaleFormats
 from ..recipe import Recipe
 from ..tables.overlap import KnownSheets
-from ..tables.table import Origin
+from ..tables.rows import Origin
 from .container import FINE_TUNED, TELLTALE, ModelFile, named_arrays, open_model, write_model_file
 from .familiarity import FAMILIAR, Familiarity
 
@@ -47,12 +46,10 @@ class Checkpoint:
         logits = pooled @ self.weights[HEAD_WEIGHT].T.astype(float) + self.weights[HEAD_BIAS]
         return logits.astype(np.float32)
 
-    def has_seen(self, origins: Sequence[Origin], groups: Sequence[str | None] = ()) -> np.ndarray:
+    def has_seen(self, origins: Sequence[Origin]) -> np.ndarray:
         """Mark the sheets that it trained on, other pictures of them, and their group-mates."""
-        is_seen, known = self.seen.includes(origins), set(self.seen_groups)
-        mates = [row for row, name in enumerate(groups) if name and fingerprint(name) in known]
-        is_seen[mates] = True
-        return is_seen
+        known = set(self.seen_groups)
+        return self.seen.includes(origins) | [not known.isdisjoint(o.patients) for o in origins]
 
     def write(self, path: Path) -> None:
         record = {

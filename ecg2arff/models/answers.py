@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..inputs.sheets.inkprint import are_turned
-from ..tables.table import Origin
+from ..tables.rows import Origin
 from .model import Model
 
 Status = Literal["finding", "paper_format", "unaudited", "unfamiliar", "not_ecg", "unreadable"]

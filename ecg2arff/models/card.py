@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..evaluation.no_trace import CONFOUNDED_AUC, Shortcuts
-from ..evaluation.preparing import Study
 from ..evaluation.results import Strictness
 from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
+from ..evaluation.study import Study
 
 _BANDS, _LEAST_SHEETS = (0.5, 0.7, 0.9), 10
 # Above this share of sheets without a visible trace, lacking one marks no picture out.
@@ -47,7 +47,11 @@ class Card:
         repeats: int = 1,
     ) -> "Card":
         table, strict = study.table, scores if strictness.protocol == "strict" else None
-        facts = [origin.facts for origin in table.origins or () if origin.facts]
+        facts = [
+            origin.facts
+            for origin in table.origins.take(np.flatnonzero(~study.is_held))
+            if origin.facts
+        ]
         return cls(
             method,
             table.provenance.source if table.provenance else table.name,

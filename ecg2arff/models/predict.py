@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from ..errors import OptionError
 from ..extraction.loop import measure
@@ -24,16 +23,6 @@ def predict(
     *,
     nets: Sequence[StrPath] = (),
     weights: Mapping[str, StrPath] | None = None,
-    **options: Any,
-) -> list[Prediction]:
-    """Answer for each sheet in these files, folders and zips, in order."""
-    return predict_with(load_model(model, nets, weights), images, **options)
-
-
-def predict_with(
-    loaded: LoadedModel,
-    images: StrPath | Sequence[StrPath],
-    *,
     page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
@@ -42,7 +31,19 @@ def predict_with(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> list[Prediction]:
-    run, extractor = Run(jobs, progress, Hardware(device, precision, batch_size)), loaded.extractor
+    """Answer for each sheet in these files, folders and zips, in order."""
+    run = Run(jobs, progress, Hardware(device, precision, batch_size))
+    return predict_with(load_model(model, nets, weights), images, run, page, skip_bad)
+
+
+def predict_with(
+    loaded: LoadedModel,
+    images: StrPath | Sequence[StrPath],
+    run: Run,
+    page: int | None,
+    skip_bad: bool,
+) -> list[Prediction]:
+    extractor = loaded.extractor
     with _open_all([images] if isinstance(images, str | PathLike) else images, page) as files:
         measured = measure(files, [extractor], run, skip_bad)
     origins = measured.origins

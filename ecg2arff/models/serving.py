@@ -11,7 +11,7 @@ from ..extractors.nets.devices import with_device_chosen
 from ..inputs.recording import Recording
 from ..inputs.sheets.views import TRACE
 from ..runtime.run import FULL, Hardware
-from ..tables.table import Origin
+from ..tables.rows import Origin
 from .answers import Prediction, answers
 from .model import LoadedModel, Model
 

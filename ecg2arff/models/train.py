@@ -2,25 +2,25 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from ..engines import Engine, Fold, linear, make_engine
+from ..classes import Classes
+from ..engines import linear
 from ..engines.classifiers import CLASSIFIERS, VOTERS, classifier_title
 from ..engines.sklearn_engine import SklearnEngine
 from ..errors import DataError, OptionError
-from ..evaluation.preparing import Source, Study, blaming, load_study, source_name
+from ..evaluation.preparing import Source, blaming, source_name
 from ..evaluation.results import Sweep
-from ..evaluation.settings import SweepSettings, forest_sizes
+from ..evaluation.settings import SweepSettings
+from ..evaluation.study import Study, fold_of
 from ..evaluation.sweep import Sweeper
-from ..evaluation.table_steps import balanced, selected
 from ..extractors.catalogue import classifier_for
-from ..files import fingerprint
+from ..files import StrPath, fingerprint
 from ..inputs.sheets.page_formats import TelltaleFormats
 from ..modelfiles.familiarity import Familiarity
 from ..runtime.cache import digest
-from ..runtime.run import Progress, Run, no_progress
+from ..runtime.run import Progress, Run, from_arguments, no_progress
 from ..runtime.workers import Workers
 from ..tables.overlap import KnownSheets
 from ..tables.table import Provenance, Table
@@ -46,32 +46,41 @@ def train(
     *,
     classifier: str | None = None,
     trees: int | str = 100,
+    folds: int = 10,
     repeats: int = 3,
+    engine: str = "sklearn",
+    smote: bool = True,
+    neighbors: int = 3,
+    select: str | None = None,
+    fitness: str = "cfs",
+    swarm: str = "geometric",
+    particles: int = 20,
+    iterations: int = 20,
+    threshold: float | None = None,
+    top: int | None = None,
+    holdout: float | None = None,
+    classes: Classes = None,
+    groups: StrPath | None = None,
+    seed: int = 1,
     jobs: int | None = None,
     heap: str | None = None,
     progress: Progress = no_progress,
-    **options: Any,
 ) -> Training:
-    """Fit a model on features from `extract`. `options` are those of a strict sweep."""
-    if {"protocol", "heads", "class_attribute"} & set(options):
-        raise OptionError("train takes no protocol, heads or class attribute")
-    asked = _checked(classifier or "rf", options.get("engine"))
-    settings = SweepSettings(forest_sizes(trees), [asked], repeats=repeats, **options)
-    run = Run(jobs, progress)
-    engine, name = make_engine(settings.engine, heap), source_name(data)
+    """Score a classifier strictly on features from `extract`, then fit it on all training rows."""
+    chosen = [_checked(classifier or "rf", engine)]
+    settings = from_arguments(SweepSettings, locals() | {"classifiers": chosen})
+    sweeper, name = Sweeper(settings, Run(jobs, progress), heap), source_name(data)
     with blaming(name):
-        study = load_study(data, settings.classes, None, settings.groups)
+        study = sweeper.load(data)
         made = _provenance(study.table)
         if classifier is None:
-            settings = replace(settings, classifiers=[classifier_for(made.recipe)])
-        sweeper = Sweeper(settings, run, heap)
-        study = sweeper.holding_out(study)
+            sweeper.settings = replace(settings, classifiers=[classifier_for(made.recipe)])
         design = sweeper.design(name, study)
-    sweep = sweeper.sweep(name, study, design)
-    table = study.table
+    sweep, study = sweeper.sweep(name, study, design), design.study
+    table = study.parted()
     logger.info("Fitting the model on %d sheets", len(table))
     with blaming(name):
-        columns, voters, weka_model = _fitted(table, settings, engine, run)
+        columns, voters, weka_model = _fitted(study, sweeper)
     headline, shortcuts = sweep.headline, sweep.shortcuts
     method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}, {made.recipe.view} view"
     scores, repeats = headline.scores[sweep.chosen], len({s.run for s in headline.splits})
@@ -82,10 +91,10 @@ def train(
         table.classes,
         made.classes,
         voters,
-        _familiarity(study),
-        replace(KnownSheets.of(table.origins or ()), sketches=()),
+        _familiarity(table),
+        replace(KnownSheets.of(table.origins), sketches=()),
         shortcuts.confounded if shortcuts else (),
-        shortcuts.telltales(table.origins or ()) if shortcuts else TelltaleFormats.none(),
+        shortcuts.telltales(table.origins) if shortcuts else TelltaleFormats.none(),
         Card.of(method, study, headline.title, headline.strictness, scores, shortcuts, repeats),
         {
             "key": fingerprint(sweep.key, digest(columns)),
@@ -97,7 +106,7 @@ def train(
     return Training(model, sweep, weka_model)
 
 
-def _checked(classifier: str, engine: str | None) -> str:
+def _checked(classifier: str, engine: str) -> str:
     name = classifier.strip().lower()
     if engine == "weka" and name not in _WEKA_CLASSIFIERS:
         raise OptionError(
@@ -116,25 +125,24 @@ def _provenance(table: Table) -> Provenance:
             "of it could read a sheet; give a file from extract, select or smote"
         )
     is_plain = table.X.dtype == np.float32 and all(a.kind == "numeric" for a in table.attributes)
-    parts = [table] if table.held_out is None else [table, table.held_out]
-    if not is_plain or any(np.isnan(part.X).any() for part in parts):
+    if not is_plain or np.isnan(table.X).any():
         raise DataError("it has gaps or attributes that no net gives; run extract again")
     return table.provenance
 
 
-def _fitted(
-    table: Table, settings: SweepSettings, engine: Engine, run: Run
-) -> tuple[np.ndarray, tuple[Voter, ...], bytes | None]:
+def _fitted(study: Study, sweeper: Sweeper) -> tuple[np.ndarray, tuple[Voter, ...], bytes | None]:
     """Return the selected columns, the classifier, and the same as Weka stores it."""
-    declared, seed = (*table.attributes, table.class_attribute), settings.seed
+    settings, engine, run, seed = (
+        sweeper.settings,
+        sweeper.engine,
+        sweeper.run,
+        sweeper.settings.seed,
+    )
+    declared = (*study.table.attributes, study.table.class_attribute)
     (name,), (trees,) = settings.classifiers, settings.trees
-    columns = np.arange(len(table.attributes))
-    if settings.selector:
-        selection = selected(table, settings.selector, engine, seed, run)
-        table, columns = selection.table, np.flatnonzero(selection.search.mask)
-    if settings.smote:
-        table = balanced(table, settings.neighbors, seed)
-    fold = Fold(table.attributes, table.classes, table.X, table.y, table.X[:0])
+    study, search = study.after(settings.steps(engine), seed, run)
+    columns = np.flatnonzero(search.mask) if search else np.arange(len(declared) - 1)
+    fold = fold_of(study.table, study.held_out_split(seed))
     if isinstance(engine, SklearnEngine):
         voters = (
             engine.forest(fold, trees, seed) if one == "rf" else linear.fitted(one, fold)
@@ -150,8 +158,7 @@ def _fitted(
     return columns, (voter,), stored
 
 
-def _familiarity(study: Study) -> Familiarity:
-    table, held_out = study.table, study.table.held_out
-    is_tuned = held_out is not None and any(o.seen_by_net for o in table.origins or ())
-    unseen = held_out.X if held_out is not None and is_tuned else None
-    return Familiarity.of(table.X, table.y, study.training_groups, unseen)
+def _familiarity(table: Table) -> Familiarity:
+    is_tuned = any(origin.seen_by_net for origin in table.origins)
+    unseen = table.held_out.X if table.held_out is not None and is_tuned else None
+    return Familiarity.of(table.X, table.y, table.origins.groups, unseen)

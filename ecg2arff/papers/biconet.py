@@ -13,8 +13,8 @@ from ..engines import make_engine
 from ..errors import OptionError, WeightsError
 from ..evaluation.results import Sweep
 from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
+from ..evaluation.study import Study
 from ..evaluation.sweep import evaluate
-from ..evaluation.table_steps import headed
 from ..extraction.extract import extract
 from ..extractors.catalogue import NetOptions, is_model_file
 from ..extractors.extractor import Extractor, block_of, check_weights
@@ -27,7 +27,8 @@ from ..models.finetune.settings import TuneSettings, preset
 from ..recipe import Recipe
 from ..reports.sweep import write_results
 from ..reports.tuning import write_tuning
-from ..runtime.run import Progress, worker_count
+from ..runtime.run import Progress, Run, worker_count
+from ..steps.order import Steps
 from ..tables.storage import write_arff
 from ..tables.table import Table
 from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction
@@ -94,7 +95,7 @@ class Biconet(Reproduction):
 
     @property
     def _tuning(self) -> TuneSettings:
-        return preset(self.NAME, tune=self.tune, epochs=self.epochs, seed=self.seed).settings
+        return preset(self.NAME, vars(self)).settings
 
     def estimate(self) -> tuple[int, dict[str, float]]:
         sizes, cores = self._class_sizes(self.per_class), worker_count(self.jobs)
@@ -152,7 +153,10 @@ class Biconet(Reproduction):
                 weights=self.weights,
                 **options,
             )
-            write_arff(headed(table), folder / "paper.arff")
+            heads = Steps(make_engine(self.engine), heads=True)
+            write_arff(
+                Study.of(table).after(heads, self.seed, Run())[0].table, folder / "paper.arff"
+            )
             return {"paper": table, "strict": table}
         tables = {}
         # The paper's nets see every sheet; strict ones never see the 25% that are scored.

@@ -58,7 +58,7 @@ class CovEcgnet(Reproduction):
 
     @property
     def _settings(self) -> TuneSettings:
-        return preset(self.NAME, epochs=self.epochs, seed=self.seed).settings
+        return preset(self.NAME, vars(self)).settings
 
     def estimate(self) -> tuple[int, dict[str, float]]:
         sizes, device = self._class_sizes(), self._chosen_device()

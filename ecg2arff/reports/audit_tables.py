@@ -9,7 +9,6 @@ from ..evaluation.no_trace import CONFOUNDED_AUC, SIGNIFICANCE, SOURCES, Shortcu
 from ..evaluation.results import dataset_title
 from ..evaluation.statistics.metrics import MAIN_METRICS
 from ..inputs.sheets.page_formats import Format
-from ..tables.copies import count_recordings
 from .no_trace import confounded_sentences, no_trace_sentence, shortcut_record
 from .tables import Cell, Number, ResultTable, heading, main_scores, p_number
 
@@ -179,7 +178,7 @@ def summary(audit: Audit, command: str | None) -> dict[str, Any]:
         ],
         "no_grid": audit.gridless,
         "sheets": len(audit.origins),
-        "recordings": count_recordings(audit.origins),
+        "recordings": audit.origins.recordings,
         "synthetic_sheets": audit.synthetic_sheets,
         "command": command,
         "key": audit.key,

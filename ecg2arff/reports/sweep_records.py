@@ -16,6 +16,7 @@ from ..evaluation.results import Sweep
 from ..evaluation.settings import Candidate
 from ..evaluation.statistics.metrics import CLASS_METRICS, METRICS
 from ..files import fingerprint
+from ..tables.history import History
 from ..tables.table import Attribute, Table
 from ..version import __version__
 from .no_trace import headline_record, shortcut_record
@@ -160,7 +161,9 @@ def experimenter_table(sweeps: list[Sweep]) -> Table:
             attributes.append(Attribute(name))
         columns.append(np.array(values, np.float64))
     X = np.column_stack(columns[:-1])
-    return Table("ecg2arff-results", tuple(attributes[:-1]), X, attributes[-1], columns[-1])
+    return Table(
+        History("ecg2arff-results"), tuple(attributes[:-1]), X, attributes[-1], columns[-1]
+    )
 
 
 def _scheme(sweep: Sweep, candidate: Candidate) -> dict[str, str]:

@@ -60,7 +60,7 @@ def default_model_path(tuning: Tuning, folder: Path) -> Path:
 
 
 def _write_predictions(tuning: Tuning, path: Path) -> None:
-    origins, labels, classes = tuning.sheets.origins or (), tuning.sheets.labels, tuning.classes
+    origins, labels, classes = tuning.sheets.origins, tuning.sheets.labels, tuning.classes
     rows = (
         (
             origins[row].path,

@@ -2,16 +2,17 @@
 
 import importlib.util
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import OptionError
 
 if TYPE_CHECKING:
     from .cluster import Cluster
 
+_Settings = TypeVar("_Settings")
 AUTO, FULL, HALF = PRECISIONS = ("auto", "full", "half")
 
 
@@ -104,3 +105,9 @@ class Run:
 
         with closing(Cluster(scheduler)) as cluster:
             yield replace(self, cluster=cluster)
+
+
+def from_arguments(kind: type[_Settings], arguments: Mapping[str, Any]) -> _Settings:
+    """Make a dataclass of those of a public function's `locals()` that are its fields."""
+    names = {one.name for one in fields(kind)} & arguments.keys()  # type: ignore[arg-type]
+    return kind(**{name: arguments[name] for name in names})

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import ClassVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -26,6 +27,8 @@ _TYPICAL_SHARE = 0.4
 
 @dataclass(frozen=True)
 class PsoSettings:
+    NAME: ClassVar[str] = "pso"
+
     fitness: str = "tree"
     swarm: str = "geometric"
     particles: int = 20

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import xlogy
@@ -26,6 +27,8 @@ class Ranking:
 @dataclass(frozen=True)
 class SuSettings:
     """Keep the scores above `threshold`, the `top` ones, or those that are both."""
+
+    NAME: ClassVar[str] = "su"
 
     threshold: float | None = None
     top: int | None = None

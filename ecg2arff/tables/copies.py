@@ -4,7 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from ..inputs.sheets.facts import Facts
 from ..linking import join_groups, linked_groups
 from ..runtime.cache import ArrayCache
 from ..version import __version__
-from .table import LeftOut, Origin, Table
+from .rows import Origin, Rows
+from .table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -22,10 +23,10 @@ _ROBOFLOW = re.compile(r"([^/]+_[a-z]{3,4})\.rf\.[0-9a-z]{20,}\.\w+$", re.IGNORE
 _MANY_SHEETS = 3_000
 
 
-def with_copies_marked(origins: Sequence[Origin]) -> list[Origin]:
+def with_copies_marked(origins: Sequence[Origin]) -> Rows:
     """Give each origin of an image its `recording` and `alike`, unless all have them."""
     if all(origin.recording for origin in origins):
-        return list(origins)
+        return Rows(origins)
     pixels = [origin.facts and origin.facts.pixels for origin in origins]
     identical = join_groups([o.sha256 or None for o in origins], [one or None for one in pixels])
     first, second, is_copy = _links(origins, identical)
@@ -37,8 +38,7 @@ def with_copies_marked(origins: Sequence[Origin]) -> list[Origin]:
         identical, linked_groups(len(origins), first[is_copy], second[is_copy])
     )
     alike = join_groups(identical, linked_groups(len(origins), first, second), names)
-    keys = (_keys(origins, numbers) for numbers in (recordings, alike))
-    return [replace(o, recording=r, alike=a) for o, r, a in zip(origins, *keys, strict=True)]
+    return Rows(origins).changed(recording=_keys(origins, recordings), alike=_keys(origins, alike))
 
 
 def _links(origins: Sequence[Origin], identical: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -71,28 +71,22 @@ def _keys(origins: Sequence[Origin], numbers: np.ndarray) -> list[str]:
     return [least[number] for number in numbers.tolist()]
 
 
-def count_recordings(origins: Sequence[Origin]) -> int:
-    return len({origin.recording for origin in origins if not origin.synthetic})
-
-
-def distinct_rows(
-    origins: Sequence[Origin], labels: Sequence[str | None]
-) -> tuple[np.ndarray, tuple[Origin, ...]]:
+def distinct_rows(origins: Rows, labels: Sequence[str | None]) -> tuple[np.ndarray, Rows]:
     """Choose the best picture of each recording under each of its labels.
 
     Return those rows, and their origins, which list the files left out for them.
     """
     kept: dict[str, dict[str | None, int]] = {}
-    left_out: dict[int, list[LeftOut]] = {}
+    merged: dict[int, Origin] = {}
     for row in sorted(range(len(origins)), key=lambda r: (labels[r] is None, _flaws(origins[r]))):
         origin, twins = origins[row], kept.setdefault(origins[row].recording, {})
         twin = next(iter(twins.values()), None) if labels[row] is None else twins.get(labels[row])
         if twin is None:
-            twins[labels[row]], left_out[row] = row, list(origin.left_out)
+            twins[labels[row]], merged[row] = row, origin
         else:
-            left_out[twin] += [LeftOut(origin.path, origin.sha256), *origin.left_out]
-    rows = np.array(sorted(left_out), int)
-    return rows, tuple(replace(origins[r], left_out=tuple(sorted(left_out[r]))) for r in rows)
+            merged[twin] = merged[twin].standing_for(origin)
+    rows = sorted(merged)
+    return np.array(rows, int), Rows(merged[row] for row in rows)
 
 
 def _flaws(origin: Origin) -> tuple[int, ...]:
@@ -103,10 +97,9 @@ def _flaws(origin: Origin) -> tuple[int, ...]:
     return not facts.has_grid, facts.is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 
-def all_origins(table: Table) -> list[Origin]:
+def all_origins(table: Table) -> Rows:
     """Return those of its rows, then those of any held-out rows."""
-    parts = [table] if table.held_out is None else [table, table.held_out]
-    return [origin for part in parts for origin in part.origins or ()]
+    return table.origins if table.held_out is None else Rows(table.origins + table.held_out.origins)
 
 
 def files_left_out(table: Table) -> list[tuple[str, str]]:

@@ -33,7 +33,7 @@ def derived_path(table: Table, folder: Path, stem: str) -> Path:
 
 
 def _content(table: Table) -> tuple[object, ...]:
-    return table.relation, table.class_attribute, digest(table.X, table.class_values)
+    return table.history, table.class_attribute, digest(table.X, table.class_values)
 
 
 def _is_earlier_run(path: Path, table: Table) -> bool:
@@ -48,7 +48,7 @@ def _is_earlier_run(path: Path, table: Table) -> bool:
         earlier = {record["image_sha256"] for record in read_records(side_file_path(path))}
     except (OSError, FormatError, KeyError):
         return False
-    return len(earlier & {origin.sha256 for origin in table.origins or ()}) > len(earlier) / 2
+    return len(earlier & {origin.sha256 for origin in table.origins}) > len(earlier) / 2
 
 
 def newest_training_file(folder: Path) -> Path:

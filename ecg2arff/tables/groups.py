@@ -1,10 +1,12 @@
 """The groups that a user's spreadsheet gives a table's rows."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import DataError, count
+from ..files import fingerprint
 from ..inputs.matching import PATH_COLUMNS, match
 from ..inputs.spreadsheets import Lookup, Wanted, read_lookup
 from ..linking import join_groups
@@ -19,18 +21,23 @@ _ROW_COLUMN = "row"
 GROUP_COLUMNS = ("group", "groupid", "patient", "patientid", "subject", "subjectid")
 
 
-def has_recorded_groups(table: Table) -> bool:
-    return bool(table.origins) and all(origin.group for origin in table.origins or ())
+def with_patients(table: Table, names: Sequence[str | None]) -> Table:
+    """Add a patient to each row that has a name."""
+    patients = (
+        tuple(sorted({*origin.patients, fingerprint(name)})) if name else origin.patients
+        for origin, name in zip(table.origins, names, strict=True)
+    )
+    return replace(table, origins=table.origins.changed(patients=patients))
 
 
-def named_groups(table: Table, csv_path: Path) -> list[str | None]:
+def named_groups(table: Table, csv_path: Path, is_split: bool = False) -> list[str | None]:
     """Return each row's group in the CSV, which names rows by image path or by number from 1."""
     # P01 and p01, or 007 and 7, are taken for one patient: joining too much cannot leak.
     wanted = Wanted(GROUP_COLUMNS, meaning=identifier)
     lookup = read_lookup(csv_path, (*PATH_COLUMNS, _ROW_COLUMN), wanted)
     if lookup.key_column == _ROW_COLUMN:
-        lookup = _with_plain_row_numbers(lookup, table)
-    origins = () if lookup.key_column == _ROW_COLUMN else table.origins or ()
+        lookup = _with_plain_row_numbers(lookup, table, is_split)
+    origins = () if lookup.key_column == _ROW_COLUMN else table.origins
     twins = [(row, copy.path) for row, origin in enumerate(origins) for copy in origin.left_out]
     entries = match(lookup, wanted, _row_names(table, lookup), [path for _, path in twins])
     names = [identifier(entry.value) or None if entry else None for entry in entries]
@@ -50,8 +57,8 @@ def named_groups(table: Table, csv_path: Path) -> list[str | None]:
     return groups
 
 
-def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
-    if table.held_out is not None or has_recorded_groups(table):
+def _with_plain_row_numbers(lookup: Lookup, table: Table, is_split: bool) -> Lookup:
+    if is_split or table.origins.have_groups:
         raise DataError(
             f"select, smote and --test renumber rows, so {lookup.path} may name the wrong ones; "
             "give --groups to select or smote and leave it out here, or name rows by path"
@@ -69,7 +76,7 @@ def _with_plain_row_numbers(lookup: Lookup, table: Table) -> Lookup:
 def _row_names(table: Table, lookup: Lookup) -> list[str]:
     if lookup.key_column == _ROW_COLUMN:
         return [str(number) for number in range(1, len(table) + 1)]
-    if table.origins is None:
+    if not any(origin.sha256 or origin.group for origin in table.origins):
         raise DataError(
             f"{lookup.path} names images, but the ARFF file has no matching .rows.csv beside it; "
             "restore that, or give the columns row (counted from 1) and group"

@@ -11,7 +11,8 @@ import numpy as np
 from ..inputs.sheets.copies import are_like_any
 from ..inputs.sheets.inkprint import matching_pairs
 from ..inputs.sheets.views import VIEWS
-from .table import Origin, Table
+from .rows import Origin
+from .table import Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
 _ROUNDING = 1e-5
@@ -42,10 +43,6 @@ class KnownSheets:
         rest = {row: o.facts for row, o in enumerate(origins) if o.facts and not found[row]}
         found[list(rest)] = are_like_any(list(rest.values()), self.sketches)
         return found
-
-
-def has_images(table: Table) -> bool:
-    return any(origin.sha256 for origin in table.origins or ())
 
 
 def is_from_extract(table: Table) -> bool:
@@ -80,6 +77,6 @@ def occurs_in(rows: Table, other: Table) -> np.ndarray:
 
 def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
-    if not rows.origins or not other.origins:
+    if not (rows.origins.have_images and other.origins.have_images):
         return np.zeros(len(rows), bool)
     return KnownSheets.of(other.origins).includes(rows.origins)

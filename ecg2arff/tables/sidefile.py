@@ -11,7 +11,8 @@ from ..csvfiles import read_header, read_records, write_csv
 from ..errors import FormatError
 from ..inputs.sheets import facts
 from .copies import files_left_out
-from .table import LeftOut, Origin, Table
+from .rows import LeftOut, Origin, Rows
+from .table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ _COPIES_VERSION = 1
 _FLAGS = {"0": False, "1": True}
 
 
-def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> None:
+def write_side_file(path: Path, table: Table) -> None:
     labels = ("?" if label is None else label for label in table.labels)
     rows = (
         (
@@ -42,7 +43,7 @@ def write_side_file(path: Path, table: Table, origins: tuple[Origin, ...]) -> No
             *(o.facts.cells() if o.facts else [""] * len(facts.COLUMNS)),
             *(o.recording, o.alike, json.dumps(o.left_out) if o.left_out else "", o.merged_from),
         )
-        for o, label, row in zip(origins, labels, table.X, strict=True)
+        for o, label, row in zip(table.origins, labels, table.X, strict=True)
     )
     write_csv(path, _ALL_COLUMNS, rows)
 
@@ -76,20 +77,20 @@ def matches_side_file(path: Path, table: Table) -> bool:
     return recorded == list(zip(map(_digest, table.X), labels, strict=True))
 
 
-def read_side_file(path: Path, table: Table) -> tuple[Origin, ...] | None:
-    """Return the rows' origins, if the side file exists and describes exactly these rows."""
+def read_side_file(path: Path, table: Table) -> Rows:
+    """Return the rows' origins, or none unless the side file describes exactly these rows."""
     if not path.is_file():
-        return None
+        return Rows()
     try:
         records = read_records(path)
         digests = [record["row_digest"] for record in records]
         known_format = all(record["format"] in _READABLE for record in records)
         if known_format and digests == [_digest(row) for row in table.X]:
-            return tuple(map(_origin, records))
+            return Rows(map(_origin, records))
     except (FormatError, KeyError, TypeError, ValueError):
         pass
     logger.warning("%s does not describe the rows of its ARFF file, so it is not used", path)
-    return None
+    return Rows()
 
 
 def _origin(record: dict[str, str]) -> Origin:

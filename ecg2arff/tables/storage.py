@@ -9,7 +9,8 @@ from pathlib import Path
 from ..errors import DataError, FormatError, OptionError
 from ..files import StrPath, atomic_path, check_writable
 from ..ownership import check_replaceable
-from . import arff, history
+from . import arff
+from .history import History
 from .sidefile import (
     is_copy_list,
     is_side_file,
@@ -101,15 +102,11 @@ def is_our_arff(path: Path) -> bool:
 
 
 def _is_held_out_file(path: Path) -> bool:
-    return history.is_held_out(_relation(path)) and is_our_arff(path)
+    return _history(path).is_held_out and is_our_arff(path)
 
 
 def has_held_out_rows(path: Path) -> bool:
-    return _is_partner_present(path, history.held_out_mark(_relation(path)))
-
-
-def _is_partner_present(path: Path, mark: str) -> bool:
-    return bool(mark) and _relation(held_out_path(path)).endswith(mark)
+    return _history(held_out_path(path)).is_held_out_from(_history(path))
 
 
 def peek_header(path: Path) -> arff.Header | None:
@@ -120,19 +117,18 @@ def peek_header(path: Path) -> arff.Header | None:
         return None
 
 
-def _relation(path: Path) -> str:
+def _history(path: Path) -> History:
     header = peek_header(path)
-    return header.relation if header else ""
+    return History.parse(header.relation if header else "")
 
 
 def read_arff(path: StrPath) -> Table:
     """Read an .arff or .arff.gz file, with its side file and held-out rows if they match it."""
     path = Path(path)
     table = _read_with_origins(path)
-    mark = history.held_out_mark(table.relation)
-    if _is_partner_present(path, mark):
+    if has_held_out_rows(path):
         return replace(table, held_out=_read_with_origins(held_out_path(path)))
-    if mark:
+    if table.history.held_out_step:
         logger.warning("The rows held out from %s are not in %s", path, held_out_path(path).name)
     return table
 
@@ -150,8 +146,8 @@ def write_arff(table: Table, path: StrPath) -> list[Path]:
     written = [path]
     with atomic_path(path) as scratch:
         arff.write_table(table, scratch, compressed=path.suffix == ".gz")
-        if table.origins is not None:
-            write_side_file(side_file_path(path), table, table.origins)
+        if table.origins.are_known:
+            write_side_file(side_file_path(path), table)
             written.append(side_file_path(path))
         if write_copy_list(copy_list_path(path), replace(table, held_out=None)):
             written.append(copy_list_path(path))

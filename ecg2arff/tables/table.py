@@ -1,15 +1,15 @@
 """The Table: rows of features with their classes and where they came from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from ..classes import Classes, ClassPlan
 from ..errors import DataError, OptionError, some
-from ..inputs.sheets.facts import Facts
 from ..recipe import Recipe
-from . import history
+from .history import History, Mark
+from .rows import Origin, Rows
 
 UNLABELLED = -1
 
@@ -25,46 +25,6 @@ class Attribute:
     labels: tuple[str, ...] = ()
     date_format: str = ""
     weight: float = 1.0
-
-
-class LeftOut(NamedTuple):
-    """A file that got no row, being a copy of one that did."""
-
-    path: str
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a row came from: an image's path inside its source, and the SHA-256 of its bytes.
-
-    A `synthetic` row was made by SMOTE. `select` and `smote` record each row's `group`.
-    `seen_by_net` is true if the features come from a net that was fine-tuned on the sheet.
-    Copies have the same `recording`. They, and pictures that may be copies, have the same `alike`.
-    """
-
-    path: str
-    sha256: str = ""
-    synthetic: bool = False
-    group: str = ""
-    seen_by_net: bool = False
-    facts: Facts | None = field(default=None, repr=False)
-    recording: str = ""
-    alike: str = ""
-    left_out: tuple[LeftOut, ...] = ()
-    merged_from: str = ""  # its class before any merge
-
-    def relabelled(self, old: str | None, new: str | None) -> "Origin":
-        return replace(self, merged_from=self.merged_from or old or "") if old != new else self
-
-    @property
-    def images(self) -> set[str]:
-        """The digests of its own file and of those left out for it."""
-        return {self.sha256, *(copy.sha256 for copy in self.left_out)} - {""}
-
-    @property
-    def inkprint(self) -> bytes:
-        return self.facts.inkprint if self.facts else b""
 
 
 @dataclass(frozen=True)
@@ -85,27 +45,30 @@ class Provenance:
 class Table:
     """Features `X`, one column an attribute, and a class column. Missing values are NaN."""
 
-    relation: str
+    history: History
     attributes: tuple[Attribute, ...]
     X: np.ndarray
     class_attribute: Attribute
     class_values: np.ndarray
     weights: np.ndarray | None = None
     sparse: bool = False  # whether every row of its file was written in sparse form
-    origins: tuple[Origin, ...] | None = None
+    origins: Rows = field(default_factory=Rows)
     provenance: Provenance | None = None
     held_out: "Table | None" = None  # rows set aside before any step was fitted on these
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "origins", Rows(self.origins or Rows.numbered(len(self))))
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __repr__(self) -> str:
-        return f"<Table {self.relation!r}: {len(self)} rows x {len(self.attributes)} features>"
+        return f"<Table {str(self.history)!r}: {len(self)} rows x {len(self.attributes)} features>"
 
     @property
     def name(self) -> str:
         """The relation name, without the steps that ecg2arff and Weka append to it."""
-        return history.base_name(self.relation)
+        return self.history.name
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -147,7 +110,10 @@ class Table:
 
     @property
     def from_synthetic_sheets(self) -> bool:
-        return history.SYNTHETIC_SHEETS in self.relation
+        return Mark.SYNTHETIC_SHEETS in self.history
+
+    def after(self, mark: Mark, detail: str = "") -> "Table":
+        return replace(self, history=self.history.then(mark, detail))
 
     def take(self, rows: np.ndarray) -> "Table":
         """Return the rows at these indices."""
@@ -156,7 +122,7 @@ class Table:
             X=self.X[rows],
             class_values=self.class_values[rows],
             weights=None if self.weights is None else self.weights[rows],
-            origins=None if self.origins is None else tuple(self.origins[row] for row in rows),
+            origins=self.origins.take(rows),
         )
 
     def take_columns(self, columns: np.ndarray) -> "Table":
@@ -174,7 +140,7 @@ class Table:
             self,
             X=np.concatenate([self.X, other.X]),
             class_values=np.concatenate([self.class_values, other.class_values]),
-            origins=self.origins + other.origins if self.origins and other.origins else None,
+            origins=Rows(self.origins + other.origins),
         )
 
     def with_class_attribute(self, name: str) -> "Table":
@@ -210,8 +176,7 @@ class Table:
         made = self.provenance
         return replace(
             kept,
-            origins=kept.origins
-            and tuple(map(Origin.relabelled, kept.origins, kept.labels, labels)),
+            origins=Rows(map(Origin.relabelled, kept.origins, kept.labels, labels)),
             held_out=None if self.held_out is None else self.held_out.with_classes(plan),
             provenance=made and replace(made, classes=(*made.classes, plan)),
             class_attribute=replace(self.class_attribute, labels=tuple(classes)),

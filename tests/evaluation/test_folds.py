@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecg2arff.errors import DataError
-from ecg2arff.evaluation.splitters import JavaRandom, cross_validation_splits
+from ecg2arff.evaluation.splitters import Folds, JavaRandom
 from ecg2arff.linking import join_groups
 from ecg2arff.tables.overlap import row_keys
 from tests.builders import blobs, saved, table_of
@@ -20,7 +20,7 @@ def test_the_generator_is_javas(weka, seed, bound):
 def test_without_groups_rows_and_their_order_are_wekas(groups, weka):
     y = blobs((33, 20, 9, 2)).y
     instances = weka.load(saved(table_of(np.arange(64.0)[:, None], y)))
-    splits = iter(cross_validation_splits(y, groups, 7, range(1, 4)))
+    splits = iter(Folds(7, 3).splits(y, groups))
     for run in range(1, 4):
         shuffled = weka.new("weka.core.Instances", instances)
         random = weka.new("java.util.Random", run)
@@ -39,9 +39,9 @@ def test_folds_partition_the_rows_and_never_split_a_group(rows, folds):
     y, groups = np.array(rows).T
     if len(set(groups)) < folds:
         with pytest.raises(DataError, match="cannot fill"):
-            list(cross_validation_splits(y, groups, folds, range(1, 2)))
+            Folds(folds).splits(y, groups)
         return
-    splits = list(cross_validation_splits(y, groups, folds, range(1, 2)))
+    splits = Folds(folds).splits(y, groups)
     assert sorted(row for split in splits for row in split.test) == list(range(len(y)))
     for split in splits:
         assert len(split.test) > 0
@@ -53,7 +53,7 @@ def test_grouped_folds_are_stratified_and_differ_between_runs():
     y = np.repeat([0, 1, 2], [200, 74, 21])
     groups = np.arange(len(y))
     groups[[1, 201, 202]] = 0, 200, 200
-    splits = list(cross_validation_splits(y, groups, 10, range(1, 3)))
+    splits = Folds(10, 2).splits(y, groups)
     counts = np.array([np.bincount(y[split.test]) for split in splits])
     assert np.ptp(counts, axis=0).max() <= 1
     assert len({frozenset(split.test) for split in splits}) == 20

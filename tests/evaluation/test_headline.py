@@ -19,7 +19,7 @@ from ecg2arff.evaluation.headline import Contest
 from ecg2arff.evaluation.splitters import Split
 from ecg2arff.evaluation.statistics.comparison import corrected_t_test
 from ecg2arff.evaluation.statistics.metrics import Scores
-from ecg2arff.tables.table import Origin
+from ecg2arff.tables.rows import Origin, Rows
 from tests.builders import blobs, saved, text_file
 from tests.trained import GREEN, sheet
 
@@ -35,7 +35,7 @@ def contest(random, skills, rows=120, group_size=1):
         rivals.append(Scores([truth], [np.eye(2)[np.where(is_right, truth, 1 - truth)]]))
     rivals.sort(key=lambda scores: -scores.estimate("accuracy").mean)
     origins = [Origin("", group=f"g{row // group_size}", recording=str(row)) for row in range(rows)]
-    return Contest(origins, [Split(1, 1, np.empty(0, int), np.arange(rows))], rivals)
+    return Contest(Rows(origins), [Split(1, 1, np.empty(0, int), np.arange(rows))], rivals)
 
 
 def test_the_best_of_five_guessers_is_corrected_to_chance():

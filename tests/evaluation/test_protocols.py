@@ -12,7 +12,8 @@ from ecg2arff import ClassPlan, extract, read_arff, select, smote, sweep_rf
 from ecg2arff.errors import DataError, OptionError
 from ecg2arff.steps.pso import Pso
 from ecg2arff.steps.uncertainty import SuSettings
-from ecg2arff.tables.table import Origin
+from ecg2arff.tables.history import History
+from ecg2arff.tables.rows import Origin
 from tests.builders import blobs, mixed_table, saved, text_file, write_sheets
 
 QUICK = {"trees": [15], "folds": 4, "repeats": 1, "jobs": 1}
@@ -168,7 +169,7 @@ def lose(path, suffix):
 
 
 def renamed(relation):
-    return saved(replace(blobs(), relation=relation))
+    return saved(replace(blobs(), history=History.parse(relation)))
 
 
 def with_foreign_partner(weka):
@@ -255,7 +256,7 @@ def test_copies_and_groups_stay_on_one_side_of_the_hold_out():
 
 
 def test_groups_given_only_later_remove_related_held_out_rows(caplog):
-    table = replace(blobs(), origins=tuple(Origin(f"{row}.png") for row in range(80)))
+    table = replace(blobs(), origins=tuple(Origin(f"{row}.png", f"{row:02}") for row in range(80)))
     path = selected(table)
     train = read_arff(path)
     related = f"path,group\n{train.origins[0].path},p\n{train.held_out.origins[0].path},p\n"

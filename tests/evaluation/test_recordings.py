@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from ecg2arff import Ecg2ArffError, evaluate, extract, finetune, read_arff, select, sweep_rf, train
 from ecg2arff.tables.groups import named_groups
+from ecg2arff.tables.rows import Rows
 from tests.builders import saved, text_file, write_sheets
 
 QUICK = {"trees": 9, "folds": 3, "repeats": 2, "jobs": 1}
@@ -50,7 +51,7 @@ def test_a_recording_under_two_labels_is_tested_once_a_repeat(copied):
 def test_without_its_side_file_only_a_file_of_distinct_sheets_is_strict(copied, weka):
     for keep, expected in ((False, "strict"), (True, "ungrouped")):
         path = saved(
-            replace(extract(copied, "lenet", keep_copies=keep), origins=None), f"{keep}.arff"
+            replace(extract(copied, "lenet", keep_copies=keep), origins=Rows()), f"{keep}.arff"
         )
         for moved in (path, weka.save(weka.load(path), "from-explorer.arff")):
             sweep = sweep_rf(moved, holdout=0.3, **QUICK)
@@ -101,7 +102,7 @@ def test_a_test_file_is_strict_only_with_the_groups_of_both_files():
     grouped = select(training, method="su", top=400, holdout=0, groups="g.csv").table
     assert [sweep(grouped, *lines).protocol for lines in ([], new, old + new)] == [
         "ungrouped",
-        "ungrouped",
+        "strict",
         "strict",
     ]
     with pytest.raises(Ecg2ArffError, match="could be any of old/a/0.png, new/a/0.png"):

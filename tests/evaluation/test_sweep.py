@@ -11,7 +11,8 @@ from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
 from ecg2arff.evaluation.splitters import Split
 from ecg2arff.tables.groups import named_groups
-from ecg2arff.tables.table import Attribute, Origin
+from ecg2arff.tables.rows import Origin
+from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, table_of, text_file
 
 QUICK = {"trees": [3, 8], "folds": 4, "repeats": 2, "jobs": 1}
@@ -138,7 +139,9 @@ def test_copies_do_not_turn_noise_into_a_score():
 
 @pytest.mark.parametrize("by_path", [True, False])
 def test_a_groups_file_keeps_rows_together_when_classes_are_dropped(by_path):
-    table = replace(blobs(), origins=tuple(Origin(f"a/{row}.png", "") for row in range(80)))
+    table = replace(
+        blobs(), origins=tuple(Origin(f"a/{row}.png", f"{row:02}") for row in range(80))
+    )
     lines = [f"{f'{row}.png' if by_path else row + 1};P{row // 4}" for row in range(80)]
     groups = text_file("\n".join([f"{'file' if by_path else 'row'};patient", *lines]), "groups.csv")
     sweep = sweep_rf(table, groups=groups, classes=ClassPlan(drop=["c1"]), **QUICK)

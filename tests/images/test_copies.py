@@ -15,7 +15,7 @@ from benchmarks.photos import photograph
 from ecg2arff import extract, predict, read_arff
 from ecg2arff.inputs.sheets import drawing
 from ecg2arff.tables.copies import with_copies_marked
-from ecg2arff.tables.table import Origin
+from ecg2arff.tables.rows import Origin
 from tests.images.test_trace import PAPERS, drawn_sheet, read, signal
 
 

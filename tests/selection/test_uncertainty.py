@@ -91,7 +91,7 @@ def test_the_command_holds_out_rows_and_writes_the_ranking(run, refused):
 
 def test_with_nothing_to_keep_select_refuses_and_folds_guess_the_largest_class():
     noise = blobs(signal=0, features=3)
-    with pytest.raises(DataError, match="no feature scores above 0.9"):
+    with pytest.raises(DataError, match="no feature scores above the threshold"):
         select(noise, method="su", threshold=0.9)
     sweep = sweep_rf(noise, select="su", threshold=0.9, trees=5, repeats=1, jobs=1)
     assert (sweep.cv.features, sweep.results[0]["accuracy"]) == (0, 0.5)

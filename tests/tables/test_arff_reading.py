@@ -58,7 +58,7 @@ BOTH_REJECT = {
 def assert_same_as_weka(path, weka):
     table, theirs = read_arff(path), weka.load(path)
     attributes = (*table.attributes, table.class_attribute)
-    assert table.relation == str(theirs.relationName())
+    assert str(table.history) == str(theirs.relationName())
     assert [(a.name, a.labels) for a in attributes] == weka.declarations(theirs)
     assert [a.weight for a in attributes] == [
         theirs.attribute(i).weight() for i in range(len(attributes))

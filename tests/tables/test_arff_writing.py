@@ -10,7 +10,9 @@ from hypothesis.extra.numpy import arrays
 
 from ecg2arff import read_arff, write_arff
 from ecg2arff.errors import OptionError
-from ecg2arff.tables.table import Attribute, Origin
+from ecg2arff.tables.history import History
+from ecg2arff.tables.rows import Origin, Rows
+from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, saved, table_of, text_file
 from tests.tables.test_arff_reading import WEKA_READS
 
@@ -26,10 +28,10 @@ def test_any_text_survives_in_weka_liac_and_here(weka, texts):
     path = saved(replace(table, attributes=(Attribute(texts[1]),)))
 
     ours, theirs = read_arff(path), weka.load(path)
-    assert (ours.relation, ours.attributes[0].name, ours.labels) == (texts[0], texts[1], texts)
+    assert (str(ours.history), ours.attributes[0].name, ours.labels) == (texts[0], texts[1], texts)
     assert weka.declarations(theirs) == [(texts[1], ()), ("class", tuple(texts))]
     assert weka.values(theirs)[:, 1].tolist() == list(range(len(texts)))
-    with saved(replace(table, relation="r")).open(encoding="utf-8") as file:
+    with saved(replace(table, history=History("r"))).open(encoding="utf-8") as file:
         assert [row[1] for row in liac.load(file)["data"]] == texts
 
 
@@ -85,6 +87,6 @@ def test_the_side_file_brings_back_paths_and_holds_no_formula():
 def test_a_side_file_for_other_rows_is_not_trusted(caplog):
     table = with_origins("abc")
     saved(table)
-    saved(replace(table.take(np.array([2, 1, 0])), origins=None))
-    assert read_arff("table.arff").origins is None
+    saved(replace(table.take(np.array([2, 1, 0])), origins=Rows()))
+    assert read_arff("table.arff").origins.are_known is False
     assert "does not describe the rows" in caplog.text

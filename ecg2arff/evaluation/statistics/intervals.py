@@ -1,8 +1,9 @@
-"""95% intervals for the figures of one confusion matrix."""
+"""95% intervals: of an accuracy over groups, and of the figures of one confusion matrix."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import beta
 
 from .metrics import class_figures
 
@@ -56,3 +57,12 @@ def _interval(values: np.ndarray) -> Interval:
     """The first value is the one observed."""
     low, high = np.quantile(values[1:], [0.025, 0.975])
     return Interval(float(values[0]), float(min(low, values[0])), float(max(high, values[0])))
+
+
+def jeffreys_interval(
+    accuracy: float, variance: float, groups: int, rows: int
+) -> tuple[float, float]:
+    """Jeffreys' 95% interval, for as many independent rows as the groups' scatter is worth."""
+    worth = np.clip(accuracy * (1 - accuracy) / variance if variance > 1e-12 else 0, groups, rows)
+    low, high = beta.ppf([0.025, 0.975], worth * accuracy + 0.5, worth * (1 - accuracy) + 0.5)
+    return min(float(low), accuracy), max(float(high), accuracy)

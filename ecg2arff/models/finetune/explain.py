@@ -19,7 +19,7 @@ from ...inputs.recording import Recording
 from ...inputs.sheets.sheet import Sheet
 from ...inputs.sheets.views import TRACE
 from ...runtime.run import Hardware, Progress, no_progress
-from ...tables.table import Origin
+from ...tables.rows import Origin
 
 METHODS = {"score-cam": "Score-CAM", "grad-cam": "Grad-CAM"}
 _MEASURING_SIZE = 512

@@ -3,28 +3,26 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
 from ...classes import Classes, plans_of
-from ...errors import OptionError, count
+from ...errors import OptionError
 from ...evaluation.no_trace import find_shortcuts
-from ...evaluation.preparing import Study, blaming, load_study
-from ...evaluation.results import Strictness
-from ...evaluation.splitters import Split, once_a_recording
+from ...evaluation.preparing import blaming, load_study
+from ...evaluation.protocols import strictness_of_folds
+from ...evaluation.splitters import Split
+from ...evaluation.study import Study
 from ...extraction.extracted import Extracted
 from ...extractors.catalogue import NetOptions, kind_of
 from ...extractors.nets.published import Net
 from ...files import StrPath, fingerprint
 from ...inputs.dataset import Dataset, open_dataset
 from ...inputs.sheets.page_formats import TelltaleFormats
-from ...linking import rows_in_company
 from ...modelfiles.checkpoint import Checkpoint
 from ...modelfiles.familiarity import Familiarity
 from ...runtime.cache import digest
 from ...runtime.run import Hardware, Progress, Run, duration, no_progress
-from ...tables.groups import NO_GROUPS
 from ...tables.overlap import KnownSheets
 from ...tables.table import Table
 from ..card import Card
@@ -41,7 +39,16 @@ def finetune(
     images: StrPath,
     net: str = DEFAULT_NET,
     *,
+    tune: str | None = None,
     recipe: str | None = None,
+    epochs: int | None = None,
+    patience: int | None = None,
+    validation: float | None = None,
+    optimizer: str | None = None,
+    rate: float | None = None,
+    batch_size: int | None = None,
+    dropout: float | None = None,
+    balance: bool | None = None,
     view: str | None = None,
     preprocess: str | Sequence[str] | None = None,
     weights: Mapping[str, StrPath] | None = None,
@@ -56,12 +63,15 @@ def finetune(
     skip_bad: bool = False,
     device: str = "auto",
     precision: str = "auto",
+    seed: int = 1,
     jobs: int | None = None,
     progress: Progress = no_progress,
-    **changes: Any,
 ) -> Tuning:
-    """Train a net by our settings or a paper's `recipe`. `changes` are fields of TuneSettings."""
-    start, testing = preset(recipe, **changes), Testing(folds, first_folds, holdout)
+    """Train a net, and score it on sheets that it never saw.
+
+    `recipe` names a paper, whose preset then gives the settings that are left at None.
+    """
+    start, testing = preset(recipe, locals()), Testing(folds, first_folds, holdout)
     settings = start.settings
     run = Run(jobs, progress, Hardware(device, precision))
     if not issubclass(kind := kind_of(net), Net):
@@ -89,7 +99,7 @@ def finetune(
     with blaming(dataset.name):
         study = load_study(table, groups=groups)
         inputs = inputs[study.table.X[:, 0].astype(int)]
-        return _tuned(base, study, inputs, settings, testing, groups == NO_GROUPS, run)
+        return _tuned(base, study, inputs, settings, testing, run)
 
 
 def _read(dataset: Dataset, net: Net, as_pictures: bool, run: Run) -> tuple[Table, np.ndarray]:
@@ -109,22 +119,19 @@ def _tuned(
     inputs: np.ndarray,
     settings: TuneSettings,
     testing: Testing,
-    splits_groups: bool,
     run: Run,
 ) -> Tuning:
     from .fitting import Fitter, versions
 
     net = base.recipe.net
-    table, groups = study.table, None if splits_groups else study.groups
-    splits = testing.splits(table.y, groups, settings.seed)
-    if not splits_groups:
-        splits = [once_a_recording(split, table.origins or ()) for split in splits]
+    table, splitter = study.table, testing.splitter(settings.seed)
+    splits = study.splits(splitter)[: testing.first_folds] if splitter else []
     tasks = [f"Tuning {net}" + (f", fold {s.fold}" if s.fold else "") for s in splits]
     trained = list(splits)
     if not splits or (testing.folds and not testing.first_folds):
         trained.insert(0, Split(settings.seed, 0, np.arange(len(table)), np.empty(0, int)))
         tasks.insert(0, f"Tuning {net} on all sheets")
-    fitter = Fitter(base, study, inputs, settings, groups, run)
+    fitter = Fitter(base, study, inputs, settings, run)
     with base.using_cores(run.jobs):
         if settings.is_full:
             sizes, device = [np.bincount(table.y[s.train]) for s in trained], run.hardware.device
@@ -146,7 +153,7 @@ def _tuned(
         np.delete(pooled, seen, axis=0) if settings.is_full else None,
     )
     key = fingerprint(fitter.key, [digest(split.train) for split in trained])
-    learned = table.take(seen).origins or ()
+    learned = table.take(seen).origins
     model = Checkpoint(
         base.recipe,
         settings.is_full,
@@ -154,21 +161,17 @@ def _tuned(
         table.provenance.classes if table.provenance else (),
         weights,
         KnownSheets.of(learned),
-        sorted({fingerprint(name) for row in seen if (name := study.group_names[row])}),
+        sorted({patient for origin in learned for patient in origin.patients}),
         familiarity,
         shortcuts.confounded if shortcuts else (),
         shortcuts.telltales(learned) if shortcuts else TelltaleFormats.none(),
     )
-    strictness = Strictness("strict")
-    if splits_groups and (in_company := rows_in_company(study.groups)):
-        leak = f"{count(in_company, 'sheet')} have copies, which --groups none splits"
-        strictness = Strictness("ungrouped", (leak,))
     tuning = Tuning(
         sheets=table,
         recipe=base.recipe,
         settings=settings,
         scored_by=testing.describe(sum(len(split.test) for split in splits)),
-        strictness=strictness,
+        strictness=strictness_of_folds(study),
         splits=splits,
         fits=fits[len(trained) - len(splits) :],
         final=final,

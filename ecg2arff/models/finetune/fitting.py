@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from ...errors import DataError
-from ...evaluation.preparing import Study
-from ...evaluation.splitters import Split, hold_out
+from ...evaluation.splitters import HoldOut, Split
+from ...evaluation.study import Study
 from ...extractors.nets.backbone import Backbone
 from ...extractors.nets.devices import if_out_of_memory, in_full_precision, moved
 from ...extractors.nets.frozen import FrozenNet
@@ -48,7 +48,6 @@ class Fitter:
     study: Study
     inputs: np.ndarray
     settings: TuneSettings
-    groups: np.ndarray | None
     run: Run
 
     @property
@@ -58,11 +57,11 @@ class Fitter:
     @cached_property
     def key(self) -> str:
         """A digest of everything but the split that decides a fit."""
-        data = digest(self.inputs, self.study.table.y, np.asarray(self.groups, float))
+        data = digest(self.inputs, self.study.table.y, self.study.groups)
         classes = self.study.table.classes
         return fingerprint(
             data,
-            classes,
+            [classes, self.study.splits_groups],
             self.net.recipe.key,
             asdict(self.settings),
             self.run.hardware.arithmetic,
@@ -124,15 +123,15 @@ class Fitter:
 
     def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to learn from, and those that decide when to stop."""
-        is_held = np.zeros(len(train), bool)
         if self.settings.validation:
-            y = self.study.table.y[train]
-            groups = None if self.groups is None else self.groups[train]
+            splitter = HoldOut(self.settings.validation, self.settings.seed)
+            groups = None if self.study.splits_groups else self.study.groups[train]
             try:
-                is_held = hold_out(y, groups, self.settings.validation, self.settings.seed)
+                (split,) = splitter.splits(self.study.table.y[train], groups)
+                return train[split.train], train[split.test]
             except DataError:
                 logger.warning("%s has too few sheets to validate on, so it runs every epoch", task)
-        return train[~is_held], train[is_held]
+        return train, train[:0]
 
     def _seconds_an_image(self, trainer: Trainer) -> float:
         """Time the whole net on one prepared picture, whichever layers were trained."""

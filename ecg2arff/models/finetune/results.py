@@ -93,7 +93,7 @@ class Tuning:
         if not self.scores:
             return None
         pooled = replace(self.splits[0], test=self.test_rows)
-        contest = Contest(self.sheets.origins or (), [pooled], [self.scores])
+        contest = Contest(self.sheets.origins, [pooled], [self.scores])
         rest = contest.without_confounds(self.shortcuts)
         return rest.headline() if rest else None
 

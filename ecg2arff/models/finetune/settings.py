@@ -1,14 +1,13 @@
-"""How a net is trained. A paper's recipe is one value of TuneSettings."""
+"""How a net is trained. A paper's preset is one value of TuneSettings."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from ...errors import OptionError, count
 from ...evaluation.settings import PAPER_HOLDOUT, check_choice, check_step_options
-from ...evaluation.splitters import Split, cross_validation_splits, hold_out
+from ...evaluation.splitters import Folds, HoldOut, Splitter
 
 MAX_EPOCHS = 1_000
 MAX_BATCH = 4_096
@@ -122,8 +121,8 @@ PRESETS = {
 _HEAD = TuneSettings("head", rate=1e-3, batch_size=64, epochs=100, patience=10)
 
 
-def preset(name: str | None, **changes: Any) -> Preset:
-    """Return a paper's recipe, or ours, with the changes that are not None."""
+def preset(name: str | None, changes: Mapping[str, Any]) -> Preset:
+    """Return a paper's preset, or ours, with those of its settings in `changes` that are set."""
     if name is not None:
         check_choice("recipe", name, *PRESETS)
     start = (
@@ -131,7 +130,7 @@ def preset(name: str | None, **changes: Any) -> Preset:
         if name
         else Preset(_HEAD if changes.get("tune") == "head" else TuneSettings())
     )
-    given = {option: value for option, value in changes.items() if value is not None}
+    given = {key: changes[key] for key in vars(start.settings) if changes.get(key) is not None}
     return replace(start, settings=replace(start.settings, **given))
 
 
@@ -156,14 +155,10 @@ class Testing:
         if self.first_folds is not None and not 1 <= self.first_folds <= (self.folds or 0):
             raise OptionError("--first-folds must be from 1 to the number of --folds")
 
-    def splits(self, y: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Split]:
+    def splitter(self, seed: int) -> Splitter | None:
         if self.folds:
-            every = cross_validation_splits(y, groups, self.folds, range(seed, seed + 1))
-            return list(every)[: self.first_folds]
-        if not self.holdout:
-            return []
-        is_held = hold_out(y, groups, self.holdout, seed)
-        return [Split(seed, 0, np.flatnonzero(~is_held), np.flatnonzero(is_held))]
+            return Folds(self.folds, 1, seed)
+        return HoldOut(self.holdout, seed) if self.holdout else None
 
     def describe(self, rows: int) -> str:
         if not self.folds:

@@ -16,6 +16,7 @@ import numpy as np
 
 from ...errors import FormatError, count
 from ...text import decoded
+from ..history import History
 from ..table import Attribute, Table
 from .dates import parse_date
 from .header import Header, format_type, parse_header
@@ -61,7 +62,7 @@ def read_table(path: Path) -> Table:
     *attributes, class_attribute = rows.attributes_with_strings()
     weights = np.array(rows.weights)
     return Table(
-        header.relation,
+        History.parse(header.relation),
         tuple(attributes),
         np.ascontiguousarray(values[:, :-1]),
         class_attribute,

@@ -21,7 +21,7 @@ from .syntax import quote
 
 def write_table(table: Table, path: Path, compressed: bool = False) -> None:
     header = Header(
-        table.relation,
+        str(table.history),
         (*table.attributes, table.class_attribute),
         "float32" if table.X.dtype == np.float32 else "float64",
         table.provenance,
