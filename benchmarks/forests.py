@@ -16,10 +16,9 @@ from sklearn.model_selection import GridSearchCV
 from benchmarks.timing import Line, timed
 from ecg2arff import Table, select
 from ecg2arff.engines import Engine, Fold, make_engine
-from ecg2arff.engines.instances import fold_instances
 from ecg2arff.engines.java import Java
 from ecg2arff.engines.sklearn_engine import SklearnEngine, weka_like_forest
-from ecg2arff.engines.weka_engine import WekaEngine, make_forest
+from ecg2arff.engines.weka_engine import WekaEngine, fold_instances, make_forest
 from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings
 from ecg2arff.evaluation.splitters import Folds, Split

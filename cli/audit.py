@@ -42,7 +42,7 @@ def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> 
     IMAGES is as for extract.
     """
     from ecg2arff.audit.audit import audit_sheets
-    from ecg2arff.reports import audit_tables
+    from ecg2arff.reports import audit as audit_report
     from ecg2arff.reports.audit import write_audit
 
     from .results import show_table
@@ -54,15 +54,15 @@ def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> 
         found = audit_sheets(images, progress=progress, **settings)
     written = write_audit(found, output, typed_command())
     if as_json:
-        summary = audit_tables.summary(found, typed_command())
+        summary = audit_report.summary(found, typed_command())
         say(json.dumps(summary | {"files": list(map(str, written))}))
     else:
-        say(f"{audit_tables.title(found)}: {len(found.origins):,} sheets")
+        say(f"{audit_report.title(found)}: {len(found.origins):,} sheets")
         say()
-        for table in audit_tables.audit_tables(found):
+        for table in audit_report.audit_tables(found):
             cut = f", the first {_MAX_ROWS} lines" * (len(table.rows) > _MAX_ROWS)
             show_table(replace(table, caption=table.caption + cut, rows=table.rows[:_MAX_ROWS]))
-        for sentence in audit_tables.verdict(found):
+        for sentence in audit_report.verdict(found):
             say(sentence)
     next_commands = [
         f"open {written[0]} in a browser",

@@ -29,7 +29,7 @@ def demo(net: str, engine: str, seed: int, jobs: int | None, output: Path | None
     """Run the whole job on synthetic sheets."""
     from ecg2arff import draw_synthetic_sheets, extract, sweep_rf, write_arff, write_results
     from ecg2arff.reports.sweep import default_folder
-    from ecg2arff.tables.default_names import default_path
+    from ecg2arff.tables.storage import default_path
 
     from .results import show_sweeps
 

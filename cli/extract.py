@@ -96,8 +96,7 @@ def extract(
     from ecg2arff.extraction.extract import extract_nets
     from ecg2arff.extractors.catalogue import classifier_for
     from ecg2arff.inputs.synthetic import draw_synthetic_sheets
-    from ecg2arff.tables.default_names import default_path
-    from ecg2arff.tables.storage import is_arff_name, write_arff
+    from ecg2arff.tables.storage import default_path, is_arff_name, write_arff
 
     folder, file = _destination(output, len(nets))
     with show_progress() as progress:

@@ -80,8 +80,8 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
     from ecg2arff.extractors.nets.published import Net
     from ecg2arff.modelfiles.container import FINE_TUNED
     from ecg2arff.models.finetune.finetune import finetune as train
-    from ecg2arff.reports import tuning_tables
-    from ecg2arff.reports.model_paths import check_model_output
+    from ecg2arff.reports import tuning as tuning_report
+    from ecg2arff.reports.model import check_model_output
     from ecg2arff.reports.no_trace import no_trace_sentence
     from ecg2arff.reports.tuning import default_model_path, write_tuning
     from ecg2arff.runtime.workers import reuse_freed_memory
@@ -97,17 +97,17 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
         tuning = train(images, progress=progress, **settings)
     written = write_tuning(tuning, file or default_model_path(tuning, folder), typed_command())
     if as_json:
-        summary = tuning_tables.summary(tuning, typed_command())
+        summary = tuning_report.summary(tuning, typed_command())
         say(json.dumps(summary | {"model": str(written[0]), "files": list(map(str, written))}))
     else:
-        say(f"{tuning.title}: {tuning_tables.method(tuning)}")
-        say(f"Result: {tuning_tables.headline(tuning)}")
+        say(f"{tuning.title}: {tuning_report.method_sentence(tuning)}")
+        say(f"Result: {tuning_report.headline_sentence(tuning)}")
         if tuning.shortcuts:
             say(no_trace_sentence(tuning.shortcuts))
         if tuning.scores:
             say()
-            show_table(tuning_tables.class_table(tuning, narrow=True))
-        for sentence in tuning_tables.warnings(tuning):
+            show_table(tuning_report.class_table(tuning, narrow=True))
+        for sentence in tuning_report.warnings(tuning):
             say(sentence)
     next_commands = [
         command_line("predict", written[0], "YOUR_SHEETS"),

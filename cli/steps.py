@@ -36,7 +36,6 @@ def check_destination(output: Path | None, arff: Path, settings: dict[str, Any])
 
 
 def destination(output: Path | None, arff: Path, table: "Table", step: str) -> Path:
-    from ecg2arff.tables.default_names import derived_path
-    from ecg2arff.tables.storage import arff_stem
+    from ecg2arff.tables.storage import arff_stem, derived_path
 
     return output or derived_path(table, OUTPUT_FOLDER, f"{arff_stem(arff)}-{step}")

@@ -72,7 +72,7 @@ def run_and_report(
 ) -> None:
     from ecg2arff.reports.sweep import write_results
     from ecg2arff.reports.sweep_records import summary
-    from ecg2arff.tables.default_names import newest_training_file
+    from ecg2arff.tables.storage import newest_training_file
 
     from .results import show_sweeps
 

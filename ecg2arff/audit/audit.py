@@ -17,10 +17,10 @@ from ..evaluation.sweep import Sweeper
 from ..extraction.extracted import Extracted
 from ..extractors.catalogue import NetOptions, is_model_file
 from ..files import StrPath, fingerprint
-from ..inputs.dataset import open_dataset
+from ..inputs.dataset import DatasetOptions, open_dataset
 from ..inputs.listing import RecordingFile
 from ..inputs.sheets.page_formats import Format, find_formats
-from ..runtime.run import Hardware, Progress, Run, no_progress
+from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.copies import Copies, sets_of_copies
 from ..tables.rows import Origin, Rows
 from ..tables.table import Table
@@ -95,7 +95,9 @@ def audit_sheets(
     if is_model_file(net):
         raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
     extractors = [] if net == NO_NET else NetOptions(weights=weights or {}).extractors([net])
-    with open_dataset(images, labels, plans_of(classes), page=page, skip_bad=skip_bad) as sheets:
+    with open_dataset(
+        images, from_arguments(DatasetOptions, locals()), plans_of(classes)
+    ) as sheets:
         extractors = extractors if _can_be_scored(sheets.labels) else []
         extracted = Extracted.of(sheets, extractors, run)
         origins, row_labels = extracted.origins, extracted.labels

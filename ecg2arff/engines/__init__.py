@@ -13,7 +13,7 @@ def make_engine(name: str, heap: str | None = None) -> Engine:
 
         return SklearnEngine()
     if name == "fast":
-        from .fast.engine import FastEngine
+        from .fast.forest import FastEngine
 
         return FastEngine()
     if name == "weka":

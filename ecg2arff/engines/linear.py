@@ -12,8 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from .base import Fold
-from .encoding import one_hot
+from .base import Fold, one_hot
 
 NAMES = {
     "lda": "ecg2arff's LDA with Ledoit-Wolf shrinkage",

@@ -15,10 +15,10 @@ from .base import (
     SINGLE_TREE_LEAF,
     Fold,
     SingleTree,
+    one_hot,
     prefix_averages,
     tree_on_copies,
 )
-from .encoding import one_hot
 from .trees import LEAF, Tree, Trees
 
 

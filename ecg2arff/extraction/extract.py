@@ -12,7 +12,7 @@ from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Direct, distinct_sources
 from ..extractors.nets.published import DEFAULT_NET
 from ..files import StrPath, atomic_path, check_writable, fingerprint
-from ..inputs.dataset import open_dataset
+from ..inputs.dataset import DatasetOptions, open_dataset
 from ..ownership import PREVIEWS, OutputFolder
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.table import Table
@@ -90,7 +90,10 @@ def extract_nets(
     labels, for use instead of the folder names. `like` is a training ARFF whose recipe, attributes
     and classes the result takes on.
     """
-    options = from_arguments(NetOptions, locals())
+    options, reading = (
+        from_arguments(NetOptions, locals()),
+        from_arguments(DatasetOptions, locals()),
+    )
     training = TrainingFile.read(Path(like)) if like else None
     run = Run(jobs, progress, Hardware(device, precision, batch_size))
     if training:
@@ -101,16 +104,7 @@ def extract_nets(
     if preview:
         _check_preview_folder(Path(preview), Path(images))
     with (
-        open_dataset(
-            images,
-            labels,
-            plans,
-            classes=training.classes if training else (),
-            per_class=per_class,
-            seed=seed,
-            page=page,
-            skip_bad=skip_bad,
-        ) as dataset,
+        open_dataset(images, reading, plans, training.classes if training else ()) as dataset,
         run.on(scheduler) as run,
     ):
         if training:

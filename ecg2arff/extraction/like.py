@@ -14,7 +14,7 @@ from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Extractor
 from ..files import StrPath
 from ..inputs.sheets.views import VIEWS
-from ..modelfiles.container import SUFFIX, TRAINED, open_model, peek_record
+from ..modelfiles.container import SUFFIX, TRAINED, ModelContent, open_model, peek_record
 from ..tables.arff import Header, read_header
 from ..tables.history import History, Mark
 from ..tables.overlap import KnownSheets, occurs_in, shares_image_with
@@ -117,7 +117,7 @@ class TrainingFile:
 def _read_model(path: Path) -> tuple[Header, KnownSheets]:
     """Return the header and the sheets that a model from `train`, and its .model, was fitted on."""
     with open_model(path, TRAINED) as file:
-        features = map(Attribute, file.record["features"])
-        attributes = (*features, Attribute("class", "nominal", file.classes))
-        made = Provenance(file.recipe, path.stem, "", "train", file.plans)
-        return Header(path.stem, attributes, "float32", made), file.seen
+        model, features = ModelContent(**file.content()), map(Attribute, file.record["features"])
+        attributes = (*features, Attribute("class", "nominal", model.classes))
+        made = Provenance(model.recipe, path.stem, "", "train", model.plans)
+        return Header(path.stem, attributes, "float32", made), model.seen

@@ -11,7 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..extractors.extractor import Columns, Direct, Extractor, check_weights, distinct_sources
+from ..extractors.extractor import (
+    Columns,
+    Direct,
+    Extractor,
+    Loaded,
+    check_weights,
+    distinct_sources,
+)
 from ..inputs.listing import RecordingFile
 from ..runtime.run import AUTO, Hardware, Run
 from ..runtime.workers import Workers
@@ -21,7 +28,6 @@ from .reader import Reader
 
 logger = logging.getLogger(__name__)
 
-_CLUSTER_BATCH = 8
 _LOADING = threading.Lock()
 _Batch = tuple[list[str], np.ndarray]
 """Recordings' digests, with their inputs or rows."""
@@ -120,7 +126,7 @@ def _here(reader: Reader, source: Direct, digests: list[str], run: Run) -> Itera
 
 
 def _on_cluster(reader: Reader, source: Direct, digests: list[str], run: Run) -> Iterator[_Batch]:
-    size, sent = run.hardware.batch_size or _CLUSTER_BATCH, []
+    size, sent = run.hardware.batch_size or source.batch_size, []
 
     def tasks() -> Iterator[np.ndarray]:
         for names, batch in _batches(reader, source, digests, size):
@@ -147,15 +153,15 @@ class _Remote:
     def __init__(self, source: Direct, hardware: Hardware) -> None:
         self._source, self._hardware = source, hardware
         self._weights = source.recipe.file.read_bytes() if source.recipe.file else b""
-        self._loaded: Direct | None = None
+        self._loaded: Loaded | None = None
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         with _LOADING:
             self._loaded = self._loaded or self._load()
-        with self._loaded.using_cores(1):  # each of a worker's threads has a task
+        with self._source.using_cores(1):  # each of a worker's threads has a task
             return self._loaded.rows(batch)
 
-    def _load(self) -> Direct:
+    def _load(self) -> Loaded:
         source = self._source
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             if source.recipe.file:

@@ -44,6 +44,24 @@ def block_of(name: str) -> tuple[str, str]:
     return (found[1], found[2]) if (found := re.fullmatch(r"(.+)_([^_]+)_\d+", name)) else ("", "")
 
 
+class Loaded(ABC):
+    """An extractor that is ready for batches."""
+
+    batch_size = 8  # on a CPU larger ones gain nothing, and cost VGG16 50 MB an image
+
+    @abstractmethod
+    def rows(self, batch: np.ndarray) -> np.ndarray:
+        """Return a row for each prepared input, whatever else is in the batch."""
+
+    def start(self, batch: np.ndarray) -> Callable[[], np.ndarray]:
+        """Return what waits for the rows. Meanwhile, a GPU can be handed its next batch."""
+        return partial(self.rows, batch)
+
+    def with_each_region_evened(self, prepared: np.ndarray) -> np.ndarray:
+        """Return the input's row, and if it can one more with each region evened out."""
+        return self.rows(prepared[None])
+
+
 @dataclass(frozen=True, eq=False)
 class Extractor(ABC):
     """Its `sources` read recordings, and it makes its `columns` from their rows."""
@@ -72,7 +90,7 @@ class Extractor(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Direct(Extractor):
+class Direct(Extractor, Loaded):
     """Reads recordings itself: each is prepared on some thread, and `rows` takes a batch of them.
 
     Inputs and rows are cached by recipe, so VERSION must rise whenever either would change.
@@ -99,10 +117,6 @@ class Direct(Extractor):
         """Equal for extractors that prepare alike."""
         return self.recipe.key
 
-    @abstractmethod
-    def rows(self, batch: np.ndarray) -> np.ndarray:
-        """Return a row for each prepared input, whatever else is in the batch."""
-
     def names(self, width: int) -> list[str]:
         return numbered(f"{self.recipe.net}_{self.recipe.layer}", width)
 
@@ -122,24 +136,11 @@ class Direct(Extractor):
     def check(self) -> None:
         """Raise if it could not be loaded."""
 
-    def loaded(self, hardware: Hardware) -> Self:
-        """Return one that is ready for `rows`."""
+    def loaded(self, hardware: Hardware) -> Loaded:
         return self
 
     def using_cores(self, jobs: int | None) -> AbstractContextManager[None]:
         return nullcontext()
-
-    @property
-    def batch_size(self) -> int:
-        return 8
-
-    def start(self, batch: np.ndarray) -> Callable[[], np.ndarray]:
-        """Return what waits for the rows. Meanwhile, a GPU can be handed its next batch."""
-        return partial(self.rows, batch)
-
-    def with_each_region_evened(self, prepared: np.ndarray) -> np.ndarray:
-        """Return the input's row, and if it can one more with each region evened out."""
-        return self.rows(prepared[None])
 
 
 def distinct_sources(extractors: Iterable[Extractor]) -> list[Direct]:

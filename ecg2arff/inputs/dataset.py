@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from ..classes import ClassPlan, class_order, renamed
@@ -48,22 +48,29 @@ def source_name(source: Path) -> str:
     return f"synthetic-{name}" if is_synthetic(source) and "synthetic" not in name else name
 
 
+@dataclass(frozen=True)
+class DatasetOptions:
+    """`labels` is a spreadsheet, for use instead of the folder names.
+
+    `per_class` takes a seeded sample of each class.
+    """
+
+    labels: StrPath | None = None
+    per_class: int | None = None
+    seed: int = 1
+    page: int | None = None
+    skip_bad: bool = False
+
+
 @contextmanager
 def open_dataset(
     images: StrPath,
-    labels: StrPath | None = None,
-    plans: Sequence[ClassPlan] = (),
-    *,
+    options: DatasetOptions,
+    plans: Sequence[ClassPlan],
     classes: Sequence[str] = (),
-    per_class: int | None = None,
-    seed: int = 1,
-    page: int | None = None,
-    skip_bad: bool = False,
 ) -> Iterator[Dataset]:
-    """Label the images by folder or spreadsheet. `per_class` takes a seeded sample of a class.
-
-    `classes` are those of a training file, in place of the ones that are found.
-    """
+    """`classes` are those of a training file, in place of the ones that are found."""
+    labels, per_class, seed, page, skip_bad = astuple(options)
     source = Path(images)
     named = {name for plan in plans for name in plan.named()}
     named |= set(classes)

@@ -14,8 +14,7 @@ from pathlib import Path
 from ..classes import KHAN_CLASSES, short_name
 from ..errors import DataError, some
 from ..text import identifier
-from .matching import PATH_COLUMNS, match
-from .spreadsheets import Entry, Wanted, read_lookup
+from .spreadsheets import PATH_COLUMNS, Entry, Wanted, match, read_lookup
 
 logger = logging.getLogger(__name__)
 

@@ -1,19 +1,23 @@
-"""Pictures and PDFs, decoded to what a viewer would show: upright, 8-bit, on white."""
+"""Pictures and PDFs, decoded to what a viewer would show: upright, 8-bit, on white.
+
+A scanned PDF is read at the resolution that it was scanned at, and a drawn one at 200 dpi.
+"""
 
 import hashlib
 import io
+import math
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pillow_heif
+import pypdfium2 as pdfium
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
 
 from ..errors import ImageError, TooManyPixelsError, some
-from .limits import MAX_PIXELS, check_pixels, pages_to_read, too_many_pixels
-from .pdf import check_pdf, count_pdf_pages, is_pdf, render_pdf
-from .recording import Recording
+from .recording import MAX_PIXELS, Recording, check_pixels, too_many_pixels
 
 if TYPE_CHECKING:
     from .sheets.sheet import Sheet
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
 pillow_heif.register_heif_opener()
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "GIF")
+MAX_SEARCHED_PAGES = 20
 _WHITE_IS_ZERO = 0
 _THUMBNAIL_OR_MASK = 0b101
 
@@ -171,3 +176,74 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         return ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
     except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
         return image
+
+
+_DRAWING_SCALE = 200 / 72
+_FORM_DEPTH = 15
+_PDFIUM_LOCK = threading.Lock()  # PDFium must not be entered from two threads
+
+
+def is_pdf(data: bytes) -> bool:
+    return data[:1024].lstrip().startswith(b"%PDF-")
+
+
+def count_pdf_pages(data: bytes) -> int:
+    with _document(data) as document:
+        return len(document)
+
+
+def check_pdf(data: bytes, index: int, max_pixels: int) -> None:
+    with _document(data) as document:
+        _scale(document[index], max_pixels)
+
+
+def render_pdf(data: bytes, index: int) -> Image.Image:
+    with _document(data) as document:
+        page = document[index]
+        # PDFium rounds sizes up, so an exact scale can add a pixel and blur a scan.
+        scale = _scale(page, MAX_PIXELS) * (1 - 1e-5)
+        with closing(page.render(scale=scale)) as bitmap:
+            return bitmap.to_pil().convert("RGB")
+
+
+@contextmanager
+def _document(data: bytes) -> Iterator[pdfium.PdfDocument]:
+    with _PDFIUM_LOCK, closing(pdfium.PdfDocument(data)) as document:
+        yield document
+
+
+def _scale(page: pdfium.PdfPage, max_pixels: int) -> float:
+    """Return pixels a point."""
+    width, height = page.get_size()
+    scan_scales = []
+    for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE], _FORM_DEPTH):
+        pixel_size = picture.get_px_size()
+        check_pixels(pixel_size[0], pixel_size[1], max_pixels)
+        if (area := _area_on_page(picture)) > width * height / 2:
+            scan_scales.append(math.sqrt(math.prod(pixel_size) / area))
+    scale = max(scan_scales, default=_DRAWING_SCALE)
+    check_pixels(width * scale, height * scale, max_pixels)
+    return scale
+
+
+def _area_on_page(picture: pdfium.PdfObject) -> float:
+    """Its bounds are in the units of the form that holds it, and each form has its own scale."""
+    left, bottom, right, top = picture.get_bounds()
+    area, form = (right - left) * (top - bottom), picture.container
+    while form is not None:
+        matrix = form.get_matrix()
+        area, form = area * abs(matrix.a * matrix.d - matrix.b * matrix.c), form.container
+    return area
+
+
+def pages_to_read(pages: int, asked: int | None) -> range:
+    """Return the indices of the pages that may hold the ECG. `asked` counts from 1."""
+    if pages == 1:
+        return range(1)
+    if asked is None and not 0 < pages <= MAX_SEARCHED_PAGES:
+        raise ImageError(
+            f"has {pages} pages, over the {MAX_SEARCHED_PAGES} that are searched; give --page"
+        )
+    if asked is not None and asked > pages:
+        raise ImageError(f"has {pages} pages, so there is no page {asked}")
+    return range(pages) if asked is None else range(asked - 1, asked)

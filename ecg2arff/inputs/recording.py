@@ -4,11 +4,23 @@ import hashlib
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
-from .limits import MAX_PIXELS
-from .sheets.facts import Facts
+from ..errors import TooManyPixelsError
 
 if TYPE_CHECKING:
+    from .sheets.facts import Facts
     from .sheets.sheet import Sheet
+
+
+MAX_PIXELS = 80_000_000
+
+
+def too_many_pixels(limit: int) -> str:
+    return f"over the limit of {limit / 1e6:g} megapixels"
+
+
+def check_pixels(width: float, height: float, limit: int) -> None:
+    if width * height > limit:
+        raise TooManyPixelsError(f"{width:,.0f} x {height:,.0f} pixels, {too_many_pixels(limit)}")
 
 
 class Recording(ABC):
@@ -40,7 +52,7 @@ class Recording(ABC):
             self._sheet = self._decoded()
         return self._sheet
 
-    def facts(self) -> Facts:
+    def facts(self) -> "Facts":
         return self.picture().facts()
 
     @abstractmethod

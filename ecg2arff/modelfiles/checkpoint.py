@@ -1,26 +1,20 @@
 """The file of a fine-tuned net."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..classes import ClassPlan
-from ..inputs.sheets.page_formats import TelltaleFormats
-from ..recipe import Recipe
-from ..tables.overlap import KnownSheets
 from ..tables.rows import Origin
-from .container import FINE_TUNED, TELLTALE, ModelFile, named_arrays, open_model, write_model_file
-from .familiarity import FAMILIAR, Familiarity
+from .container import FINE_TUNED, ModelContent, ModelFile, open_model
 
 BACKBONE, HEAD_WEIGHT, HEAD_BIAS = "backbone.", "head.weight", "head.bias"
 _SKETCHES, _SKETCH_ENDS = "seen.sketches", "seen.sketch_ends"
 
 
-@dataclass(frozen=True, eq=False)
-class Checkpoint:
+@dataclass(frozen=True, eq=False, repr=False)
+class Checkpoint(ModelContent):
     """`recipe` is that of the net before tuning. What it has seen includes the validation part.
 
     Of a group, only a digest of the name is kept. It has sketches, since scoring its features on
@@ -29,17 +23,9 @@ class Checkpoint:
     `weights` has the head, and for a fully tuned net the backbone, which `read` leaves on disk.
     """
 
-    recipe: Recipe
     is_full: bool
-    classes: tuple[str, ...]
-    plans: tuple[ClassPlan, ...]
     weights: Mapping[str, np.ndarray]
-    seen: KnownSheets
     seen_groups: Sequence[str]
-    familiarity: Familiarity
-    confounded_classes: tuple[str, ...] = ()
-    telltales: TelltaleFormats = field(default_factory=TelltaleFormats.none)
-    notes: Mapping[str, Any] = field(default_factory=dict)
 
     def class_outputs(self, pooled: np.ndarray) -> np.ndarray:
         # In double precision, so that a row's result does not depend on the others.
@@ -52,36 +38,17 @@ class Checkpoint:
         return self.seen.includes(origins) | [not known.isdisjoint(o.patients) for o in origins]
 
     def write(self, path: Path) -> None:
-        record = {
-            "tune": "full" if self.is_full else "head",
-            "confounded_classes": self.confounded_classes,
-            "seen_groups": self.seen_groups,
-            "notes": self.notes,
-        }
-        familiar = named_arrays(self.familiarity, FAMILIAR)
-        tensors = {**self.weights, **familiar, **named_arrays(self.telltales, TELLTALE)}
-        tensors[_SKETCHES] = np.frombuffer(b"".join(self.seen.sketches), np.uint8)
+        record = {"tune": "full" if self.is_full else "head", "seen_groups": self.seen_groups}
+        tensors = {**self.weights, _SKETCHES: np.frombuffer(b"".join(self.seen.sketches), np.uint8)}
         tensors[_SKETCH_ENDS] = np.cumsum(list(map(len, self.seen.sketches)), dtype=np.int64)
-        write_model_file(
-            path, FINE_TUNED, self.recipe, self.classes, self.plans, self.seen, record, tensors
-        )
+        self._write(path, FINE_TUNED, record, tensors)
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
         with open_model(path, FINE_TUNED) as file:
-            return cls(
-                file.recipe,
-                file.record["tune"] == "full",
-                file.classes,
-                file.plans,
-                {name: file.tensor(name) for name in (HEAD_WEIGHT, HEAD_BIAS)},
-                replace(file.seen, sketches=_sketches(file)),
-                tuple(file.record["seen_groups"]),
-                file.arrays(Familiarity, FAMILIAR),
-                tuple(file.record["confounded_classes"]),
-                file.telltales,
-                file.record["notes"],
-            )
+            head = {name: file.tensor(name) for name in (HEAD_WEIGHT, HEAD_BIAS)}
+            is_full, groups = file.record["tune"] == "full", tuple(file.record["seen_groups"])
+            return cls(is_full, head, groups, **file.content(_sketches(file)))
 
 
 def _sketches(file: ModelFile) -> list[bytes]:

@@ -6,7 +6,7 @@ Neither holds code, so reading a stranger's file runs none.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,23 +19,56 @@ from ..inputs.sheets.inkprint import PRINT_BYTES
 from ..inputs.sheets.page_formats import TelltaleFormats
 from ..recipe import Recipe
 from ..tables.overlap import KnownSheets
+from .familiarity import Familiarity
 from .tensors import RECORD, SEAL, seal_of, write_tensors
 
 FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 TRAINED, FINE_TUNED = "train", "finetune"
-TELLTALE = "telltale"  # its tensors' prefix
+_FAMILIAR, _TELLTALE = "familiar", "telltale"  # their tensors' prefixes
 _Arrays = TypeVar("_Arrays")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ModelContent:
+    """What a model of either kind knows of its features, its classes and its training sheets."""
+
+    recipe: Recipe
+    classes: tuple[str, ...]
+    plans: tuple[ClassPlan, ...]
+    seen: KnownSheets
+    familiarity: Familiarity
+    confounded_classes: tuple[str, ...]
+    telltales: TelltaleFormats
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def content(self) -> dict[str, Any]:
+        return {one.name: getattr(self, one.name) for one in fields(ModelContent)}
+
+    def _write(
+        self, path: Path, kind: str, record: Mapping[str, Any], tensors: Mapping[str, np.ndarray]
+    ) -> None:
+        shared_record = {
+            "format": FORMAT_VERSION,
+            "kind": kind,
+            "recipe": self.recipe.record(),
+            "classes": self.classes,
+            "class_plans": list(map(asdict, self.plans)),
+            "confounded_classes": self.confounded_classes,
+            "notes": self.notes,
+        }
+        shared = named_arrays(self.familiarity, _FAMILIAR) | named_arrays(self.telltales, _TELLTALE)
+        shared["seen.sha256"] = _packed(list(map(bytes.fromhex, self.seen.images)), 32)
+        shared["seen.inkprint"] = _packed(self.seen.prints, PRINT_BYTES)
+        write_tensors(path, {**tensors, **shared}, {**shared_record, **record})
 
 
 @dataclass(frozen=True, eq=False)
 class ModelFile:
-    """An open file. `recipe`, `classes` and `plans` are parsed from its `record`."""
+    """An open file."""
 
     record: dict[str, Any]
-    recipe: Recipe
-    classes: tuple[str, ...]
-    plans: tuple[ClassPlan, ...]
     _tensors: Any
 
     def tensor(self, name: str) -> np.ndarray:
@@ -48,18 +81,21 @@ class ModelFile:
         """Undo `named_arrays`."""
         return kind(*(self.tensor(f"{prefix}.{field.name}") for field in fields(kind)))  # type: ignore[arg-type]
 
-    @property
-    def telltales(self) -> TelltaleFormats:
-        return (
-            self.arrays(TelltaleFormats, TELLTALE) if self.has(TELLTALE) else TelltaleFormats.none()
-        )
-
-    @property
-    def seen(self) -> KnownSheets:
-        return KnownSheets(
-            [row.tobytes().hex() for row in self.tensor("seen.sha256").reshape(-1, 32)],
-            [row.tobytes() for row in self.tensor("seen.inkprint").reshape(-1, PRINT_BYTES)],
-        )
+    def content(self, sketches: Sequence[bytes] = ()) -> dict[str, Any]:
+        """Return the fields of a ModelContent."""
+        record, none = self.record, TelltaleFormats.none()
+        images = [row.tobytes().hex() for row in self.tensor("seen.sha256").reshape(-1, 32)]
+        prints = [row.tobytes() for row in self.tensor("seen.inkprint").reshape(-1, PRINT_BYTES)]
+        return {
+            "recipe": Recipe.from_record(record["recipe"]),
+            "classes": tuple(map(str, record["classes"])),
+            "plans": tuple(ClassPlan(**plan) for plan in record["class_plans"]),
+            "seen": KnownSheets(images, prints, sketches),
+            "familiarity": self.arrays(Familiarity, _FAMILIAR),
+            "confounded_classes": tuple(record["confounded_classes"]),
+            "telltales": self.arrays(TelltaleFormats, _TELLTALE) if self.has(_TELLTALE) else none,
+            "notes": record["notes"],
+        }
 
 
 @contextmanager
@@ -77,9 +113,7 @@ def open_model(path: Path, kind: str | None = None) -> Iterator[ModelFile]:
             stored = ((name, tensors.get_tensor(name)) for name in tensors.keys())  # noqa: SIM118
             if record["format"] != 1 and record[SEAL] != seal_of(record, stored):
                 raise FormatError(f"{path} is damaged; restore it from a copy, or train it again")
-            plans = tuple(ClassPlan(**plan) for plan in record["class_plans"])
-            classes = tuple(map(str, record["classes"]))
-            yield ModelFile(record, Recipe.from_record(record["recipe"]), classes, plans, tensors)
+            yield ModelFile(record, tensors)
     except (SafetensorError, LookupError, TypeError, ValueError, AttributeError):
         if path.suffix == ".model":
             raise FormatError(
@@ -99,30 +133,6 @@ def peek_record(path: Path) -> dict[str, Any]:
         if isinstance(record, dict) and record.get("format") in range(1, FORMAT_VERSION + 1):
             return record
     return {}
-
-
-def write_model_file(
-    path: Path,
-    kind: str,
-    recipe: Recipe,
-    classes: Sequence[str],
-    plans: Sequence[ClassPlan],
-    seen: KnownSheets,
-    record: Mapping[str, Any],
-    tensors: Mapping[str, np.ndarray],
-) -> None:
-    shared = {
-        "format": FORMAT_VERSION,
-        "kind": kind,
-        "recipe": recipe.record(),
-        "classes": classes,
-        "class_plans": list(map(asdict, plans)),
-    }
-    sheets = {
-        "seen.sha256": _packed(list(map(bytes.fromhex, seen.images)), 32),
-        "seen.inkprint": _packed(seen.prints, PRINT_BYTES),
-    }
-    write_tensors(path, {**tensors, **sheets}, {**shared, **record})
 
 
 def named_arrays(arrays: Any, prefix: str) -> dict[str, np.ndarray]:

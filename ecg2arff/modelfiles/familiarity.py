@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-FAMILIAR = "familiar"  # its tensors' prefix in a model file
 _ACCEPTED, _FENCE = 0.98, 1.5
 _AXES, _NEIGHBOURS, _FOLDS = 64, 5, 5
 _FEW_ROWS = 4  # the limit is raised by this over the number of rows, since few show no tail

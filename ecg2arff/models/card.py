@@ -10,6 +10,11 @@ from ..evaluation.no_trace import CONFOUNDED_AUC, Shortcuts
 from ..evaluation.results import Strictness
 from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
 from ..evaluation.study import Study
+from ..inputs.sheets.page_formats import TelltaleFormats
+from ..modelfiles.container import ModelContent
+from ..modelfiles.familiarity import Familiarity
+from ..tables.overlap import KnownSheets
+from ..tables.table import Table
 
 _BANDS, _LEAST_SHEETS = (0.5, 0.7, 0.9), 10
 # Above this share of sheets without a visible trace, lacking one marks no picture out.
@@ -114,3 +119,19 @@ def _separable(scores: Scores | None, classes: Sequence[str]) -> tuple[str, ...]
         return tuple(classes)
     aucs = (scores.class_estimate("auc", index).mean for index in range(len(classes)))
     return tuple(label for label, auc in zip(classes, aucs, strict=True) if auc >= CONFOUNDED_AUC)
+
+
+def content_learned_from(
+    table: Table, shortcuts: Shortcuts | None, unseen: np.ndarray | None
+) -> ModelContent:
+    """`table` has the training rows; `unseen` others, if a tuned net has drawn those together."""
+    assert table.provenance
+    return ModelContent(
+        recipe=table.provenance.recipe,
+        classes=table.classes,
+        plans=table.provenance.classes,
+        seen=KnownSheets.of(table.origins),
+        familiarity=Familiarity.of(table.X, table.y, table.origins.groups, unseen),
+        confounded_classes=shortcuts.confounded if shortcuts else (),
+        telltales=shortcuts.telltales(table.origins) if shortcuts else TelltaleFormats.none(),
+    )

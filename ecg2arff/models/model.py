@@ -1,13 +1,11 @@
 """A model that can be given a sheet, and its file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..classes import ClassPlan
 from ..engines.linear import Linear
 from ..engines.trees import Trees
 from ..errors import FormatError
@@ -15,20 +13,15 @@ from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import POOL, Columns, Extractor
 from ..extractors.nets.tuned import tuned_recipe
 from ..files import StrPath
-from ..inputs.sheets.page_formats import TelltaleFormats
 from ..modelfiles.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
 from ..modelfiles.container import (
     SUFFIX,
-    TELLTALE,
     TRAINED,
+    ModelContent,
     ModelFile,
     named_arrays,
     open_model,
-    write_model_file,
 )
-from ..modelfiles.familiarity import FAMILIAR, Familiarity
-from ..recipe import Recipe
-from ..tables.overlap import KnownSheets
 from .card import Card
 
 Voter = Trees | Linear
@@ -36,24 +29,16 @@ _VOTERS: dict[str, type[Voter]] = {"trees": Trees, "linear": Linear}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(ModelContent):
     """`features` names the recipe's columns that it is given; None is all of them.
 
     The `voters` see the `selected` ones among those, and their probabilities are averaged.
     """
 
-    recipe: Recipe
     features: tuple[str, ...] | None
     selected: np.ndarray
-    classes: tuple[str, ...]
-    plans: tuple[ClassPlan, ...]
     voters: tuple[Voter, ...]
-    familiarity: Familiarity
-    seen: KnownSheets
-    confounded_classes: tuple[str, ...]
-    telltales: TelltaleFormats
     card: Card
-    notes: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Model: {self.card.method}>"
@@ -63,20 +48,12 @@ class Model:
 
     def write(self, path: Path) -> None:
         kinds = {kind: name for name, kind in _VOTERS.items()}
-        record = {
-            "features": self.features,
-            "voters": [kinds[type(voter)] for voter in self.voters],
-            "confounded_classes": self.confounded_classes,
-            "card": asdict(self.card),
-            "notes": self.notes,
-        }
-        tensors = {"selected": self.selected} | named_arrays(self.familiarity, FAMILIAR)
-        tensors |= named_arrays(self.telltales, TELLTALE)
+        voters = [kinds[type(voter)] for voter in self.voters]
+        tensors = {"selected": self.selected}
         for index, voter in enumerate(self.voters):
             tensors |= named_arrays(voter, f"voter{index}")
-        write_model_file(
-            path, TRAINED, self.recipe, self.classes, self.plans, self.seen, record, tensors
-        )
+        record = {"features": self.features, "voters": voters, "card": asdict(self.card)}
+        self._write(path, TRAINED, record, tensors)
 
     @classmethod
     def read(cls, path: Path) -> "Model":
@@ -102,40 +79,21 @@ class Model:
 
 
 def _trained(file: ModelFile) -> Model:
-    record = file.record
-    return Model(
-        file.recipe,
-        tuple(record["features"]),
-        file.tensor("selected"),
-        file.classes,
-        file.plans,
-        tuple(file.arrays(_VOTERS[kind], f"voter{i}") for i, kind in enumerate(record["voters"])),
-        file.arrays(Familiarity, FAMILIAR),
-        file.seen,
-        tuple(record["confounded_classes"]),
-        file.telltales,
-        Card.from_record(record["card"]),
-        record["notes"],
-    )
+    kinds, card = enumerate(file.record["voters"]), Card.from_record(file.record["card"])
+    voters = tuple(file.arrays(_VOTERS[kind], f"voter{index}") for index, kind in kinds)
+    features = tuple(file.record["features"])
+    return Model(features, file.tensor("selected"), voters, card, **file.content())
 
 
 def _fine_tuned(path: Path) -> Model:
     """To `predict`, a tuned net is its pooled features and a linear classifier."""
     net = Checkpoint.read(path)
     weights, bias = net.weights[HEAD_WEIGHT].T, net.weights[HEAD_BIAS]
-    return Model(
-        replace(tuned_recipe(net, path), layer=POOL),
-        None,
-        np.arange(len(weights)),
-        net.classes,
-        net.plans,
-        (Linear(np.zeros(len(weights)), np.ones(len(weights)), weights, bias),),
-        net.familiarity,
-        replace(net.seen, sketches=()),  # searching them would take seconds an answer
-        net.confounded_classes,
-        net.telltales,
-        Card.from_record(net.notes["card"]),
-    )
+    head = Linear(np.zeros(len(weights)), np.ones(len(weights)), weights, bias)
+    card = Card.from_record(net.notes["card"])
+    model = Model(None, np.arange(len(weights)), (head,), card, **net.content)
+    seen = replace(net.seen, sketches=())  # searching them would take seconds an answer
+    return replace(model, recipe=replace(tuned_recipe(net, path), layer=POOL), seen=seen)
 
 
 @dataclass(frozen=True, eq=False)

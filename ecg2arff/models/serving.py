@@ -36,16 +36,14 @@ class ServedModels:
     def __init__(self, models: Sequence[LoadedModel], device: str = "auto") -> None:
         hardware = with_device_chosen(Hardware(device, FULL))
         self.models = models
-        sources = distinct_sources(model.extractor for model in models)
-        self._sources = {source.recipe: source.loaded(hardware) for source in sources}
+        self._sources = distinct_sources(model.extractor for model in models)
+        self._loaded = {source.recipe: source.loaded(hardware) for source in self._sources}
 
     def read(self, recording: Recording, name: str) -> list[Reading]:
         """Return each model's reading. Raises ImageError."""
         sheet, origin = recording.picture(), Origin(name, recording.digest, facts=recording.facts())
-        inputs = {recipe: source.prepare(recording) for recipe, source in self._sources.items()}
-        evened = {
-            r: source.with_each_region_evened(inputs[r]) for r, source in self._sources.items()
-        }
+        inputs = {source.recipe: source.prepare(recording) for source in self._sources}
+        evened = {r: one.with_each_region_evened(inputs[r]) for r, one in self._loaded.items()}
         readings = []
         for loaded in self.models:
             recipes, model = [source.recipe for source in loaded.extractor.sources], loaded.model

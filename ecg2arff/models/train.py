@@ -17,14 +17,11 @@ from ..evaluation.study import Study, fold_of
 from ..evaluation.sweep import Sweeper
 from ..extractors.catalogue import classifier_for
 from ..files import StrPath, fingerprint
-from ..inputs.sheets.page_formats import TelltaleFormats
-from ..modelfiles.familiarity import Familiarity
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
 from ..runtime.workers import Workers
-from ..tables.overlap import KnownSheets
 from ..tables.table import Provenance, Table
-from .card import Card
+from .card import Card, content_learned_from
 from .model import Model, Voter
 
 logger = logging.getLogger(__name__)
@@ -84,25 +81,21 @@ def train(
     headline, shortcuts = sweep.headline, sweep.shortcuts
     method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}, {made.recipe.view} view"
     scores, repeats = headline.scores[sweep.chosen], len({s.run for s in headline.splits})
-    model = Model(
-        made.recipe,
-        tuple(attribute.name for attribute in table.attributes),
-        columns,
-        table.classes,
-        made.classes,
-        voters,
-        _familiarity(table),
-        replace(KnownSheets.of(table.origins), sketches=()),
-        shortcuts.confounded if shortcuts else (),
-        shortcuts.telltales(table.origins) if shortcuts else TelltaleFormats.none(),
-        Card.of(method, study, headline.title, headline.strictness, scores, shortcuts, repeats),
-        {
-            "key": fingerprint(sweep.key, digest(columns)),
-            "steps": [step._asdict() for step in sweep.steps],
-            "seed": settings.seed,
-            "versions": sweep.versions,
-        },
+    card = Card.of(method, study, headline.title, headline.strictness, scores, shortcuts, repeats)
+    is_tuned = any(origin.seen_by_net for origin in table.origins)
+    unseen = table.held_out.X if table.held_out is not None and is_tuned else None
+    learned, names = (
+        content_learned_from(table, shortcuts, unseen),
+        (a.name for a in table.attributes),
     )
+    notes = {
+        "key": fingerprint(sweep.key, digest(columns)),
+        "steps": [step._asdict() for step in sweep.steps],
+        "seed": seed,
+        "versions": sweep.versions,
+    }
+    model = Model(tuple(names), columns, voters, card, **learned.content)
+    model = replace(model, seen=replace(model.seen, sketches=()), notes=notes)
     return Training(model, sweep, weka_model)
 
 
@@ -149,16 +142,9 @@ def _fitted(study: Study, sweeper: Sweeper) -> tuple[np.ndarray, tuple[Voter, ..
             for one in (VOTERS if name == "vote" else [name])
         )
         return columns, tuple(voters), None
-    from ..engines.weka_engine import WekaEngine
-    from ..engines.weka_model import WekaFit
+    from ..engines.weka_engine import WekaEngine, WekaFit
 
     assert isinstance(engine, WekaEngine)
     with Workers(WekaFit(engine, declared, columns, name, trees, seed), 1, run, True) as workers:
         ((_, (voter, stored)),) = workers.run([fold])
     return columns, (voter,), stored
-
-
-def _familiarity(table: Table) -> Familiarity:
-    is_tuned = any(origin.seen_by_net for origin in table.origins)
-    unseen = table.held_out.X if table.held_out is not None and is_tuned else None
-    return Familiarity.of(table.X, table.y, table.origins.groups, unseen)

@@ -11,7 +11,7 @@ from ..classes import ClassPlan
 from ..evaluation.no_trace import Shortcuts
 from ..evaluation.settings import check_step_options
 from ..files import OUTPUT_FOLDER, fingerprint, write_json
-from ..inputs.dataset import open_dataset, source_name
+from ..inputs.dataset import DatasetOptions, open_dataset, source_name
 from ..reports.export import write_exhibits, write_page
 from ..reports.kinds import REPRODUCTION, TABLES
 from ..reports.no_trace import confounded_sentences, no_trace_sentence
@@ -108,16 +108,12 @@ class Reproduction:
 
     def _class_sizes(self, per_class: int | None = None) -> list[np.ndarray]:
         """Count each task's sheets. Raises if the images are not the Khan dataset's classes."""
-        sizes = []
+        options, sizes = (
+            DatasetOptions(per_class=per_class, seed=self.seed, skip_bad=self.skip_bad),
+            [],
+        )
         for task in self.tasks:
-            with open_dataset(
-                self.images,
-                None,
-                [ClassPlan(task)],
-                per_class=per_class,
-                seed=self.seed,
-                skip_bad=self.skip_bad,
-            ) as sheets:
+            with open_dataset(self.images, options, [ClassPlan(task)]) as sheets:
                 sizes.append(np.array([sheets.labels.count(label) for label in sheets.classes]))
         return sizes
 

@@ -17,10 +17,9 @@ from ..models.finetune.cost import seconds_to_learn
 from ..models.finetune.finetune import finetune
 from ..models.finetune.results import Tuning
 from ..models.finetune.settings import Testing, TuneSettings, preset
-from ..reports import tuning_tables
+from ..reports import tuning as tuning_report
 from ..reports.tables import Cell, Number, ResultTable, heading, percent
-from ..reports.tuning import write_tuning
-from ..reports.tuning_plots import speed_plot
+from ..reports.tuning import speed_plot, write_tuning
 from ..runtime.run import Progress, worker_count
 from .base import READING_COST, VIEW, Report, Reproduction, shortcut_warnings
 
@@ -136,7 +135,7 @@ def _report(by_name: dict[str, Tuning], example: Path) -> Report:
                 "published_percent": dict(
                     zip(("net", "cv"), PUBLISHED[len(t.classes)], strict=True)
                 ),
-                "strict": tuning_tables.record(t),
+                "strict": tuning_report.record(t),
             }
             for t in tunings
         ],

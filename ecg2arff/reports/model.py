@@ -1,15 +1,15 @@
-"""The files that `train` leaves: the model, Weka's copy of it, and the report of its scores."""
+"""Where a model may be written, and what `train` leaves: it, Weka's copy and its report."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..files import OUTPUT_FOLDER, StrPath, atomic_path, file_digest
+from ..files import OUTPUT_FOLDER, StrPath, atomic_path, file_digest, free_path
 from ..modelfiles.container import SUFFIX, TRAINED, peek_record
 from ..models.train import Training
 from ..ownership import check_replaceable
-from .model_paths import check_model_output, free_model_path, report_folder
+from .kinds import SWEEP, TUNING
 from .sweep import write_results
 
 logger = logging.getLogger(__name__)
@@ -65,3 +65,23 @@ def _has_weka_model(path: Path) -> bool:
     """Tell whether the .model beside a model is the one that was written with it."""
     beside, recorded = weka_model_path(path), peek_record(path).get("notes", {}).get(_WEKA_DIGEST)
     return beside.is_file() and recorded == file_digest(beside)
+
+
+def report_folder(model: Path) -> Path:
+    return model.with_name(f"{model.name.removesuffix(SUFFIX)}-report")
+
+
+def check_model_output(path: Path, kind: str, inputs: Iterable[Path] = ()) -> None:
+    check_replaceable(path, lambda model: peek_record(model).get("kind") == kind, inputs)
+    (SWEEP if kind == TRAINED else TUNING).check(report_folder(path), inputs)
+
+
+def free_model_path(folder: Path, stem: str, key: str, *companions: Callable[[Path], Path]) -> Path:
+    """Return <stem>.safetensors, numbered past other models and what they have left."""
+    return free_path(
+        folder,
+        stem,
+        SUFFIX,
+        lambda path: peek_record(path).get("notes", {}).get("key") == key,
+        lambda path: (beside(path) for beside in (report_folder, *companions)),
+    )

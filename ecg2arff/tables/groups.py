@@ -7,8 +7,7 @@ from pathlib import Path
 
 from ..errors import DataError, count
 from ..files import fingerprint
-from ..inputs.matching import PATH_COLUMNS, match
-from ..inputs.spreadsheets import Lookup, Wanted, read_lookup
+from ..inputs.spreadsheets import PATH_COLUMNS, Lookup, Wanted, match, read_lookup
 from ..linking import join_groups
 from ..text import identifier
 from .table import Table

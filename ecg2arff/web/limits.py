@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import OptionError
-from ..inputs.limits import MAX_PIXELS
+from ..inputs.recording import MAX_PIXELS
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from ecg2arff import sweep_rf
 from ecg2arff.engines import Fold, make_engine
-from ecg2arff.engines.instances import as_weka_reads
 from ecg2arff.engines.java import Java
+from ecg2arff.engines.weka_engine import as_weka_reads
 from ecg2arff.errors import OptionError, WekaError
 from tests.builders import blobs, mixed_table, saved
 

@@ -7,8 +7,7 @@ import pytest
 from ecg2arff import extract
 from ecg2arff.errors import OptionError
 from ecg2arff.extractors.rhythm import NAMES, rhythm_measures
-from ecg2arff.inputs.sheets.drawing import draw_sheet
-from ecg2arff.inputs.sheets.waveforms import SAMPLE_RATE
+from ecg2arff.inputs.synthetic import SAMPLE_RATE, draw_sheet
 from tests.images.test_trace import PAPERS, read, signal
 
 

@@ -11,9 +11,8 @@ from ecg2arff.errors import NetError
 from ecg2arff.extractors.catalogue import NetOptions
 from ecg2arff.extractors.nets.backbone import Backbone
 from ecg2arff.extractors.nets.devices import with_device_chosen
-from ecg2arff.extractors.nets.frozen import FrozenNet
 from ecg2arff.extractors.nets.lenet import trained_lenet
-from ecg2arff.extractors.nets.loading import load_net
+from ecg2arff.extractors.nets.loading import FrozenNet, load_net
 from ecg2arff.runtime.run import Hardware
 from tests.builders import picture, write_picture
 
@@ -110,10 +109,10 @@ class Cramped(torch.nn.Module):
 def test_a_batch_too_big_for_the_device_is_halved():
     pictures = np.stack([np.asarray(picture(seed).convert("L")) for seed in range(11)])
     backbone = Backbone(Cramped(room=3), torch.device("cpu"), batch_size=8)
-    np.testing.assert_allclose(backbone(pictures), pictures.reshape(11, -1))
+    np.testing.assert_allclose(backbone.rows(pictures), pictures.reshape(11, -1))
     assert backbone.batch_size == 2
     with pytest.raises(NetError, match="ran out of memory"):
-        Backbone(Cramped(room=0), torch.device("cpu"))(pictures)
+        Backbone(Cramped(room=0), torch.device("cpu")).rows(pictures)
 
 
 class Unstable(torch.nn.Module):
@@ -139,7 +138,7 @@ class Unstable(torch.nn.Module):
 def test_reduced_precision_is_used_only_where_it_agrees(fault, later_error):
     pictures = np.stack([np.asarray(picture(seed).convert("L")) for seed in range(3)])
     backbone = Backbone(Unstable(fault), torch.device("cpu"), 2, torch.bfloat16)
-    errors = (backbone(pictures) - pictures.reshape(3, -1)).max(axis=1)
+    errors = (backbone.rows(pictures) - pictures.reshape(3, -1)).max(axis=1)
     assert errors.tolist() == [0, 0, later_error]
 
 

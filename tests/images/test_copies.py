@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from benchmarks.alterations import ALTERATIONS
 from benchmarks.photos import photograph
 from ecg2arff import extract, predict, read_arff
-from ecg2arff.inputs.sheets import drawing
+from ecg2arff.inputs import synthetic as drawing
 from ecg2arff.tables.copies import with_copies_marked
 from ecg2arff.tables.rows import Origin
 from tests.images.test_trace import PAPERS, drawn_sheet, read, signal

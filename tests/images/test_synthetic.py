@@ -2,7 +2,7 @@ import numpy as np
 from scipy.signal import find_peaks
 
 from ecg2arff import draw_synthetic_sheets
-from ecg2arff.inputs.sheets.waveforms import LEADS, RHYTHMS, SAMPLE_RATE, simulate
+from ecg2arff.inputs.synthetic import LEADS, RHYTHMS, SAMPLE_RATE, simulate
 
 
 def test_sheets_depend_on_the_seed_alone():

@@ -9,10 +9,10 @@ from sklearn.datasets import load_sample_images
 
 from benchmarks.photos import photograph
 from ecg2arff import extract
+from ecg2arff.inputs import synthetic as drawing
 from ecg2arff.inputs.picture_files import PictureFile
-from ecg2arff.inputs.sheets import drawing
 from ecg2arff.inputs.sheets.inkprint import MIN_LIKENESS, likeness, matching_pairs
-from ecg2arff.inputs.sheets.waveforms import RHYTHMS, simulate
+from ecg2arff.inputs.synthetic import RHYTHMS, simulate
 from ecg2arff.linking import linked_groups
 from tests.builders import encoded, picture
 

@@ -15,9 +15,9 @@ from ecg2arff.errors import OptionError
 from ecg2arff.evaluation.preparing import load_study
 from ecg2arff.evaluation.results import Strictness
 from ecg2arff.evaluation.statistics.metrics import Scores
-from ecg2arff.extractors.nets.frozen import region_masks
+from ecg2arff.extractors.nets.loading import region_masks
 from ecg2arff.inputs.picture_files import PictureFile
-from ecg2arff.inputs.sheets.drawing import draw_sheet
+from ecg2arff.inputs.synthetic import draw_sheet
 from ecg2arff.modelfiles.familiarity import Familiarity
 from ecg2arff.models.card import Card
 from ecg2arff.models.model import Model, load_model

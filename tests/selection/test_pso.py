@@ -12,8 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from ecg2arff import PSOSelector, select
 from ecg2arff.engines import make_engine
 from ecg2arff.engines.sklearn_engine import SklearnEngine
-from ecg2arff.steps.fitness import CorrelationMerit, TreeAccuracy
-from ecg2arff.steps.swarms import geometric
+from ecg2arff.steps.pso import CorrelationMerit, TreeAccuracy, geometric
 from tests.builders import blobs, mixed_table
 
 SMALL = {"particles": 6, "iterations": 3}

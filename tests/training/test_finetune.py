@@ -13,8 +13,8 @@ from ecg2arff.errors import NetError, OptionError
 from ecg2arff.extractors.nets.devices import with_device_chosen
 from ecg2arff.modelfiles.checkpoint import Checkpoint
 from ecg2arff.models.finetune import loop
-from ecg2arff.models.finetune.augmentation import augmented, epoch_plan
-from ecg2arff.models.finetune.settings import PRESETS, Augmentation
+from ecg2arff.models.finetune.loop import augmented, epoch_plan
+from ecg2arff.models.finetune.settings import PRESETS, Augmentation, Preset, TuneSettings
 from ecg2arff.runtime.run import Hardware
 from tests.builders import marked_picture, saved, text_file, write_marked, write_sheets
 
@@ -46,12 +46,13 @@ def test_it_learns_and_extract_gives_the_same_class_outputs(tune, marked):
     assert (pooled.held_out is None and np.array_equal(frozen.X, pooled.X)) == (tune == "head")
 
 
-def test_tuned_features_of_noise_are_scored_only_where_the_net_never_looked(weka):
+def test_tuned_features_of_noise_are_scored_only_where_the_net_never_looked(weka, monkeypatch):
+    monkeypatch.setitem(PRESETS, "plain", Preset(TuneSettings(augmentation=Augmentation())))
     noise = write_sheets("noise", {"a": 60, "b": 60})
     options = QUICK | {
         "epochs": 25,
         "patience": 0,
-        "augmentation": Augmentation(),
+        "recipe": "plain",
         "batch_size": 16,
         "rate": 1e-3,
     }

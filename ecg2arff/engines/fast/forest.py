@@ -1,5 +1,6 @@
-"""The forest, and the same as a scikit-learn classifier."""
+"""Our own forest: as `--engine fast`, and as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, Self
@@ -11,9 +12,12 @@ from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ...tables.table import Attribute
+from ..base import SINGLE_TREE_BINS, Fold, SingleTree, one_hot, one_hot_owners, prefix_averages
+from ..sklearn_engine import SklearnEngine
 from ..trees import Tree, Trees
 from .binning import MAX_BINS, binned
-from .growing import grow
+from .growing import PrunedTrees, grow
 
 # Among this many features, a finer cut of any one adds nothing but time.
 _WIDE, _WIDE_BINS = 256, 64
@@ -69,3 +73,23 @@ class FastForest(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class FastEngine(SklearnEngine):
+    packages = ("scikit-learn", "numba")
+    forest_name = "ecg2arff's binned forest"
+    tree_name = "ecg2arff's binned tree"
+
+    def single_tree(
+        self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray
+    ) -> SingleTree:
+        X = one_hot(attributes, X, X.dtype.type)
+        return PrunedTrees(X, binned(X, SINGLE_TREE_BINS), one_hot_owners(attributes), y)
+
+    def forest(self, fold: Fold, trees: int, seed: int) -> Trees:
+        train = one_hot(fold.attributes, fold.X_train, fold.X_train.dtype.type)
+        return grow_forest(train, fold.y_train, len(fold.classes), trees, seed)
+
+    def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
+        test = one_hot(fold.attributes, fold.X_test, fold.X_test.dtype.type)
+        return prefix_averages(self.forest(fold, max(sizes), seed).by_tree(test), sizes)

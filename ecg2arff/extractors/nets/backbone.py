@@ -8,6 +8,7 @@ import torch
 
 from ...errors import NetError
 from ...runtime.run import HALF, Hardware
+from ..extractor import Loaded
 from .devices import (
     SMALLER_NET,
     half_type,
@@ -16,19 +17,17 @@ from .devices import (
     is_out_of_memory,
     moved,
 )
-from .frozen import FrozenNet
+from .loading import FrozenNet
 from .published import Net
 
 logger = logging.getLogger(__name__)
 
-# Larger batches gain nothing on a CPU, and cost VGG16 50 MB an image.
-_CPU_BATCH = 8
 _GPU_BATCH = 64
 # The least cosine between a row in half and in full precision: a tenth of the way to 0.999.
 _AGREEMENT = 0.9999
 
 
-class Backbone:
+class Backbone(Loaded):
     """`batch_size` is halved for good whenever the device runs out of memory.
 
     With `reduced`, the first batch runs in that precision too, and later ones only if it agreed.
@@ -46,14 +45,13 @@ class Backbone:
         self._net = moved(net.eval(), device)
         self._device, self._reduced, self._is_proven = device, reduced, is_proven
         self._copier = torch.cuda.Stream(device) if device.type == "cuda" else None
-        self.batch_size = batch_size or (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH)
+        self.batch_size = batch_size or (Loaded.batch_size if device.type == "cpu" else _GPU_BATCH)
 
-    def __call__(self, pictures: np.ndarray) -> np.ndarray:
+    def rows(self, pictures: np.ndarray) -> np.ndarray:
         """Map (n, height, width) bytes to (n, features) float32."""
         return self.start(pictures)()
 
     def start(self, pictures: np.ndarray) -> Callable[[], np.ndarray]:
-        """Return what waits for the rows. Meanwhile, a GPU can be handed its next batch."""
         with if_out_of_memory(self._device, SMALLER_NET):
             return self._start(pictures)
 
@@ -82,7 +80,7 @@ class Backbone:
             if was_reduced and not np.isfinite(result).all():  # half precision overflows early
                 logger.warning("Half precision overflowed, so the rest runs in full precision")
                 self._reduced = None
-                return self(pictures)
+                return self.rows(pictures)
             if not np.isfinite(result).all():
                 raise NetError("the net gave values that are not finite; try --device cpu")
             return result
@@ -90,7 +88,6 @@ class Backbone:
         return rows
 
     def with_each_region_evened(self, picture: np.ndarray) -> np.ndarray:
-        """Return the picture's row, and if the net has maps one with each region evened out."""
         with torch.inference_mode(), if_out_of_memory(self._device, SMALLER_NET):
             tensor = torch.tensor(picture, device=self._device)
             has_maps = isinstance(self._net, FrozenNet)

@@ -7,7 +7,7 @@ from torch.nn.functional import adaptive_avg_pool2d
 from ...recipe import Recipe
 from ..extractor import COLUMNS, ROWS
 from ..rhythm import rhythm_measures
-from .frozen import load_frozen
+from .loading import load_frozen
 
 
 class LeadsNet(torch.nn.Module):

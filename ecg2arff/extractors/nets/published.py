@@ -1,8 +1,8 @@
 """A published net as an extractor: its names, and the weights that they stand for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -13,13 +13,12 @@ from ...files import StrPath, fingerprint
 from ...inputs.sheets.views import DEFAULT_VIEW, GAMMA
 from ...recipe import Recipe
 from ...runtime.run import Hardware
-from ..extractor import POOL, Direct
+from ..extractor import POOL, Direct, Loaded
 
 if TYPE_CHECKING:
     import torch
 
     from ..catalogue import NetOptions
-    from .backbone import Backbone
 
 DEFAULT_NET = "vgg16"
 LENET_WEIGHTS = "lenet.mnist_v1"
@@ -52,14 +51,11 @@ def weights_of(net: str, weights: Mapping[str, StrPath]) -> dict[str, StrPath]:
     return {name: path for name, path in weights.items() if net_name(name) == net}
 
 
-@dataclass(frozen=True, eq=False)
 class Net(Direct):
-    """Gives the values before the net's classifier. Only a `loaded` one has a `backbone`."""
+    """Gives the values before the net's classifier."""
 
     USES_DEVICE = True
     IS_WHOLE_NET: ClassVar[bool] = True  # so that all its layers can be tuned, and explained
-
-    backbone: "Backbone | None" = None
 
     @classmethod
     def named(cls, name: str, options: "NetOptions") -> Self:
@@ -84,38 +80,25 @@ class Net(Direct):
 
     def module(self) -> "torch.nn.Module":
         """Return what maps (n, height, width) bytes to rows."""
-        from .frozen import FrozenNet
+        from .loading import FrozenNet
 
         return FrozenNet(self.recipe)
 
     def check(self) -> None:
         self.module()
 
-    def loaded(self, hardware: Hardware) -> Self:
+    def loaded(self, hardware: Hardware) -> Loaded:
         from .backbone import load_backbone
 
-        return replace(self, backbone=load_backbone(self, hardware))
+        return load_backbone(self, hardware)
 
     def using_cores(self, jobs: int | None) -> AbstractContextManager[None]:
         from .devices import using_cores
 
         return using_cores(jobs)
 
-    @property
-    def batch_size(self) -> int:
-        assert self.backbone
-        return self.backbone.batch_size
-
     def rows(self, batch: np.ndarray) -> np.ndarray:
-        return self.start(batch)()
-
-    def start(self, batch: np.ndarray) -> Callable[[], np.ndarray]:
-        assert self.backbone
-        return self.backbone.start(batch)
-
-    def with_each_region_evened(self, prepared: np.ndarray) -> np.ndarray:
-        assert self.backbone
-        return self.backbone.with_each_region_evened(prepared)
+        return self.loaded(Hardware("cpu")).rows(batch)
 
 
 def _timm_recipe(net: str, view: str) -> Recipe:

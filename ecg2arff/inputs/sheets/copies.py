@@ -79,8 +79,7 @@ def _without_bridges(sheets: Sequence[Facts], links: list[Link]) -> list[Link]:
 
 
 def _differ_in_place(first: Facts, second: Facts) -> bool:
-    from .sketches.likeness import overlay
-    from .sketches.sketch import Sketch
+    from .sketches.sketch import Sketch, overlay
 
     found = overlay(
         Sketch.unpacked(first.sketch), Sketch.unpacked(second.sketch), np.eye(2, 3), promising=0
@@ -129,9 +128,8 @@ def are_like_any(sheets: Sequence[Facts], sketches: Sequence[bytes]) -> np.ndarr
 
 def _sketch_links(sheets: Sequence[Facts], sets: np.ndarray) -> Iterator[Link]:
     """A sheet's nearest copies hide its others, so sets that grew look again beyond themselves."""
-    from .sketches.likeness import overlay
     from .sketches.search import Index
-    from .sketches.sketch import Sketch
+    from .sketches.sketch import Sketch, overlay
 
     index, asking = Index([sheet.sketch for sheet in sheets]), np.ones(len(sheets), bool)
     sets = np.unique(sets, return_inverse=True)[1]

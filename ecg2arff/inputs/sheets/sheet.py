@@ -8,7 +8,7 @@ from ...runtime.cache import digest
 from .facts import MARGINS_SHAPE, PAPER_FACTS, Facts
 from .inkprint import inkprint
 from .trace.area import Area
-from .trace.orientation import Lifted, lifted_upright
+from .trace.lifting import Lifted, lifted_upright
 from .trace.shading import darkness, resized
 from .trace.strokes import find_strokes
 from .views import TRACE

@@ -5,7 +5,7 @@ from torch.nn.functional import interpolate
 
 from ...errors import NetError
 from ...extractors.nets.devices import memory_format
-from ...extractors.nets.frozen import are_feature_maps
+from ...extractors.nets.loading import are_feature_maps
 from ...runtime.run import Progress
 from .network import Network
 

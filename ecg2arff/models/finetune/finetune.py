@@ -17,15 +17,12 @@ from ...extraction.extracted import Extracted
 from ...extractors.catalogue import NetOptions, kind_of
 from ...extractors.nets.published import Net
 from ...files import StrPath, fingerprint
-from ...inputs.dataset import Dataset, open_dataset
-from ...inputs.sheets.page_formats import TelltaleFormats
+from ...inputs.dataset import Dataset, DatasetOptions, open_dataset
 from ...modelfiles.checkpoint import Checkpoint
-from ...modelfiles.familiarity import Familiarity
 from ...runtime.cache import digest
-from ...runtime.run import Hardware, Progress, Run, duration, no_progress
-from ...tables.overlap import KnownSheets
+from ...runtime.run import Hardware, Progress, Run, duration, from_arguments, no_progress
 from ...tables.table import Table
-from ..card import Card
+from ..card import Card, content_learned_from
 from .cost import seconds_to_learn
 from .results import Tuning
 from .settings import Testing, TuneSettings, preset
@@ -87,13 +84,7 @@ def finetune(
     if settings.is_full:  # a head's features check their own net
         base.check()
     with open_dataset(
-        images,
-        labels,
-        plans_of(classes),
-        per_class=per_class,
-        seed=settings.seed,
-        page=page,
-        skip_bad=skip_bad,
+        images, from_arguments(DatasetOptions, locals()), plans_of(classes)
     ) as dataset:
         table, inputs = _read(dataset, base, settings.is_full, run)
     with blaming(dataset.name):
@@ -146,39 +137,22 @@ def _tuned(
 
         pooled = fitter.pooled(weights)
     shortcuts, seen = find_shortcuts(study, settings.seed, run), trained[0].train
-    familiarity = Familiarity.of(
-        pooled[seen],
-        table.y[seen],
-        study.groups[seen],
-        np.delete(pooled, seen, axis=0) if settings.is_full else None,
-    )
-    key = fingerprint(fitter.key, [digest(split.train) for split in trained])
-    learned = table.take(seen).origins
-    model = Checkpoint(
-        base.recipe,
-        settings.is_full,
-        table.classes,
-        table.provenance.classes if table.provenance else (),
-        weights,
-        KnownSheets.of(learned),
-        sorted({patient for origin in learned for patient in origin.patients}),
-        familiarity,
-        shortcuts.confounded if shortcuts else (),
-        shortcuts.telltales(learned) if shortcuts else TelltaleFormats.none(),
-    )
+    learned = replace(table, X=pooled).take(seen)
+    unseen = np.delete(pooled, seen, axis=0) if settings.is_full else None
+    patients = sorted({patient for origin in learned.origins for patient in origin.patients})
+    content = content_learned_from(learned, shortcuts, unseen).content
     tuning = Tuning(
         sheets=table,
-        recipe=base.recipe,
         settings=settings,
         scored_by=testing.describe(sum(len(split.test) for split in splits)),
         strictness=strictness_of_folds(study),
         splits=splits,
         fits=fits[len(trained) - len(splits) :],
         final=final,
-        model=model,
+        model=Checkpoint(settings.is_full, weights, patients, **content),
         shortcuts=shortcuts,
         versions=versions(),
-        key=key,
+        key=fingerprint(fitter.key, [digest(split.train) for split in trained]),
     )
     return _with_notes(tuning, study)
 

@@ -15,7 +15,7 @@ from ...evaluation.splitters import HoldOut, Split
 from ...evaluation.study import Study
 from ...extractors.nets.backbone import Backbone
 from ...extractors.nets.devices import if_out_of_memory, in_full_precision, moved
-from ...extractors.nets.frozen import FrozenNet
+from ...extractors.nets.loading import FrozenNet
 from ...extractors.nets.published import Net
 from ...files import cache_folder, fingerprint
 from ...modelfiles.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
@@ -119,7 +119,7 @@ class Fitter:
             return self.inputs
         frozen = FrozenNet(self.net.recipe, {name: torch.tensor(t) for name, t in weights.items()})
         with if_out_of_memory(self.device, "choose another --device"):
-            return Backbone(frozen, self.device)(self.inputs)
+            return Backbone(frozen, self.device).rows(self.inputs)
 
     def _parted(self, train: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to learn from, and those that decide when to stop."""

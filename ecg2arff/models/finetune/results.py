@@ -43,7 +43,6 @@ class Tuning:
     """`fits` follow `splits`, whose test rows are scored. `model` is from the fit `final`."""
 
     sheets: Table
-    recipe: Recipe
     settings: TuneSettings
     scored_by: str
     strictness: Strictness
@@ -57,6 +56,10 @@ class Tuning:
 
     def __repr__(self) -> str:
         return f"<Tuning of {self.recipe.net} on {self.title}>"
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.model.recipe
 
     @property
     def title(self) -> str:

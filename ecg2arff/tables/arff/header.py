@@ -8,8 +8,18 @@ from dataclasses import asdict, dataclass
 from ...classes import ClassPlan
 from ...recipe import Recipe
 from ..table import Attribute, Provenance
-from . import dates
-from .syntax import CLOSE, OPEN, ArffSyntaxError, Token, quote, shown, split_weight, tokenize
+from .syntax import (
+    CLOSE,
+    DEFAULT_DATE_FORMAT,
+    OPEN,
+    ArffSyntaxError,
+    Token,
+    date_directives,
+    quote,
+    shown,
+    split_weight,
+    tokenize,
+)
 
 FORMAT_VERSION = 2
 RECORD_PREFIX = "% ecg2arff: "
@@ -75,8 +85,8 @@ def _parse_attribute(tokens: list[Token]) -> Attribute:
     if kind == "string":
         return Attribute(name, "string", weight=weight)
     if kind == "date":
-        pattern = tokens[2].text if len(tokens) > 2 else dates.DEFAULT_FORMAT
-        dates.directives(pattern)
+        pattern = tokens[2].text if len(tokens) > 2 else DEFAULT_DATE_FORMAT
+        date_directives(pattern)
         return Attribute(name, "date", date_format=pattern, weight=weight)
     if kind == "relational":
         raise ArffSyntaxError(

@@ -18,7 +18,6 @@ from ...errors import FormatError, count
 from ...text import decoded
 from ..history import History
 from ..table import Attribute, Table
-from .dates import parse_date
 from .header import Header, format_type, parse_header
 from .syntax import (
     CLOSE,
@@ -26,6 +25,7 @@ from .syntax import (
     OPEN,
     ArffSyntaxError,
     Token,
+    parse_date,
     parse_number,
     quote,
     shown,

@@ -1,6 +1,7 @@
-"""Weka's words, quotes and numbers."""
+"""Weka's words, quotes, numbers and dates. A date without a zone is in UTC."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 
@@ -74,3 +75,45 @@ def split_weight(tokens: list[Token], start: int) -> tuple[list[Token], float]:
 def shown(text: str) -> str:
     """Quote text for a one-line message."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+DEFAULT_DATE_FORMAT = "yyyy-MM-dd'T'HH:mm:ss"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_PIECE = re.compile(r"'(?:[^']|'')*'|([A-Za-z])\1*|.")
+_BY_FIELD = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"}
+_BY_LETTER = {
+    "y": "%Y", "M": "%m", "d": "%d", "D": "%j", "E": "%a", "a": "%p", "H": "%H",
+    "h": "%I", "m": "%M", "s": "%S", "S": "%f", "z": "%Z", "Z": "%z", "X": "%z",
+}  # fmt: skip
+
+
+def date_directives(pattern: str) -> list[str]:
+    """Translate a pattern of Java's SimpleDateFormat into pieces of a strptime format."""
+    pieces = []
+    for found in _PIECE.finditer(pattern):
+        piece, letter = found[0], found[1]
+        if letter is None:
+            literal = piece[1:-1].replace("''", "'") or "'" if len(piece) > 1 else piece
+            pieces.append(literal.replace("%", "%%"))
+        elif letter in _BY_LETTER:
+            pieces.append(_BY_FIELD.get(piece, _BY_LETTER[letter]))
+        else:
+            raise ArffSyntaxError(f"the letter {letter} in a date format is not supported")
+    return pieces
+
+
+def parse_date(text: str, pattern: str) -> float:
+    try:
+        moment = datetime.strptime(text, "".join(date_directives(pattern)))
+    except (ValueError, re.error):
+        raise ArffSyntaxError(f"{shown(text)} is not a date of the form {pattern}") from None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(milliseconds=1)
+
+
+def format_date(milliseconds: float, pattern: str) -> str:
+    moment = _EPOCH + timedelta(milliseconds=milliseconds)
+    special = {"%f": f"{moment.microsecond // 1000:03d}", "%z": "Z" if "X" in pattern else "+0000"}
+    return "".join(
+        special.get(piece) or moment.strftime(piece) for piece in date_directives(pattern)
+    )

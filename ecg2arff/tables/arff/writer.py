@@ -14,9 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from ..table import Attribute, Table
-from .dates import format_date
 from .header import RECORD_PREFIX, Header, format_header, format_record
-from .syntax import quote
+from .syntax import format_date, quote
 
 
 def write_table(table: Table, path: Path, compressed: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Putting a sheet the right way up, in dark ink on light paper, before its trace is lifted."""
+"""Finding a sheet's area and lifting its trace, the right way up and in dark ink on light paper."""
 
 from dataclasses import dataclass, replace
 
@@ -6,15 +6,19 @@ import cv2
 import numpy as np
 
 from ..sketches.sketch import Sketch, sketch_of
-from . import find_area
 from .area import Area
+from .grid import find_grid
 from .ink import cut_out, lift_ink
-from .shading import resized
+from .shading import darkness, faint_marks, levels, resized
+from .strokes import find_strokes, is_only_text
 from .upright import uprightness
 
 # Log-odds. High, since turning a sheet that was upright is worse than leaving one that was not.
 _SURE = 2.5
 _QUARTER_TURN = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])  # undoes np.rot90, in shares
+_SEARCH_SIZE = 1100
+# Smaller pictures cannot resolve a trace.
+_MIN_LONG_SIDE, _MIN_SHORT_SIDE = 160, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +91,16 @@ def _is_negative(grey: np.ndarray) -> bool:
     marks = small.astype(np.int16) - cv2.medianBlur(small, 21)
     darker, lighter = np.quantile(marks, [0.002, 0.998])
     return bool(lighter > max(20, -2 * darker))
+
+
+def find_area(grey: np.ndarray) -> Area:
+    """Return the grid; failing that the traces' surroundings; failing that the whole picture."""
+    small = resized(grey, min(_SEARCH_SIZE / max(grey.shape), 1.5))
+    if max(grey.shape) < _MIN_LONG_SIDE or min(small.shape) < _MIN_SHORT_SIDE:
+        return Area.whole(*grey.shape)
+    dark = darkness(small)
+    (darkest,) = levels(dark, 0.997)
+    is_ink = (dark > max(0.3 * darkest, 40)).view(np.uint8)
+    if is_only_text(is_ink):  # whose rows and columns can pass for a grid
+        return Area.whole(*grey.shape)
+    return find_grid(faint_marks(dark, darkest)) or find_strokes(is_ink) or Area.whole(*grey.shape)
