@@ -11,6 +11,7 @@ from ecg2arff.files import check_writable
 
 from . import image_options, options
 from .console import command_line, remark, say, show_progress, sign_off, typed_inputs
+from .explorer import on_patients
 
 if TYPE_CHECKING:
     from ecg2arff.tables.table import Table
@@ -28,7 +29,7 @@ _LISTED_COPIES = 5
     metavar="NAME",
     callback=lambda context, option, texts: options.listed(texts),
     help="vgg16, leads, biconet, lenet, resnet18, resnet50, any timm name, or a model file from "
-    "finetune. May be repeated.  [default: vgg16]",
+    "finetune. A+B joins two in one file. May be repeated.  [default: vgg16]",
 )
 @image_options.view
 @click.option(
@@ -55,6 +56,12 @@ _LISTED_COPIES = 5
 @click.option("--level", type=int, metavar="N", help="How often it halves.  [default: 5]")
 @image_options.weights
 @image_options.labels
+@options.names(
+    "--covariates", "COLUMNS", "Columns of the sheet that become attributes, as age,sex."
+)
+@options.names(
+    "--meta", "COLUMNS", "Columns to keep for --by and --leave-out, never as attributes."
+)
 @click.option(
     "--like",
     type=options.EXISTING_FILE,
@@ -63,11 +70,7 @@ _LISTED_COPIES = 5
     "from train.",
 )
 @options.class_plan
-@click.option(
-    "--groups",
-    metavar="CSV|none",
-    help="For a model that was tuned with --groups: sheets of a group that it saw count as seen.",
-)
+@options.groups
 @click.option("--keep-copies", is_flag=True, help="One row a file, not one a recording.")
 @image_options.per_class
 @options.seed
@@ -117,7 +120,10 @@ def extract(
             say(line)
         for table, arff in zip(tables, arffs, strict=True):
             say(summarise(table, arff))
-    if tables[0].provenance and tables[0].provenance.role == "train":
+    is_training = bool(tables[0].provenance and tables[0].provenance.role == "train")
+    for line in on_patients(arffs[0]) if is_training else ():
+        (remark if as_json else say)(line)
+    if tables[0].provenance and is_training:
         suited = classifier_for(tables[0].provenance.recipe)
         next_commands = [
             command_line("explorer", arffs[0]),
@@ -171,6 +177,9 @@ def _describe(table: "Table", arff: Path) -> dict[str, object]:
         "path": str(arff),
         "rows": len(table),
         "recordings": all_origins(table).recordings,
+        "patients": len(set(all_origins(table).by_patient))
+        if table.origins.have_patients
+        else None,
         "left_out": [{"path": path, "copy_of": twin} for path, twin in files_left_out(table)],
         "features": len(table.attributes),
         "classes": table.class_counts,

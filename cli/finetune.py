@@ -103,7 +103,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
         say(f"{tuning.title}: {tuning_report.method_sentence(tuning)}")
         say(f"Result: {tuning_report.headline_sentence(tuning)}")
         if tuning.shortcuts:
-            say(no_trace_sentence(tuning.shortcuts))
+            say(no_trace_sentence(tuning.shortcuts.scores, tuning.shortcuts.title))
         if tuning.scores:
             say()
             show_table(tuning_report.class_table(tuning, narrow=True))
@@ -123,7 +123,7 @@ def _same_rows(settings: dict[str, Any]) -> list[object]:
     words: list[object] = ["--skip-bad"] * settings["skip_bad"]
     words += [
         word
-        for name in ("labels", "groups")
+        for name in ("labels", "target", "groups")
         if settings[name]
         for word in (f"--{name}", settings[name])
     ]

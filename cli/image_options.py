@@ -22,11 +22,18 @@ def _weight_files(
     return files
 
 
-labels = click.option(
-    "--labels",
-    type=EXISTING_FILE,
-    metavar="FILE",
-    help="A CSV or .xlsx with the columns path and label.",
+labels = stacked(
+    click.option(
+        "--labels",
+        type=EXISTING_FILE,
+        metavar="FILE",
+        help="The study sheet: a CSV or .xlsx with the columns path and label, and any others.",
+    ),
+    click.option(
+        "--target",
+        metavar="COLUMN[=VALUE]",
+        help="The sheet's class column. With a value: yes or no, for whether the cell lists it.",
+    ),
 )
 page = click.option(
     "--page", type=int, metavar="N", help="Of a PDF or TIFF.  [default: the one with an ECG]"

@@ -26,6 +26,7 @@ from .reproduce import reproduce
 from .select_features import select
 from .serve import serve
 from .smote import smote
+from .split import split
 from .sweep_rf import sweep_rf
 from .train import train
 
@@ -78,6 +79,7 @@ for command in (
     audit,
     extract,
     explorer,
+    split,
     sweep_rf,
     evaluate,
     select,

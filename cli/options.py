@@ -46,14 +46,27 @@ _class_attribute = click.option(
 )
 groups = click.option(
     "--groups",
-    metavar="CSV|none",
-    help="Rows to keep together, as columns path (or row) and group; none splits even copies.",
+    metavar="FILE|WORD",
+    help="Whose sheets they are: a spreadsheet with the columns path (or row) and patient; "
+    "folders, for one subfolder a patient; or files, for one file a patient. none splits "
+    "even copies.  [default: a patient column, or subfolders that look like patients]",
 )
 
 
 def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     """Combine options into one decorator, in the order of the help."""
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
+
+
+def names(flag: str, metavar: str, description: str) -> Callable[[Command], Command]:
+    """Return an option that takes names, parted by commas or repeated."""
+    return click.option(
+        flag,
+        multiple=True,
+        metavar=metavar,
+        callback=lambda context, option, texts: [name for text in texts for name in _names(text)],
+        help=description,
+    )
 
 
 def output_folder(default: str) -> Callable[[Command], Command]:

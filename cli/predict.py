@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", type=options.EXISTING_FILE)
 @click.argument("images", metavar="IMAGE...", type=options.ANY_PATH, nargs=-1, required=True)
+@click.option(
+    "--labels",
+    type=options.EXISTING_FILE,
+    metavar="FILE",
+    help="For a model with covariates: a spreadsheet with those columns and path.",
+)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one line a sheet.")
 @options.as_json
 @image_options.model_sources
@@ -35,6 +41,7 @@ if TYPE_CHECKING:
 def predict(
     model: Path,
     images: tuple[Path, ...],
+    labels: Path | None,
     as_csv: bool,
     as_json: bool,
     nets: tuple[Path, ...],
@@ -58,7 +65,7 @@ def predict(
     loaded = load_model(model, nets, weights)
     with show_progress() as progress:
         run = Run(jobs, progress, Hardware(**hardware))
-        predictions = predict_with(loaded, images, run, page, skip_bad)
+        predictions = predict_with(loaded, images, labels, run, page, skip_bad)
     if as_json:
         say(json.dumps(report.summary(loaded.model, predictions)))
     elif as_csv:

@@ -7,6 +7,7 @@ from rich.table import Table
 from ecg2arff.evaluation.results import Sweep
 from ecg2arff.reports import sweep_sentences as sentences
 from ecg2arff.reports import sweep_tables
+from ecg2arff.reports.subgroups import subgroup_table
 from ecg2arff.reports.tables import ResultTable
 
 from .console import printable, say
@@ -23,6 +24,8 @@ def show_sweeps(sweeps: list[Sweep]) -> None:
         for step in sweep.steps:
             say(f"{step.name} on {step.fitted_on}: {step.run_by}")
         say()
+        if sweep.subgroups:
+            show_table(subgroup_table(sweep, narrow=True))
         show_table(sweep_tables.candidate_table(sweep, narrow=True))
         show_table(sweep_tables.class_table(sweep, narrow=True))
         show_table(sweep_tables.summary_table(sweep))

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from . import options
-from .console import command_line, say, sign_off
+from .console import command_line, remark, say, sign_off
+from .explorer import on_patients
 from .steps import check_destination, destination, output_option
 
 
@@ -44,4 +45,6 @@ def smote(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> No
         say(f"Added {made:,} synthetic rows to {len(table) - made:,}: {largest:,} a class")
         if made:
             say("Cross-validating this file in Weka scores synthetic rows; sweep-rf does not")
+    for line in on_patients(path, "smote", arff, "--holdout", 0.25):
+        (remark if as_json else say)(line)
     sign_off(written, [command_line("explorer", path), command_line("sweep-rf", path)], as_json)

@@ -34,6 +34,15 @@ selection = options.stacked(
     options.pso(default_fitness="cfs"),
     options.su,
 )
+subgroups = options.stacked(
+    options.names("--by", "COLUMNS", "Also score within each value, as of site or sex."),
+    click.option(
+        "--leave-out",
+        metavar="COLUMN",
+        help="In place of folds, test on each value in turn, without its patients in training.",
+    ),
+    options.names("--ignore", "NAMES", "Attributes to leave out. * stands for any text."),
+)
 steps = options.stacked(
     options.engine,
     click.option(
@@ -54,6 +63,7 @@ steps = options.stacked(
     options.holdout("Also score once on untouched rows: 0.25 of them, unless given."),
 )
 running = options.stacked(
+    subgroups,
     options.rows_and_classes,
     options.seed,
     options.jobs,

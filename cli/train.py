@@ -26,6 +26,7 @@ from .console import command_line, say, show_progress, sign_off, typed_command, 
 @sweeps.balancing
 @sweeps.selection
 @options.holdout("Keep rows from the model, and score it on those too: 0.25, unless given.")
+@sweeps.subgroups
 @options.class_plan
 @options.groups
 @options.seed
@@ -63,10 +64,11 @@ def train(arff: Path, as_json: bool, output: str | None, **settings: Any) -> Non
         for sentence in predictions.model_warnings(training.model):
             say(sentence)
     sources = [word for part in training.model.recipe.parts for word in local_file_option(part)]
+    sheet = ["--labels", "YOUR_SPREADSHEET"] if training.model.covariates else []
     next_commands = [
-        command_line("predict", written[0], "YOUR_SHEETS", *sources),
+        command_line("predict", written[0], "YOUR_SHEETS", *sheet, *sources),
         command_line("serve", written[0], *sources),
     ]
     if training.weka_model:
-        next_commands.append(command_line("extract", "YOUR_SHEETS", "--like", written[0]))
+        next_commands.append(command_line("extract", "YOUR_SHEETS", "--like", written[0], *sheet))
     sign_off(written, next_commands, as_json)

@@ -4,14 +4,17 @@ from .classes import ClassPlan as ClassPlan
 from .engines.fast.forest import FastForest as FastForest
 from .errors import Ecg2ArffError as Ecg2ArffError
 from .evaluation.results import Sweep as Sweep
+from .evaluation.splitters import Folds as Folds
 from .evaluation.sweep import evaluate as evaluate
 from .evaluation.sweep import evaluate_files as evaluate_files
 from .evaluation.sweep import sweep_files as sweep_files
 from .evaluation.sweep import sweep_rf as sweep_rf
 from .evaluation.table_steps import select as select
 from .evaluation.table_steps import smote as smote
+from .evaluation.table_steps import split as split
 from .extraction.extract import extract as extract
 from .extraction.extract import extract_nets as extract_nets
+from .extraction.transformer import FeatureExtractor as FeatureExtractor
 from .inputs.synthetic import draw_synthetic_sheets as draw_synthetic_sheets
 from .models.answers import Prediction as Prediction
 from .models.finetune.explain import Explanation as Explanation

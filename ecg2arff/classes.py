@@ -118,8 +118,10 @@ def renamed(label: str, plans: Iterable[ClassPlan]) -> str | None:
     return name
 
 
-def in_words(label: str, plans: Sequence[ClassPlan]) -> str:
-    """Spell out a Khan class. Other labels are the user's own words."""
+def in_words(label: str, plans: Sequence[ClassPlan], target: str = "") -> str:
+    """Spell out a Khan class, or what a yes or no answers. Other labels are the user's words."""
+    if finding := target.partition("=")[2]:
+        return f"{finding}: {label}"
     if label == _OTHER and any(plan.task == 3 for plan in plans):
         return "Abnormal heartbeat, or a new or past infarction"
     return _KHAN_WORDS.get(label, label)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -38,9 +39,10 @@ def write_rows(
 
 
 def read_header(path: Path) -> tuple[str, ...]:
-    """Return the headings of a file from `write_csv`, which need no quotes."""
-    with path.open(encoding="latin-1") as file:
-        return tuple(file.readline().rstrip("\n").split(","))
+    """Return the headings of a file from `write_csv`, or none if it is no such file."""
+    with suppress(csv.Error), path.open(encoding="latin-1", newline="") as file:
+        return tuple(next(csv.reader(file), ()))
+    return ()
 
 
 def read_records(path: Path) -> list[dict[str, str]]:

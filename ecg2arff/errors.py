@@ -48,7 +48,7 @@ class UnknownNetError(NetError):
     """A name is none of the `known` ones."""
 
     def __init__(self, name: str, known: Iterable[str]) -> None:
-        self.known = set(known)
+        self.name, self.known = name, set(known)
         close = difflib.get_close_matches(name, sorted(self.known), n=3)
         hint = f"did you mean {' or '.join(close)}?" if close else "try vgg16, leads or resnet18"
         super().__init__(f"'{name}' is not a net with pretrained weights; {hint}")

@@ -71,7 +71,7 @@ def check_writable(folder: Path) -> None:
 
 def numbered_paths(folder: Path, stem: str, suffix: str = "") -> Iterator[Path]:
     """Yield stem, stem-2, stem-3..., spelled so that any disk takes them."""
-    stem = re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:120]
+    stem = re.sub(r"[^\w.+-]+", "_", stem).strip("._-")[:120]
     numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     return (folder / f"{stem}{number}{suffix}" for number in numbers)
 

@@ -1,8 +1,12 @@
 """Users' text: from bytes, and as people mean it."""
 
+import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 
 from ftfy import guess_bytes
+
+Names = str | Sequence[str]
 
 
 def decoded(data: bytes) -> str:
@@ -24,3 +28,18 @@ def identifier(text: str) -> str:
     except ValueError:
         return text
     return f"{number:.0f}" if number.is_integer() else repr(number)
+
+
+def names_in(given: Names) -> tuple[str, ...]:
+    """Read age,sex or a list. In a list, a comma is part of a name."""
+    listed = given.split(",") if isinstance(given, str) else given or ()
+    return tuple(dict.fromkeys(name.strip() for name in listed if name.strip()))
+
+
+def in_natural_order(texts: Iterable[str]) -> list[str]:
+    """Put site 2 before site 10, and ? last."""
+
+    def key(text: str) -> tuple[bool, str, str]:
+        return text == "?", re.sub(r"\d+", lambda digits: digits[0].zfill(20), plain(text)), text
+
+    return sorted(texts, key=key)

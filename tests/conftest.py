@@ -19,6 +19,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Every test gets an empty working folder, an empty cache and untouched logging."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ECG2ARFF_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("ECG2ARFF_CONFIG", str(tmp_path_factory.getbasetemp() / "config"))
     logger = logging.getLogger("ecg2arff")
     logger.handlers, logger.propagate = [], True
     logger.setLevel(logging.INFO)
@@ -58,6 +59,7 @@ def _trained(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         cache = tmp_path_factory.mktemp("trained-cache")
         patch.setenv("ECG2ARFF_CACHE", str(cache))
+        patch.setenv("ECG2ARFF_CONFIG", str(tmp_path_factory.getbasetemp() / "config"))
         return build(tmp_path_factory.mktemp("trained")), cache
 
 

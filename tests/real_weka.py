@@ -50,6 +50,13 @@ class RealWeka:
         Path(path).write_text(str(instances), encoding="utf-8")
         return Path(path)
 
+    def distributions(self, model, path):
+        """Apply a stored .model to a file, which must have the header that it was trained on."""
+        rows, helper = self.load(path), jpype.JClass("weka.core.SerializationHelper")
+        classifier, header = helper.readAll(str(Path(model).absolute()))
+        assert header.equalHeaders(rows)
+        return np.array([classifier.distributionForInstance(row) for row in rows])
+
     def values(self, instances):
         rows = [np.array(row.toDoubleArray()) for row in instances]
         return np.array(rows).reshape(len(rows), instances.numAttributes())

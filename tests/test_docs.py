@@ -1,15 +1,50 @@
 import inspect
 import re
+import shutil
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
+from PIL import Image
 
 import ecg2arff
+from ecg2arff.extractors import catalogue
+from ecg2arff.inputs import listing
 from ecg2arff_cli.main import cli
 
 ROOT = Path(__file__).parents[1]
 API_PAGE = (ROOT / "docs/python-api.md").read_text(encoding="utf-8")
+
+
+def worked_example(monkeypatch):
+    """Run the code of the development page, and undo its two lines after the test."""
+    monkeypatch.setitem(catalogue.EXTRACTORS, "ink", None)
+    monkeypatch.setattr(listing, "FORMATS", list(listing.FORMATS))
+    page = (ROOT / "docs/development.md").read_text(encoding="utf-8")
+    names = {"__name__": __name__, "EXTRACTORS": catalogue.EXTRACTORS, "FORMATS": listing.FORMATS}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+
+
+def test_a_new_format_and_a_new_extractor_need_nothing_but_the_worked_example(
+    drawn, run, monkeypatch
+):
+    worked_example(monkeypatch)
+    shutil.copytree(drawn, "arrays")
+    for path in list(Path("arrays").glob("*/*.png")):
+        np.save(path.with_suffix(".npy"), np.asarray(Image.open(path)))
+        path.unlink()
+    run("extract", "arrays", "--net", "ink", "-o", "arrays.arff")
+    table = ecg2arff.read_arff("arrays.arff")
+    assert table.attributes[-1].name == "ink_band_4"
+    np.testing.assert_array_equal(table.X, ecg2arff.extract(drawn, "ink").X)
+    assert (
+        ecg2arff.evaluate(table, classifier="lda", folds=4, repeats=1, jobs=1).figures.accuracy
+        > 0.8
+    )
+    Path("arrays/tachycardia/bad.npy").write_bytes(b"no array")
+    with pytest.raises(ecg2arff.Ecg2ArffError, match="bad.npy"):
+        ecg2arff.extract("arrays", "ink")
 
 
 def test_the_api_examples_run(capsys):
@@ -36,7 +71,10 @@ def test_links_between_pages_lead_somewhere():
         *[(name, "sweep-rf") for name in ("sweep_rf", "sweep_files")],
         *[(name, "evaluate") for name in ("evaluate", "evaluate_files")],
         *[(name, "extract") for name in ("extract", "extract_nets")],
-        *[(name, name) for name in ("select", "smote", "train", "finetune", "predict", "explain")],
+        *[
+            (name, name)
+            for name in ("select", "smote", "split", "train", "finetune", "predict", "explain")
+        ],
         ("audit_sheets", "audit"),
     ],
 )

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,13 @@ from ..evaluation.statistics.metrics import Scores
 from ..evaluation.sweep import Sweeper
 from ..extraction.extracted import Extracted
 from ..extractors.catalogue import NetOptions, is_model_file
+from ..extractors.join import JOINER
 from ..files import StrPath, fingerprint
-from ..inputs.dataset import DatasetOptions, open_dataset
+from ..inputs.dataset import open_dataset
 from ..inputs.listing import RecordingFile
+from ..inputs.patients import NO_GROUPS, Groups, is_word
 from ..inputs.sheets.page_formats import Format, find_formats
+from ..inputs.study_sheet import DatasetOptions, Labels
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.copies import Copies, sets_of_copies
 from ..tables.rows import Origin, Rows
@@ -79,9 +83,10 @@ def audit_sheets(
     *,
     net: str = DEFAULT_NET,
     weights: Mapping[str, StrPath] | None = None,
-    labels: StrPath | None = None,
+    labels: Labels = None,
+    target: str | None = None,
     classes: Classes = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
     page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
@@ -92,7 +97,7 @@ def audit_sheets(
     """Find copies, page formats and confounded classes. `net` reads the trace, for comparison."""
     check_step_options(seed, 0)
     run = Run(jobs, progress, Hardware(device))
-    if is_model_file(net):
+    if any(map(is_model_file, net.split(JOINER))):
         raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
     extractors = [] if net == NO_NET else NetOptions(weights=weights or {}).extractors([net])
     with open_dataset(
@@ -100,6 +105,7 @@ def audit_sheets(
     ) as sheets:
         extractors = extractors if _can_be_scored(sheets.labels) else []
         extracted = Extracted.of(sheets, extractors, run)
+        splitting = NO_GROUPS if is_word(groups, NO_GROUPS) else None  # the rows have the others
         origins, row_labels = extracted.origins, extracted.labels
         copies = sets_of_copies(origins, row_labels)
         formats = find_formats([origin.facts for origin in origins if origin.facts])
@@ -112,12 +118,14 @@ def audit_sheets(
     shortcuts, predictions = None, {}
     if _can_be_scored(row_labels):
         with blaming(sheets.name):
-            study = load_study(extracted.table_of_twins([o.sha256 for o in origins]), groups=groups)
+            study = load_study(
+                extracted.table_of_twins([o.sha256 for o in origins]), groups=splitting
+            )
         shortcuts = find_shortcuts(study, seed, run)
     if shortcuts:
         by_predictor = {NO_TRACE: _guesses(study.table.origins, shortcuts.scores)}
         for extractor in extractors:
-            guesses = _cross_validated(extracted.table(extractor), groups, seed, run)
+            guesses = _cross_validated(extracted.table(extractor), splitting, seed, run)
             by_predictor[f"{extractor.recipe.net} on the trace"] = guesses
         for name, guesses in by_predictor.items():
             predictions[name] = [
@@ -135,7 +143,9 @@ def audit_sheets(
         shortcuts=shortcuts,
         predictions=predictions,
         thumbnails=thumbnails,
-        inputs=tuple(Path(given) for given in (images, labels, groups) if given),
+        inputs=tuple(
+            Path(given) for given in (images, labels, groups) if isinstance(given, str | PathLike)
+        ),
         key=fingerprint(
             [(o.path, o.sha256) for o in origins], row_labels, predictions, __version__
         ),

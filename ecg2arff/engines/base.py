@@ -87,12 +87,12 @@ def one_hot(attributes: Sequence[Attribute], X: np.ndarray, dtype: type) -> np.n
     """Give each label of a nominal attribute a column, unless there are only two."""
     if all(len(attribute.labels) <= 2 for attribute in attributes):
         return np.ascontiguousarray(X, dtype)
-    blocks = []
-    for attribute, column in zip(attributes, X.T[:, :, None], strict=True):
-        if len(attribute.labels) > 2:
-            column = np.where(np.isnan(column), np.nan, column == np.arange(len(attribute.labels)))
-        blocks.append(column)
-    return np.ascontiguousarray(np.hstack(blocks), dtype)
+    owners = one_hot_owners(attributes)
+    encoded: np.ndarray = np.ascontiguousarray(X.take(owners, axis=1), dtype)
+    for owner in np.flatnonzero(np.bincount(owners) > 1).tolist():
+        codes, labels = X[:, [owner]], np.arange(len(attributes[owner].labels))
+        encoded[:, owners == owner] = np.where(np.isnan(codes), np.nan, codes == labels)
+    return encoded
 
 
 def one_hot_owners(attributes: Sequence[Attribute]) -> np.ndarray:

@@ -60,8 +60,8 @@ class SklearnEngine:
 
     def forest(self, fold: Fold, trees: int, seed: int) -> Trees:
         """Return the forest of `forest_probabilities`, for float32 features without gaps."""
-        forest = weka_like_forest(trees, len(fold.attributes), seed)
-        forest.fit(_column_major(fold.X_train), fold.y_train)
+        train, _ = tree_inputs(fold.attributes, fold.X_train, fold.X_test)
+        forest = weka_like_forest(trees, train.shape[1], seed).fit(train, fold.y_train)
         to_all_classes = np.eye(len(fold.classes))[forest.classes_]
         return Trees.joining(
             [

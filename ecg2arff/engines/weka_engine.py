@@ -11,7 +11,7 @@ from jpype import JArray, JClass, JDouble, JException, JInt
 from ..errors import OptionError
 from ..tables.table import Attribute
 from . import linear
-from .base import Fold, SingleTree, prefix_averages, tree_on_copies
+from .base import Fold, SingleTree, one_hot, one_hot_owners, prefix_averages, tree_on_copies
 from .java import Java
 from .linear import Linear, duels_between
 from .trees import LEAF, Tree, Trees
@@ -234,18 +234,26 @@ def _forest(forest: Any, fold: Fold) -> Trees:
         for name in ("Attribute", "SplitPoint", "Successors", "ClassDistribution")
     )
 
+    firsts = np.unique(one_hot_owners(fold.attributes), return_index=True)[1]
+
     def as_arrays(tree: Any) -> Tree:
-        nodes, rows = [root_of(tree)], []
-        for node in nodes:  # which grows as the forks are met
+        """A fork with a branch for each label becomes a chain that asks for one after another."""
+        nodes, rows = [(root_of(tree), 0, None)], []
+        for node, label, inherited in nodes:  # which grows as the forks are met
+            # A branch that no row took answers as its fork would.
+            shares = inherited if counts(node) is None else counts(node)
             if (feature := int(attribute(node))) < 0:
-                rows.append((LEAF, 0.0, 0, 0, np.array(counts(node))))
-            else:
-                # Weka sends a value on the split point to the right.
-                threshold = np.nextafter(float(split(node)), -np.inf)
-                rows.append(
-                    (feature, threshold, len(nodes), len(nodes) + 1, np.ones(len(fold.classes)))
-                )
-                nodes.extend(children(node))
+                rows.append((LEAF, 0.0, 0, 0, np.array(shares)))
+                continue
+            branches = [(child, 0, shares) for child in children(node)]
+            if len(branches) > 2:
+                rest = (node, label + 1, inherited) if label + 2 < len(branches) else branches[-1]
+                branches = [rest, branches[label]]
+            # Weka sends a value on the split point to the right.
+            point = 0.5 if fold.attributes[feature].labels else float(split(node))
+            column, threshold = firsts[feature] + label, np.nextafter(point, -np.inf)
+            rows.append((column, threshold, len(nodes), len(nodes) + 1, np.ones(len(fold.classes))))
+            nodes.extend(branches)
         return Tree(*map(np.array, zip(*rows, strict=True)))
 
     return Trees.joining(list(map(as_arrays, trees_of(forest))))
@@ -256,9 +264,8 @@ def _smo(smo: Any, fold: Fold) -> Linear:
 
     It also lists a weight for the class attribute, which it never uses.
     """
-    low, high = (
-        as_weka_reads(ends) for ends in (fold.X_train.min(axis=0), fold.X_train.max(axis=0))
-    )
+    train = one_hot(fold.attributes, fold.X_train, fold.X_train.dtype.type)
+    low, high = as_weka_reads(train.min(axis=0)), as_weka_reads(train.max(axis=0))
     duels = duels_between(np.unique(fold.y_train), len(fold.classes))
     weights, bias = np.zeros((len(low) + 1, len(duels))), np.zeros(len(duels))
     indices, values, thresholds = smo.sparseIndices(), smo.sparseWeights(), smo.bias()
@@ -273,7 +280,7 @@ def _smo(smo: Any, fold: Fold) -> Linear:
 def _logistic(logistic: Any, fold: Fold) -> Linear:
     """Logistic drops constant features, and gives the last class a logit of 0."""
     coefficients = np.pad(np.array(logistic.coefficients()), ((0, 0), (0, 1)))
-    varies = np.ptp(fold.X_train, axis=0) > 0
+    varies = (np.ptp(fold.X_train, axis=0) > 0)[one_hot_owners(fold.attributes)]
     weights = np.zeros((len(varies), len(fold.classes)))
     weights[varies] = coefficients[1:]
     return Linear(np.zeros(len(varies)), np.ones(len(varies)), weights, coefficients[0])

@@ -1,15 +1,18 @@
 """In any ARFF file: which attribute is predicted, and which must not be learned from."""
 
+import fnmatch
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..errors import DataError, some
+from ..errors import DataError, OptionError, count, some
+from ..tables.groups import names_patients
 from ..tables.overlap import is_from_extract
 from ..tables.table import Attribute, Table
-from ..text import identifier
+from ..text import plain
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +22,6 @@ _IDENTIFIER = re.compile(
     r"(.*[^a-z])?(id|index|idx|no|nr|number)\.?|(row|record|case).?(id|no|number)?|unnamed: 0",
     re.IGNORECASE,
 )
-_PATIENT = re.compile(r"(patient|subject).?(id|no|nr|number)?", re.IGNORECASE)
 _MIN_COUNTED, _MIN_IN_ORDER = 10, 30  # rows; fewer may be so by chance
 _NEARLY_ALL = 0.9
 
@@ -54,19 +56,25 @@ def _meka_labels(table: Table) -> list[str]:
     return [a.name for a in (attributes[:number] if number >= 0 else attributes[number:])]
 
 
-def names_patients(attribute: Attribute) -> bool:
-    return bool(_PATIENT.fullmatch(attribute.name))
-
-
-def patients_in(table: Table) -> list[str | None]:
-    """Return each row's value of the attribute, if there is one, that identifies patients."""
-    for attribute, column in zip(table.attributes, table.X.T, strict=True):
-        if names_patients(attribute):
-            codes = [None if np.isnan(code) else code for code in column.tolist()]
-            if attribute.labels:
-                return [None if c is None else identifier(attribute.labels[int(c)]) for c in codes]
-            return [None if code is None else identifier(repr(code)) for code in codes]
-    return [None] * len(table)
+def without_ignored(table: Table, patterns: Sequence[str]) -> Table:
+    """Drop attributes by name, in any case, with * for any text and ? for one character."""
+    names = [plain(attribute.name) for attribute in table.attributes] if patterns else []
+    is_ignored = np.zeros(len(names), bool)
+    for pattern in patterns:
+        # A bracket is text, as in "age [years]".
+        if not any(
+            matches := [fnmatch.fnmatchcase(n, plain(pattern).replace("[", "[[]")) for n in names]
+        ):
+            kinds = dict.fromkeys(re.sub(r"_\d+$", "_*", a.name) for a in table.attributes)
+            raise OptionError(
+                f"--ignore '{pattern}' fits no attribute; there are {some(kinds, 12)}"
+            )
+        is_ignored |= matches
+    if not is_ignored.any():
+        return table
+    ignored = [table.attributes[column].name for column in np.flatnonzero(is_ignored)]
+    logger.info("Ignoring %s: %s", count(len(ignored), "attribute"), some(ignored, 3))
+    return table.take_columns(np.flatnonzero(~is_ignored))
 
 
 def with_usable_attributes(table: Table, is_training: np.ndarray) -> Table:

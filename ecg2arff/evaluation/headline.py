@@ -85,6 +85,15 @@ class Contest:
             [_among(scores, folds, classes.tolist()) for scores in self.rivals],
         )
 
+    def within(self, is_in: np.ndarray) -> "Contest":
+        """Keep these rows' answers, with each repeat as one fold, since a fold may have few."""
+        repeats = [(r, kept) for r in self._repeats() if (kept := is_in[r.rows]).any()]
+        splits = [Split(run, 0, r.rows[:0], r.rows[kept]) for run, (r, kept) in enumerate(repeats)]
+        truths = [r.truth[kept] for r, kept in repeats]
+        return Contest(
+            self.origins, splits, [Scores(truths, [r.probabilities[0][k] for r, k in repeats])]
+        )
+
     def _repeats(self) -> list[_Repeat]:
         folds_by_run: dict[int, list[int]] = {}
         for fold, split in enumerate(self.splits):
@@ -138,4 +147,5 @@ def _among(scores: Scores, folds: Mapping[int, np.ndarray], classes: Collection[
     return Scores(
         [scores.truths[fold][rows] for fold, rows in folds.items()],
         [one / one.sum(axis=1, keepdims=True) for one in shares],
+        scores.is_pooled,
     )

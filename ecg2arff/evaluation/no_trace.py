@@ -17,6 +17,7 @@ from ..inputs.sheets.page_formats import TelltaleFormats, clusters, describe, mo
 from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Run
 from ..tables.rows import Origin
+from ..tables.table import Table
 from ..version import __version__
 from .splitters import Folds, Split
 from .statistics.metrics import Scores
@@ -149,6 +150,18 @@ def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
     return replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
 
 
+def scores_without_trace(table: Table, splits: list[Split], seed: int, run: Run) -> Scores | None:
+    """Score the forest of all sources on these splits, which must test no row twice."""
+    facts = [origin.facts for origin in table.origins if origin.facts]
+    if len(facts) < len(table):
+        return None
+    X, y = _inputs(facts)[ALL], table.y
+    probabilities = _out_of_fold(ALL, X, y, len(table.classes), splits, seed, run)
+    return Scores(
+        [y[s.test] for s in splits], [probabilities[s.test] for s in splits], len(splits) > 1
+    )
+
+
 def _confounded_formats(
     origins: Sequence[Origin], facts: Sequence[Facts], labels: np.ndarray, distinct: np.ndarray
 ) -> Iterator[ConfoundedFormat]:
@@ -230,7 +243,9 @@ def _out_of_fold(
     if not X.shape[1]:
         return np.tile(shares, (len(y), 1))
     cache = ArrayCache("shortcuts", fingerprint(__version__, version("scikit-learn")))
-    name = fingerprint(digest(X, y, *(split.test for split in splits)), classes, seed)
+    name = fingerprint(
+        digest(X, y, *(rows for s in splits for rows in (s.train, s.test))), classes, seed
+    )
     probabilities = cache.get(name)
     if probabilities is None:
         threads = 1

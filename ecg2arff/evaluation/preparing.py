@@ -1,34 +1,42 @@
 """From any table, whatever was done to it before, to the real rows that can be studied."""
 
+import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
 from ..classes import Classes, ClassPlan
 from ..errors import DataError, OptionError, count
 from ..files import StrPath
-from ..linking import join_groups
-from ..tables.copies import distinct_rows, with_copies_marked
-from ..tables.groups import NO_GROUPS, named_groups, with_patients
+from ..inputs.patients import NO_GROUPS, Groups, is_word, key_of
+from ..tables.copies import distinct_rows
+from ..tables.frames import as_table
+from ..tables.groups import with_groups, with_patients_named
 from ..tables.history import Mark
-from ..tables.overlap import is_from_extract, row_keys
+from ..tables.overlap import is_from_extract
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Table
-from .attributes import patients_in, with_target, with_usable_attributes
+from .attributes import with_target, with_usable_attributes, without_ignored
 from .study import Study
+from .subgroups import rows_with_a_value, with_columns_recorded, without_left_out
 from .supplied_test_set import check_rows_can_be_told_apart, with_test_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger(__name__)
 
-Source = Table | StrPath
+Source = Union[Table, StrPath, "pd.DataFrame"]
 
 
 def source_name(source: Source) -> str:
-    return source.name if isinstance(source, Table) else arff_stem(Path(source))
+    return arff_stem(Path(source)) if isinstance(source, str | PathLike) else as_table(source).name
 
 
 @contextmanager
@@ -44,31 +52,39 @@ def load_study(
     source: Source,
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
+    *,
     test: Source | None = None,
     keep_copies: bool = False,
+    ignore: Sequence[str] = (),
+    by: Sequence[str] = (),
+    leave_out: str | None = None,
 ) -> Study:
     """Each recording has one row under each of its labels, unless copies are kept or split."""
     table, test_file = _real_rows(source), None
-    has_nameless_groups = Mark.GROUPED in table.history and not any(
-        o.patients for o in table.origins
-    )
+    has_nameless_groups = Mark.GROUPED in table.history and not table.origins.have_patients
     if test is not None:
         table, test_file = with_test_rows(with_target(table, class_attribute), _real_rows(test))
         class_attribute = None
     study, is_split = Study.of(table), table.held_out is not None
     if table.held_out is not None and not study.table.origins.have_groups:
         check_rows_can_be_told_apart(table, table.held_out)
-    table = with_target(study.table, class_attribute)
-    if groups not in (None, NO_GROUPS):
-        table = with_patients(table, named_groups(table, Path(groups), is_split))
-    table = _with_group_marks(with_patients(table, patients_in(table)))
-    table = _with_groups(with_usable_attributes(table, ~study.is_held))
-    study = replace(study, table=table, test_file=test_file, splits_groups=groups == NO_GROUPS)
+    if leave_out:  # each value is tested on in turn, whatever was held out before
+        study = Study.of(study.table)
+    table = with_patients_named(with_target(study.table, class_attribute), groups, is_split)
+    table = with_columns_recorded(table, by, leave_out)
+    if (ignore or leave_out) and is_from_extract(table):  # while its rows can still be told apart
+        table = with_groups(table)
+    table = without_left_out(without_ignored(table, ignore), leave_out)
+    table = with_groups(with_usable_attributes(table, ~study.is_held))
+    splits_groups = is_word(groups, NO_GROUPS)
+    study = replace(study, table=table, test_file=test_file, splits_groups=splits_groups)
     study = _without_seen_rows(_labelled(study, ClassPlan.of(classes)))
-    if not keep_copies and not study.splits_groups:
+    if not keep_copies and not splits_groups:
         study = _distinct(study)
-    if test_file and not test_file.is_own_holdout:
+    if leave_out:
+        study = study.take(rows_with_a_value(study.table, leave_out))
+    if (test_file := study.test_file) and not test_file.is_own_holdout:
         doubts = test_file.ungrouped + _doubts_about_test_groups(study, has_nameless_groups)
         study = replace(study, test_file=replace(test_file, ungrouped=doubts))
     return study
@@ -90,11 +106,17 @@ def _labelled(study: Study, plan: ClassPlan) -> Study:
 def _without_seen_rows(study: Study) -> Study:
     is_seen = study.is_held & np.isin(study.groups, study.groups[~study.is_held])
     if study.held_out_history and is_seen.sum() == study.is_held.sum():
-        raise DataError("no held-out row is left that is unrelated to the training rows")
-    if is_seen.any():
-        rows = count(int(is_seen.sum()), "held-out row")
-        logger.warning("Leaving out %s with a copy or a group among the training rows", rows)
-    return study.take(np.flatnonzero(~is_seen))
+        raise DataError(
+            "no held-out row is left that is unrelated to the training rows; if two hospitals "
+            "use the same numbers for different patients, put a letter before one's"
+        )
+    if seen := int(is_seen.sum()):
+        rows = count(seen, "held-out row")
+        logger.warning("Leaving out %s with a copy or a patient among the training rows", rows)
+    test_file = study.test_file and replace(
+        study.test_file, left_out=study.test_file.left_out + seen
+    )
+    return replace(study.take(np.flatnonzero(~is_seen)), test_file=test_file)
 
 
 def _distinct(study: Study) -> Study:
@@ -105,50 +127,23 @@ def _distinct(study: Study) -> Study:
     return replace(study, table=replace(study.table, origins=origins))
 
 
-def _with_groups(table: Table) -> Table:
-    """Rows share a group if they are equal, alike or of one patient."""
-    origins = table.origins
-    # Recorded groups are from before any selection, after which other rows may be equal.
-    equal = origins.groups if origins.have_groups else join_groups(row_keys(table.X))
-    if origins.have_images:
-        origins = with_copies_marked(origins)
-    elif not all(origin.recording for origin in origins):
-        # In other people's files, equal rows may well be different patients.
-        are_copies = is_from_extract(table) and not table.history.has_lost_columns
-        numbers = equal.tolist() if are_copies else range(len(table))
-        origins = origins.changed(recording=(f"row{number}" for number in numbers))
-    joined = join_groups(equal, [origin.alike or None for origin in origins], origins.by_patient)
-    return replace(table, origins=origins.changed(group=(f"g{group}" for group in joined)))
-
-
-def _with_group_marks(table: Table) -> Table:
-    """Copies and groups live in the side file, so the history must tell when they are missing."""
-    history, origins = table.history, table.origins
-    if any(origin.patients for origin in origins):
-        return table if Mark.GROUPED in history else table.after(Mark.GROUPED)
-    if Mark.GROUPED in history and not origins.have_groups:
-        return table.after(Mark.GROUPS_LOST)
-    if not origins.are_known and is_from_extract(table) and Mark.DISTINCT not in history:
-        return table.after(Mark.COPIES_LOST)
-    return table
-
-
 def _doubts_about_test_groups(study: Study, has_nameless_groups: bool) -> tuple[str, ...]:
-    """Recorded groups are anonymous, so only names can relate a test row to a training row."""
-    is_named = np.array([bool(origin.patients) for origin in study.table.origins])
-    train, test = is_named[~study.is_held], is_named[study.is_held]
-    if Mark.GROUPED not in study.table.history or (
-        test.all() and (train.all() if has_nameless_groups else train.any())
-    ):
+    """Only pseudonyms under one key can relate a test row to a training row."""
+    if Mark.GROUPED not in study.table.history:
+        return ()
+    keys = [set(map(key_of, origin.patients)) for origin in study.table.origins]
+    train, test = (list(itertools.compress(keys, m)) for m in (~study.is_held, study.is_held))
+    train = train if has_nameless_groups else list(filter(None, train))
+    if train and set.intersection(*train, *test):
         return ()
     return (
-        "the training rows have groups, and test rows may be of the same ones; "
+        "test rows may be of the same patients as training rows; "
         "name the rows of both files in --groups",
     )
 
 
 def _real_rows(source: Source) -> Table:
-    table = source if isinstance(source, Table) else read_arff(source)
+    table = read_arff(source) if isinstance(source, str | PathLike) else as_table(source)
     if Mark.SMOTE not in table.history:
         return table
     table = replace(table, history=table.history.without(Mark.SMOTE))

@@ -1,12 +1,12 @@
 """Protocols: on which rows each step is fitted, and what the scores are then worth."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..engines import Engine
 from ..engines.classifiers import VOTERS, classifier_title, run_by
-from ..errors import count
+from ..errors import count, some
 from ..linking import rows_in_company
 from ..runtime.run import Run
 from ..steps.order import Stage, Steps
@@ -37,14 +37,21 @@ class Design:
 def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> Design:
     """Fit whatever sees labels on training rows only, keep copies together, score real rows."""
     study = study.holding_out(settings.holdout or 0, settings.seed)
-    splits = without_repeated_runs(study.splits(settings.splitter))
-    if (runs := len(splits) // settings.folds) < settings.repeats:
+    splits = without_repeated_runs(study.splits(settings.splitter(study.table.origins)))
+    if settings.leave_out:
+        _remark_on_left_out(study, splits)
+    elif (runs := len(splits) // settings.folds) < settings.repeats:
         logger.info(
             "%s: only %d of the %d repeats have folds of their own", name, runs, settings.repeats
         )
-    if not study.splits_groups and (in_company := rows_in_company(study.groups)):
+    in_company = 0 if study.splits_groups or settings.leave_out else rows_in_company(study.groups)
+    if in_company:
         rows = count(in_company, "row")
-        logger.info("%s: %s share their fold with a near copy or with their group", name, rows)
+        logger.info(
+            "%s: %s are kept in one fold with their patient's others, or with a near copy",
+            name,
+            rows,
+        )
     history, test_file = study.table.history, study.test_file
     doubts = history.before_split.ungrouped
     if test_file and not test_file.is_own_holdout:
@@ -81,16 +88,24 @@ def paper(study: Study, settings: SweepSettings, engine: Engine, run: Run) -> De
     if settings.smote:
         reasons.append("SMOTE came before the folds, so test folds hold blends of training rows")
     if has_copies:
-        reasons.append("copies of a row can fall in different folds")
+        reasons.append("copies of a row, or a patient's sheets, can fall in different folds")
     study = replace(study, splits_groups=True).after(last, seed, run)[0]
     return Design(
         study,
-        study.splits(settings.splitter),
+        study.splits(settings.splitter(study.table.origins)),
         settings.without_steps(),
         Strictness("paper", tuple(reasons)),
         Strictness("paper", tuple(_held_out_leaks(study))),
         stages,
     )
+
+
+def _remark_on_left_out(study: Study, splits: Sequence[Split]) -> None:
+    y, classes = study.table.y, study.table.classes
+    for split in splits:
+        if unlearned := sorted(set(y[split.test]) - set(y[split.train])):
+            labels = some(classes[code] for code in unlearned)
+            logger.warning("Without %s, no training row has the class %s", split.name, labels)
 
 
 def strictness_of_folds(study: Study) -> Strictness:
@@ -106,7 +121,11 @@ def _strictness(leaks: list[str], ungrouped: list[str]) -> Strictness:
 
 def _split_copies(study: Study) -> list[str]:
     rows = rows_in_company(study.groups) if study.splits_groups else 0
-    return [f"{count(rows, 'row')} have copies, which --groups none splits"] if rows else []
+    return (
+        [f"{count(rows, 'row')} have copies or a patient in common, which --groups none splits"]
+        if rows
+        else []
+    )
 
 
 def _held_out_leaks(study: Study) -> list[str]:

@@ -14,6 +14,7 @@ from .settings import Candidate, SweepSettings
 from .splitters import Split
 from .statistics.comparison import SIGNIFICANCE, p_value
 from .statistics.metrics import CLASS_METRICS, METRICS, PRECISION_METRICS, Estimate, Scores
+from .subgroups import Subgroup, subgroups
 from .supplied_test_set import TestFile
 
 
@@ -30,7 +31,10 @@ class Strictness(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Each candidate's scores on the same splits. `baseline` always says the largest class."""
+    """Each candidate's scores on the same splits. `baseline` always says the largest class.
+
+    `no_trace` is on these splits too. Repeated folds have none, since it would take as long again.
+    """
 
     name: str
     strictness: Strictness
@@ -39,6 +43,7 @@ class Evaluation:
     scores: dict[Candidate, Scores]
     baseline: Scores
     features: float
+    no_trace: Scores | None
 
     @property
     def title(self) -> str:
@@ -71,6 +76,8 @@ class Sweep:
     synthetic_sheets: bool
     class_counts: dict[str, int]
     class_attribute: str
+    target: str  # the study sheet's column, if one was named
+    patients: int
     recordings: int
     features: int
     settings: SweepSettings
@@ -127,6 +134,24 @@ class Sweep:
         return contest.headline() if contest else None
 
     @property
+    def no_trace(self) -> tuple[Scores, str] | None:
+        """The scores without the trace that go beside the headline, and how they were tested."""
+        if self.headline.no_trace:
+            return self.headline.no_trace, f"{self.headline.name}, as above"
+        return (self.shortcuts.scores, self.shortcuts.title) if self.shortcuts else None
+
+    @cached_property
+    def subgroups(self) -> list[Subgroup]:
+        """The chosen candidate's scores within each value of --leave-out, then of --by."""
+        headline, no_trace = self.headline, self.headline.no_trace
+        contest = Contest(headline.origins, headline.splits, [headline.scores[self.chosen]])
+        columns = dict.fromkeys(filter(None, (self.settings.leave_out, *self.settings.by)))
+        if columns and no_trace is None and self.shortcuts:
+            (shares,), truths = self.shortcuts.scores.probabilities, contest.rivals[0].truths
+            no_trace = Scores(truths, [shares[split.test] for split in headline.splits])
+        return [one for c in columns for one in subgroups(c, contest, no_trace, self.classes)]
+
+    @property
     def _contest(self) -> Contest:
         headline = self.headline
         rivals = dict.fromkeys([self.chosen, *(headline.scores if self.is_corrected else ())])
@@ -150,6 +175,7 @@ class Sweep:
         """Return one JSON-ready record a candidate, with scores as fractions."""
         is_cv = evaluation is self.cv
         rows = "cross-validation" if is_cv else "test file" if self.test_file else "holdout"
+        rows = "leave-out" if self.settings.leave_out else rows
         is_contest = is_cv or len(evaluation.scores) > 1
         return [
             {

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 # These settings decide the rows, the splits or what is reported. Any other may change an outcome.
 _OUTSIDE_THE_FOLD = {
     "classes", "class_attribute", "groups", "protocol", "holdout", "folds", "repeats", "choose",
+    "ignore", "by", "leave_out",
 }  # fmt: skip
 
 

@@ -1,19 +1,24 @@
 """What a sweep is asked to do."""
 
+import json
+import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from os import PathLike
+from typing import Any
 
 from ..classes import ClassPlan
 from ..engines.base import Engine
 from ..engines.classifiers import classifier_names, classifier_title
 from ..errors import OptionError
-from ..files import StrPath
+from ..inputs.patients import NO_GROUPS, Groups, is_word
 from ..steps.order import Steps, selector_for
 from ..steps.pso import PsoSettings
 from ..steps.uncertainty import SuSettings
-from ..tables.groups import NO_GROUPS
-from .splitters import Folds
+from ..tables.rows import Rows
+from ..text import Names, names_in
+from .splitters import Folds, LeaveOut, Splitter
 
 MAX_TREES = 10_000
 MAX_SIZES = 100
@@ -26,7 +31,7 @@ Candidate = int | str
 
 @dataclass(frozen=True)
 class SweepSettings:
-    """The options that decide a sweep's numbers. `groups` is a CSV file, or "none".
+    """The options that decide a sweep's numbers.
 
     It compares forest sizes, or else `classifiers`. The paper protocol holds out 25% and chooses
     the best forest, unless told otherwise.
@@ -52,12 +57,18 @@ class SweepSettings:
     choose: str | None = None
     classes: ClassPlan = field(default_factory=ClassPlan)
     class_attribute: str | None = None
-    groups: StrPath | None = None
+    groups: Groups = None
+    ignore: Names = ()
+    by: Names = ()
+    leave_out: str | None = None
+    fills_gaps: bool = False  # even without SMOTE, as a model must
     seed: int = 1
 
     def __post_init__(self) -> None:
         is_paper = self.protocol == "paper"
         object.__setattr__(self, "classes", ClassPlan.of(self.classes))
+        object.__setattr__(self, "ignore", names_in(self.ignore))
+        object.__setattr__(self, "by", names_in(self.by))
         object.__setattr__(self, "trees", forest_sizes(self.trees))
         if self.classifiers:
             object.__setattr__(self, "classifiers", classifier_names(self.classifiers, self.engine))
@@ -76,7 +87,11 @@ class SweepSettings:
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise OptionError(f"--repeats must be from 1 to {MAX_REPEATS:,}, not {self.repeats}")
         _ = self.selector
-        if is_paper and self.groups not in (None, NO_GROUPS):
+        if is_paper and (self.by or self.leave_out):
+            raise OptionError("the paper protocol knows no subgroups; leave out --protocol")
+        if self.leave_out and self.holdout:
+            raise OptionError("--leave-out chooses the test rows, so it does not go with --holdout")
+        if is_paper and self.groups is not None and not is_word(self.groups, NO_GROUPS):
             raise OptionError("the paper protocol knows no groups; leave out --groups")
 
     @property
@@ -86,7 +101,7 @@ class SweepSettings:
 
     def steps(self, engine: Engine) -> Steps:
         neighbors = self.neighbors if self.smote else 0
-        return Steps(engine, self.heads, self.selector, self.smote, neighbors)
+        return Steps(engine, self.heads, self.selector, self.smote or self.fills_gaps, neighbors)
 
     @property
     def candidates(self) -> Sequence[Candidate]:
@@ -98,9 +113,16 @@ class SweepSettings:
             self.trees, self.classifiers, engine=self.engine, smote=False, seed=self.seed
         )
 
-    @property
-    def splitter(self) -> Folds:
+    def splitter(self, origins: Rows) -> Splitter:
+        if self.leave_out:
+            return LeaveOut(self.leave_out, origins.column(self.leave_out), self.seed)
         return Folds(self.folds, self.repeats, self.seed)
+
+    def record(self) -> dict[str, Any]:
+        """Return JSON-ready values. An array of groups would name patients."""
+        is_named = self.groups is None or isinstance(self.groups, str | PathLike)
+        shown = self if is_named else replace(self, groups="an array")
+        return json.loads(json.dumps(asdict(shown), default=os.fspath))
 
 
 def candidate_title(candidate: Candidate) -> str:

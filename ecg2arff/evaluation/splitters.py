@@ -1,13 +1,17 @@
 """Ways to part rows for training and testing. Each keeps a group on one side."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from sklearn.model_selection import BaseCrossValidator
 
-from ..errors import DataError, count
+from ..errors import DataError, OptionError, count
+from ..inputs.patients import values_by_path
+from ..linking import join_groups
+from ..text import in_natural_order
 
 _MULTIPLIER = 0x5DEECE66D
 _MASK = 2**48 - 1
@@ -45,6 +49,7 @@ class Split:
     fold: int
     train: np.ndarray
     test: np.ndarray
+    name: str = ""
 
     @property
     def test_key(self) -> bytes:
@@ -61,9 +66,14 @@ class Splitter(Protocol):
         """`groups` numbers the rows that belong together, and is None if none do."""
 
 
-@dataclass(frozen=True)
-class Folds:
-    """Stratified folds. They are those of Weka's Experimenter, unless some rows share a group."""
+@dataclass
+class Folds(BaseCrossValidator):
+    """Stratified folds. They are those of Weka's Experimenter, unless some rows share a group.
+
+    It is also a scikit-learn splitter, which must be given `groups`.
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
 
     folds: int = 10
     repeats: int = 1
@@ -85,6 +95,43 @@ class Folds:
                 others = [row for part in parts if part is not test for row in part]
                 train = np.array(random.shuffled(others), np.int32)
                 splits.append(Split(run, fold, train, np.array(test, np.int32)))
+        return splits
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each fold's training and test indices."""
+        if groups is None:
+            raise OptionError(
+                "Folds needs groups, or copies and patients would be split: "
+                "give groups=table.groups, or range(len(y)) if no rows are related"
+            )
+        names = values_by_path(np.asarray(groups, object), [""] * len(y), "groups")
+        codes = np.unique(np.asarray(y), return_inverse=True)[1]
+        return ((split.train, split.test) for split in self.splits(codes, join_groups(names)))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.folds * self.repeats
+
+
+@dataclass(frozen=True)
+class LeaveOut:
+    """Tests on each of the rows' `values` in turn, without their group-mates in training."""
+
+    column: str
+    values: Sequence[str]
+    seed: int
+
+    def splits(self, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+        splits, values = [], np.array(self.values)
+        for fold, value in enumerate(in_natural_order(set(self.values)), start=1):
+            is_test = values == value
+            is_related = is_test if groups is None else np.isin(groups, groups[is_test])
+            if is_related.all():
+                raise DataError(
+                    f"without the {self.column} '{value}' and its patients, no row is left to "
+                    "learn from; --leave-out needs at least two values with patients of their own"
+                )
+            train, test = np.flatnonzero(~is_related), np.flatnonzero(is_test)
+            splits.append(Split(self.seed, fold, train, test, value))
         return splits
 
 

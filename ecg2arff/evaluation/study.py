@@ -108,10 +108,8 @@ class Study:
 
     def after(self, steps: Steps, seed: int, run: Run) -> tuple[Self, Search | Ranking | None]:
         """Fit steps on all rows but the held-out ones. Also return the selection's search."""
-        table, split = (
-            self.table,
-            Split(seed, 0, *map(np.flatnonzero, (~self.is_held, self.is_held))),
-        )
+        table = self.table
+        split = Split(seed, 0, np.flatnonzero(~self.is_held), np.flatnonzero(self.is_held))
         fold, search = steps.fitted(fold_of(table, split), seed, run)
         if isinstance(search, Ranking) and not search.mask.any():
             raise DataError(

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..errors import DataError, count, some
 from ..tables.copies import files_left_out
+from ..tables.groups import names_patients
 from ..tables.history import Mark
 from ..tables.overlap import is_from_extract, occurs_in, row_keys, shares_image_with
 from ..tables.rows import LeftOut, Rows
 from ..tables.table import Table, encode_labels
-from .attributes import names_patients, with_target
+from .attributes import with_target
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,8 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     if any(map(is_from_extract, (train, test))) and not _both_have_images(train, test):
         ungrouped = ["copies of training sheets can only be found with both files' .rows.csv"]
     if not test.origins.are_known:
-        test = replace(test, origins=Rows.numbered(len(test), "test row"))
+        numbered = Rows.numbered(len(test), "test row")
+        test = replace(test, origins=test.origins.changed(path=(o.path for o in numbered)))
     train, test = _with_paths_told_apart(train, test)
     columns = [sum(a.kind != "string" for a in table.attributes) for table in (train, test)]
     test = _with_classes_of(train, _with_columns_of(train, test))

@@ -10,11 +10,13 @@ from ..classes import Classes
 from ..engines import make_engine
 from ..engines.classifiers import CLASSIFIERS
 from ..errors import OptionError
-from ..files import StrPath, fingerprint
+from ..files import fingerprint
+from ..inputs.patients import Groups
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
+from ..text import Names
 from . import protocols
-from .no_trace import find_shortcuts
+from .no_trace import find_shortcuts, scores_without_trace
 from .preparing import Source, blaming, load_study, source_name
 from .results import Evaluation, Strictness, Sweep
 from .runner import Runner
@@ -46,7 +48,10 @@ def sweep_rf(
     holdout: float | None = None,
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
+    ignore: Names = (),
+    by: Names = (),
+    leave_out: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -79,7 +84,10 @@ def sweep_files(
     holdout: float | None = None,
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
+    ignore: Names = (),
+    by: Names = (),
+    leave_out: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -113,7 +121,10 @@ def evaluate(
     holdout: float | None = None,
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
+    ignore: Names = (),
+    by: Names = (),
+    leave_out: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -147,7 +158,10 @@ def evaluate_files(
     holdout: float | None = None,
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
+    ignore: Names = (),
+    by: Names = (),
+    leave_out: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -160,8 +174,10 @@ def evaluate_files(
 
 def _evaluated(sources: Sequence[Source], arguments: dict[str, Any]) -> list[Sweep]:
     has_test = arguments["test"] is not None
-    if has_test and (len(sources) > 1 or arguments["holdout"]):
-        raise OptionError("--test goes with one training file, and without --holdout")
+    if has_test and (len(sources) > 1 or arguments["holdout"] or arguments["leave_out"]):
+        raise OptionError(
+            "--test goes with one training file, and without --holdout or --leave-out"
+        )
     changes = {"classifiers": arguments["classifier"] or tuple(CLASSIFIERS)}
     if arguments["repeats"] is None:  # beside a test file, the folds only choose the classifier
         changes["repeats"] = 1 if has_test else SweepSettings.repeats
@@ -198,9 +214,17 @@ class Sweeper:
         return list(map(self.sweep, names, studies, designs))
 
     def load(self, source: Source, test: Source | None = None) -> Study:
-        settings, keep_copies = self.settings, self.settings.protocol == "paper"
+        settings = self.settings
         return load_study(
-            source, settings.classes, settings.class_attribute, settings.groups, test, keep_copies
+            source,
+            settings.classes,
+            settings.class_attribute,
+            settings.groups,
+            test=test,
+            keep_copies=settings.protocol == "paper",
+            ignore=settings.ignore,
+            by=settings.by,
+            leave_out=settings.leave_out,
         )
 
     def design(self, name: str, study: Study) -> protocols.Design:
@@ -212,6 +236,8 @@ class Sweeper:
         settings, real, table = self.settings, study.table, design.study.table
         runner = Runner(table, self.engine, design.settings)
         folds = f"Cross-validation, {settings.folds} folds x {len(design.splits) // settings.folds}"
+        if settings.leave_out:
+            folds = f"Each {settings.leave_out} left out in turn, {len(design.splits)} in all"
         cv = self._evaluate(
             runner, design.splits, folds, design.cv_strictness, f"Cross-validating {name}"
         )
@@ -221,11 +247,14 @@ class Sweeper:
             [origin.sha256 or origin.path for origin in table.origins],
             digest(table.y, design.study.is_held, *(split.test for split in design.splits)),
         )
+        by = [(name, table.origins.column(name)) for name in settings.by]
         return Sweep(
             dataset=name,
             synthetic_sheets=real.from_synthetic_sheets,
             class_counts=real.class_counts,
             class_attribute=real.class_attribute.name,
+            target=real.provenance.target if real.provenance else "",
+            patients=len(set(real.origins.by_patient)) if real.origins.have_patients else 0,
             recordings=real.origins.recordings,
             features=len(real.attributes),
             settings=settings,
@@ -238,7 +267,7 @@ class Sweeper:
             lacks_facts=bool(real.provenance) and not all(o.facts for o in real.origins),
             versions=runner.versions,
             folds_key=folds_key,
-            key=fingerprint(runner.key, folds_key, design.cv_strictness, chosen),
+            key=fingerprint(runner.key, folds_key, design.cv_strictness, chosen, by),
         )
 
     def _evaluate_held_out(
@@ -263,6 +292,8 @@ class Sweeper:
     ) -> Evaluation:
         outcomes = runner.run(splits, task, self.run)
         y, one_hot = runner.table.y, np.eye(len(runner.table.classes))
+        is_pooled = bool(self.settings.leave_out)
+        is_once = (is_pooled or len(splits) == 1) and self.settings.protocol == "strict"
         truths = [y[split.test] for split in splits]
         majorities = [np.full(len(s.test), np.bincount(y[s.train]).argmax()) for s in splits]
         return Evaluation(
@@ -271,9 +302,14 @@ class Sweeper:
             splits,
             runner.table.origins,
             scores={
-                candidate: Scores(truths, [outcome.probabilities[index] for outcome in outcomes])
+                candidate: Scores(
+                    truths, [outcome.probabilities[index] for outcome in outcomes], is_pooled
+                )
                 for index, candidate in enumerate(runner.settings.candidates)
             },
-            baseline=Scores(truths, [one_hot[guesses] for guesses in majorities]),
+            baseline=Scores(truths, [one_hot[guesses] for guesses in majorities], is_pooled),
             features=float(np.mean([outcome.features for outcome in outcomes])),
+            no_trace=scores_without_trace(runner.table, splits, self.settings.seed, self.run)
+            if is_once
+            else None,
         )

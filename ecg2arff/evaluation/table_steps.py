@@ -1,4 +1,4 @@
-"""`select` and `smote`: a step from table to table, fitted on the rows that are not held out."""
+"""`select`, `smote` and `split`: from table to table, fitted on the rows that are not held out."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..classes import Classes
 from ..engines import make_engine
-from ..files import StrPath
+from ..errors import OptionError
+from ..inputs.patients import Groups
 from ..runtime.run import Progress, Run, no_progress
 from ..steps.order import Steps, selector_for
 from ..steps.pso import PsoSettings, Search
@@ -45,7 +46,7 @@ def select(
     engine: str = "sklearn",
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -72,7 +73,7 @@ def smote(
     holdout: float = 0,
     classes: Classes = None,
     class_attribute: str | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
     seed: int = 1,
 ) -> Table:
     """Return the real rows, followed by synthetic ones that make all classes equally large."""
@@ -81,6 +82,24 @@ def smote(
     with blaming(source_name(data)):
         study = _derived(load_study(data, classes, class_attribute, groups))
         return study.holding_out(holdout, seed).after(steps, seed, Run())[0].parted()
+
+
+def split(
+    data: Source,
+    *,
+    holdout: float = PAPER_HOLDOUT,
+    classes: Classes = None,
+    class_attribute: str | None = None,
+    groups: Groups = None,
+    seed: int = 1,
+) -> Table:
+    """Return training rows, with `held_out` ones of other patients."""
+    check_step_options(seed, holdout)
+    if not holdout:
+        raise OptionError("split needs a --holdout above 0")
+    with blaming(source_name(data)):
+        study = _derived(load_study(data, classes, class_attribute, groups))
+        return study.holding_out(holdout, seed).parted()
 
 
 def _derived(study: Study) -> Study:

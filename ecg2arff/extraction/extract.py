@@ -10,19 +10,24 @@ from ..classes import Classes, plans_of
 from ..errors import OptionError, WeightsError
 from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Direct, distinct_sources
+from ..extractors.fusion import Fusion
 from ..extractors.nets.published import DEFAULT_NET
 from ..files import StrPath, atomic_path, check_writable, fingerprint
-from ..inputs.dataset import DatasetOptions, open_dataset
+from ..inputs.dataset import open_dataset
+from ..inputs.listing import Images
+from ..inputs.patients import Groups
+from ..inputs.study_sheet import DatasetOptions, Labels
 from ..ownership import PREVIEWS, OutputFolder
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.table import Table
+from ..text import Names
 from .extracted import Extracted
 from .like import TrainingFile
-from .tuned_rows import check_groups, with_seen_rows_apart
+from .tuned_rows import check_patients, with_seen_rows_apart
 
 
 def extract(
-    images: StrPath,
+    images: Images,
     net: StrPath | None = None,
     *,
     view: str | None = None,
@@ -33,10 +38,13 @@ def extract(
     wavelet: str | None = None,
     level: int | None = None,
     weights: Mapping[str, StrPath] | None = None,
-    labels: StrPath | None = None,
+    labels: Labels = None,
+    target: str | None = None,
+    covariates: Names = (),
+    meta: Names = (),
     like: StrPath | None = None,
     classes: Classes = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
     keep_copies: bool = False,
     per_class: int | None = None,
     seed: int = 1,
@@ -50,13 +58,13 @@ def extract(
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Table:
-    """Return one net's features of the sheets in a folder or zip, as for `extract_nets`."""
+    """Return one net's features of the sheets in a folder, zip or list, as for `extract_nets`."""
     keywords = {name: value for name, value in locals().items() if name != "net"}
     return extract_nets(nets=[net] if net else [], **keywords)[0]
 
 
 def extract_nets(
-    images: StrPath,
+    images: Images,
     nets: Sequence[StrPath] = (),
     *,
     view: str | None = None,
@@ -67,10 +75,13 @@ def extract_nets(
     wavelet: str | None = None,
     level: int | None = None,
     weights: Mapping[str, StrPath] | None = None,
-    labels: StrPath | None = None,
+    labels: Labels = None,
+    target: str | None = None,
+    covariates: Names = (),
+    meta: Names = (),
     like: StrPath | None = None,
     classes: Classes = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
     keep_copies: bool = False,
     per_class: int | None = None,
     seed: int = 1,
@@ -84,11 +95,11 @@ def extract_nets(
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> list[Table]:
-    """Return a Table for each net, decoding each image of the folder or zip once.
+    """Return a Table for each net, decoding each image of the folder, zip or list once.
 
-    It has one row a recording, unless `keep_copies`. `labels` is a spreadsheet of paths and
-    labels, for use instead of the folder names. `like` is a training ARFF whose recipe, attributes
-    and classes the result takes on.
+    It has one row a recording, unless `keep_copies`. `labels` is a study sheet, as a file or a
+    DataFrame. Beside a list of images, it and `groups` may also have one value an image. `like` is
+    a training ARFF whose recipe, attributes and classes the result takes on.
     """
     options, reading = (
         from_arguments(NetOptions, locals()),
@@ -98,15 +109,16 @@ def extract_nets(
     run = Run(jobs, progress, Hardware(device, precision, batch_size))
     if training:
         extractors, plans = [training.extractor(nets, options)], training.plans(classes)
+        reading = training.reading(reading)
     else:
         extractors, plans = options.extractors(nets or [DEFAULT_NET]), plans_of(classes)
-    check_groups([model for extractor in extractors for model in extractor.learned], groups)
-    if preview:
-        _check_preview_folder(Path(preview), Path(images))
     with (
-        open_dataset(images, reading, plans, training.classes if training else ()) as dataset,
+        open_dataset(images, reading, plans) as dataset,
         run.on(scheduler) as run,
     ):
+        check_patients([model for one in extractors for model in one.learned], dataset)
+        if preview:
+            _check_preview_folder(Path(preview), dataset.path)
         if training:
             training.check_labels(dataset.labels)
         if keep_copies:
@@ -114,14 +126,16 @@ def extract_nets(
         try:
             extracted = Extracted.of(dataset, extractors, run)
         except WeightsError as error:
-            raise WeightsError(error.missing, any(e.recipe.wavelet for e in extractors)) from None
+            raise WeightsError(
+                error.missing, any(isinstance(e, Fusion) for e in extractors)
+            ) from None
         if preview:
             _save_previews(extracted, distinct_sources(extractors), Path(preview))
     extracted, tables = extracted if keep_copies else extracted.distinct(), []
     for extractor in extractors:
         table = extracted.table(extractor, is_test=bool(training))
         table = training.conform(table) if training else table
-        tables.append(with_seen_rows_apart(table, extractor.learned, groups, not training))
+        tables.append(with_seen_rows_apart(table, extractor.learned, not training))
     return tables
 
 

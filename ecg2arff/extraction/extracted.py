@@ -7,13 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from ..errors import DataError, count, some
+from ..errors import DataError, OptionError, count, some
 from ..extractors.extractor import Columns, Direct, Extractor, distinct_sources
 from ..inputs.dataset import Dataset
+from ..inputs.patients import BY_FILE, NO_GROUPS, is_word
 from ..inputs.sheets.views import TRACE
 from ..recipe import Recipe
 from ..runtime.run import Run
 from ..tables.copies import distinct_rows, sets_of_copies, with_copies_marked
+from ..tables.groups import with_groups
 from ..tables.history import History, Mark
 from ..tables.rows import Origin, Rows
 from ..tables.table import Attribute, Provenance, Role, Table, encode_labels
@@ -29,7 +31,7 @@ class Extracted:
     dataset: Dataset
     measured: Measured
     origins: Rows
-    labels: list[str | None]
+    rows: np.ndarray  # their places in the dataset
 
     @classmethod
     def of(
@@ -39,27 +41,38 @@ class Extracted:
         run: Run,
         only_prepared: Sequence[Direct] = (),
     ) -> Self:
-        measured = measure(dataset.files, extractors, run, dataset.skip_bad, only_prepared)
-        labels = [label for o, label in zip(measured.origins, dataset.labels, strict=True) if o]
-        if not labels:
+        measured = measure(dataset.files, extractors, run, dataset.options.skip_bad, only_prepared)
+        read = {row: origin for row, origin in enumerate(measured.origins) if origin}
+        if not read:
             raise DataError(
                 f"no image in {dataset.path} is both readable and of a class that is kept"
             )
-        rows = zip(measured.origins, dataset.labels_before_plans, dataset.labels, strict=True)
-        origins = with_copies_marked([o.relabelled(old, new) for o, old, new in rows if o])
-        _remark_on_labels(origins, labels)
+        origins = with_copies_marked([_described(o, dataset, row) for row, o in read.items()])
+        _remark_on_labels(origins, [dataset.labels[row] for row in read])
         if any(one.recipe.view == TRACE for one in distinct_sources([*extractors, *only_prepared])):
             _remark_on_views(origins)
-        return cls(dataset, measured, origins, labels)
+        return cls(dataset, measured, origins, np.array(list(read)))
+
+    @property
+    def labels(self) -> list[str | None]:
+        return [self.dataset.labels[row] for row in self.rows]
 
     def distinct(self) -> Self:
         """Keep one file of each recording."""
         rows, origins = distinct_rows(self.origins, self.labels)
-        return replace(self, origins=origins, labels=[self.labels[row] for row in rows])
+        return replace(self, origins=origins, rows=self.rows[rows])
 
     def table(self, extractor: Extractor, is_test: bool = False) -> Table:
         columns = self.measured.columns(extractor, self.origins)
-        return self._table(extractor.recipe, columns, is_test)
+        table = self._table(extractor.recipe, columns, is_test)
+        # Before the covariates, by which equal pictures would differ.
+        table = with_groups(table) if self.origins.have_patients else table
+        if not (covariates := self.dataset.covariates):
+            return table
+        if taken := set(columns.names) & {one.name for one in covariates}:
+            raise OptionError(f"{some(taken)} is a feature's name; rename that column of the sheet")
+        X = np.column_stack([table.X, *(values[self.rows] for values in covariates.values())])
+        return replace(table, attributes=(*table.attributes, *map(Attribute.of, covariates)), X=X)
 
     def table_of_twins(self, keys: Sequence[Hashable], recipe: Recipe | None = None) -> Table:
         """For splitting sheets that have no features: a row is the first sheet with its key."""
@@ -68,16 +81,23 @@ class Extracted:
         return self._table(recipe, Columns(["twin"], np.array(twins, float)), is_test=False)
 
     def _table(self, recipe: Recipe | None, columns: Columns, is_test: bool) -> Table:
-        dataset, name, made = self.dataset, self.dataset.name, None
+        dataset, options, name, made = self.dataset, self.dataset.options, self.dataset.name, None
         if recipe:
             role: Role = "train" if any(self.labels) and not is_test else "test"
-            made = Provenance(recipe, name, dataset.source_id, role, dataset.plans)
+            study = options.target or options.like_target, tuple(c.name for c in dataset.covariates)
+            made = Provenance(recipe, name, dataset.source_id, role, dataset.plans, *study)
             name += f"-{recipe.net}-{recipe.view}"
         history = History(name)
         if dataset.is_synthetic:
             history = history.then(Mark.SYNTHETIC_SHEETS)
         if len({origin.alike for origin in self.origins}) == len(self.origins):
             history = history.then(Mark.DISTINCT)
+        if self.origins.have_patients:
+            history = history.then(Mark.GROUPED)
+        elif is_word(options.groups, BY_FILE):
+            history = history.then(Mark.ONE_FILE_A_PATIENT)
+        elif is_word(options.groups, NO_GROUPS):
+            history = history.then(Mark.GROUPS_REFUSED)
         return Table(
             history,
             tuple(map(Attribute, columns.names)),
@@ -89,10 +109,16 @@ class Extracted:
         )
 
 
+def _described(origin: Origin, dataset: Dataset, row: int) -> Origin:
+    patient, columns = dataset.patients[row], {n: t[row] for n, t in dataset.columns.items()}
+    origin = replace(origin, patients=(patient,) if patient else (), columns=columns)
+    return origin.relabelled(dataset.labels_before_plans[row], dataset.labels[row])
+
+
 def _remark_on_labels(origins: Sequence[Origin], labels: list[str | None]) -> None:
     unlabelled = [o.path for o, label in zip(origins, labels, strict=True) if label is None]
     if len(unlabelled) == len(labels):
-        logger.info("No class folders and no --labels, so every class is ?")
+        logger.info("No folder and no sheet gives a label, so every class is ?")
     elif unlabelled:
         images = count(len(unlabelled), "image")
         logger.warning("No label for %s, whose class is ?: %s", images, some(unlabelled, 3))

@@ -13,11 +13,14 @@ from ..errors import DataError, OptionError, count, some
 from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Extractor
 from ..files import StrPath
+from ..inputs.covariates import Covariate
 from ..inputs.sheets.views import VIEWS
+from ..inputs.spreadsheets import plain_heading
+from ..inputs.study_sheet import DatasetOptions
 from ..modelfiles.container import SUFFIX, TRAINED, ModelContent, open_model, peek_record
 from ..tables.arff import Header, read_header
 from ..tables.history import History, Mark
-from ..tables.overlap import KnownSheets, occurs_in, shares_image_with
+from ..tables.overlap import KnownSheets, occurs_in, shares_image_with, shares_patient_with
 from ..tables.storage import read_arff, side_file_path
 from ..tables.table import Attribute, Provenance, Table
 
@@ -65,6 +68,28 @@ class TrainingFile:
             raise OptionError(f"--like takes its classes from {self.path}; leave out class options")
         return recorded or plans_of(classes)
 
+    def reading(self, asked: DatasetOptions) -> DatasetOptions:
+        """Give the options the file's classes, target and covariates."""
+        made, attributes = self.header.provenance, self.header.attributes[:-1]
+        names = set(map(plain_heading, (*asked.covariates, *(made.covariates if made else ()))))
+        covariates = [
+            Covariate(a.name, a.labels) for a in attributes if plain_heading(a.name) in names
+        ]
+        own = {plain_heading(one.name) for one in covariates}
+        if strangers := [name for name in asked.covariates if plain_heading(name) not in own]:
+            raise OptionError(
+                f"{self.path} has no attribute {some(strangers)}; leave out --covariates"
+            )
+        if covariates and not asked.has_sheet:
+            raise OptionError(
+                f"{self.path} has the covariates {some(one.name for one in covariates)}; "
+                "give a sheet that has them in --labels"
+            )
+        target = made.target if made else ""
+        return replace(
+            asked, like_classes=self.classes, like_covariates=covariates, like_target=target
+        )
+
     def check_labels(self, labels: Sequence[str | None]) -> None:
         if unknown := sorted({label for label in labels if label} - set(self.classes)):
             raise DataError(
@@ -76,7 +101,8 @@ class TrainingFile:
         """Give `table` the file's attributes, which may be any of the net's, in any order."""
         *attributes, class_attribute = self.header.attributes
         columns = {attribute.name: column for column, attribute in enumerate(table.attributes)}
-        if foreign := [a.name for a in attributes if a.name not in columns or a.kind != "numeric"]:
+        own = {a.name: (a.kind, a.labels) for a in table.attributes}
+        if foreign := [a.name for a in attributes if own.get(a.name) != (a.kind, a.labels)]:
             raise DataError(f"{self.path} has attributes that this net lacks: {some(foreign, 3)}")
         is_subset = len(attributes) < len(table.attributes)
         if tuple(attributes) != table.attributes:
@@ -91,7 +117,24 @@ class TrainingFile:
                 count(len(table), "sheet"),
                 self.path,
             )
+        if Mark.GROUPED in History.parse(self.header.relation):
+            self._remark_on_patients(table)
         return replace(table, class_attribute=class_attribute)
+
+    def _remark_on_patients(self, table: Table) -> None:
+        if not table.origins.have_patients:
+            logger.warning(
+                "%s has patients and these sheets name none, so a test on them cannot be strict; "
+                "name them in --labels or --groups",
+                self.path,
+            )
+        elif shared := int(shares_patient_with(table, self._training_rows).sum()):
+            logger.warning(
+                "%d of these %s are of patients in %s. evaluate --test drops them; Weka cannot",
+                shared,
+                count(len(table), "sheet"),
+                self.path,
+            )
 
     @cached_property
     def _training_rows(self) -> Table:
@@ -111,13 +154,15 @@ class TrainingFile:
         train = self._training_rows
         if not (train.origins.are_known and train.history.is_selected_on_own_rows):
             return True
-        return bool(occurs_in(table, train).any())
+        return bool((occurs_in(table, train) | shares_patient_with(table, train)).any())
 
 
 def _read_model(path: Path) -> tuple[Header, KnownSheets]:
     """Return the header and the sheets that a model from `train`, and its .model, was fitted on."""
     with open_model(path, TRAINED) as file:
         model, features = ModelContent(**file.content()), map(Attribute, file.record["features"])
-        attributes = (*features, Attribute("class", "nominal", model.classes))
-        made = Provenance(model.recipe, path.stem, "", "train", model.plans)
+        covariates = map(Attribute.of, model.covariates)
+        attributes = (*features, *covariates, Attribute("class", "nominal", model.classes))
+        names = tuple(one.name for one in model.covariates)
+        made = Provenance(model.recipe, path.stem, "", "train", model.plans, model.target, names)
         return Header(path.stem, attributes, "float32", made), model.seen

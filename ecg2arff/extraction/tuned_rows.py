@@ -3,41 +3,42 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from ..errors import OptionError, count
-from ..files import StrPath
+from ..inputs.dataset import Dataset
+from ..inputs.patients import BY_FILE, NO_GROUPS, is_word, key_of, key_path
 from ..linking import join_groups
 from ..modelfiles.checkpoint import Checkpoint
 from ..runtime.cache import digest
-from ..tables.groups import NO_GROUPS, named_groups, with_patients
 from ..tables.history import Mark
 from ..tables.table import Table
 
 logger = logging.getLogger(__name__)
 
 
-def check_groups(models: Sequence[Checkpoint], groups: StrPath | None) -> None:
-    is_grouped = any(model.seen_groups for model in models)
-    if is_grouped and groups is None:
-        raise OptionError(
-            "the net was fine-tuned with --groups; give --groups here too, or --groups none "
-            "if no sheet here is of a group that it saw"
-        )
-    if not is_grouped and groups not in (None, NO_GROUPS):
-        raise OptionError(
-            "extract takes --groups only for a net tuned with them; give them to the sweep"
-        )
+def check_patients(models: Sequence[Checkpoint], dataset: Dataset) -> None:
+    """Raise unless the sheets of patients that a net has seen can be told."""
+    if is_word(dataset.options.groups, NO_GROUPS, BY_FILE):
+        return
+    keys = {key_of(patient) for patient in dataset.patients if patient}
+    unless = f"or give --groups {BY_FILE} if no sheet here is of a patient that it saw"
+    for model in models:
+        if model.seen_groups and not keys:
+            raise OptionError(
+                "the net was fine-tuned with patients; "
+                f"name them here too, in --labels or --groups, {unless}"
+            )
+        if model.seen_groups and keys != set(map(key_of, model.seen_patients)):
+            raise OptionError(
+                f"the net knows its patients by another key than {key_path()}; "
+                f"copy that file from where it was tuned, {unless}"
+            )
 
 
-def with_seen_rows_apart(
-    table: Table, models: Sequence[Checkpoint], groups: StrPath | None, may_split: bool
-) -> Table:
+def with_seen_rows_apart(table: Table, models: Sequence[Checkpoint], may_split: bool) -> Table:
     """Hold out the labelled rows that a fine-tuned net never saw: only they can be scored."""
-    if models and groups not in (None, NO_GROUPS):
-        table = with_patients(table, named_groups(table, Path(groups)))
     seen = np.any([model.has_seen(table.origins) for model in models], axis=0)
     if not seen.any():
         return table

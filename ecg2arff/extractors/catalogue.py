@@ -11,6 +11,7 @@ from ..modelfiles.container import SUFFIX
 from ..recipe import Recipe
 from .extractor import CLASSES, LAYERS, Extractor, distinct_sources
 from .fusion import FUSION, Fusion
+from .join import JOINER, Join
 from .leads import Leads
 from .nets.published import PINNED, Net, net_name
 from .nets.tuned import TunedNet
@@ -20,6 +21,8 @@ EXTRACTORS: dict[str, type[Extractor]] = {"leads": Leads, FUSION: Fusion}
 
 
 def kind_of(name: str) -> type[Extractor]:
+    if JOINER in name and not Path(name).is_file():
+        return Join
     return TunedNet if is_model_file(name) else EXTRACTORS.get(net_name(name), Net)
 
 
@@ -29,8 +32,9 @@ def is_model_file(name: str) -> bool:
 
 
 def classifier_for(recipe: Recipe) -> str:
-    """Name the one that suits a recipe's columns."""
-    return EXTRACTORS.get(recipe.net, Net).CLASSIFIER
+    """Name the one that suits a recipe's columns. In a join, a member's own wish comes first."""
+    wishes = (EXTRACTORS.get(name, Net).CLASSIFIER for name in recipe.net.split(JOINER))
+    return next((one for one in wishes if one != Net.CLASSIFIER), Net.CLASSIFIER)
 
 
 def local_file_option(part: Recipe) -> list[str]:
@@ -73,9 +77,10 @@ class NetOptions:
 
     def extractor(self, name: str) -> Extractor:
         try:
-            return kind_of(name).named(name if is_model_file(name) else net_name(name), self)
+            kind = kind_of(name)
+            return kind.named(name if kind in (Join, TunedNet) else net_name(name), self)
         except UnknownNetError as error:
-            raise UnknownNetError(name, {*error.known, *EXTRACTORS, *PINNED}) from None
+            raise UnknownNetError(error.name, {*error.known, *EXTRACTORS, *PINNED}) from None
 
     def extractors(self, names: Sequence[StrPath]) -> list[Extractor]:
         """Return each once, and refuse an option that none of them takes."""
@@ -95,6 +100,8 @@ class NetOptions:
 
         No path is stored, so its local files are found by digest, among `models` and `weights`.
         """
+        if JOINER in recipe.net:
+            return Join.of([self.restored(member, models, owner) for member in recipe.members])
         name, options = self._behind(recipe, models, owner)
         if (made := options.extractor(name)).recipe != recipe:
             raise FormatError(
@@ -104,16 +111,23 @@ class NetOptions:
 
     def repeating(self, recipe: Recipe, nets: Sequence[StrPath], owner: Path) -> Extractor:
         """Return the extractor of a stored recipe, if these options only repeat it."""
-        models = [name for name in map(str, (*nets, *self.members)) if is_model_file(name)]
+        typed = [str(name) for name in (*nets, *self.members)]
+        pieces = (
+            p for name in typed for p in (name.split(JOINER) if kind_of(name) is Join else [name])
+        )
+        models = list(filter(is_model_file, pieces))
         made = self.restored(recipe, models, owner)
-        name, stored = self._behind(recipe, models, owner)
+        # Beside several members, a model file only says where one of them is.
+        names = [net for net in nets if not (recipe.members and str(net) in models)]
         stated = {option: value for option, value in vars(self).items() if value or value == 0}
+        if not names and stated.keys() <= {"weights"} and JOINER in recipe.net:
+            return made
+        name, stored = self._behind(recipe, models, owner)
         if self.without and not self.members:
             stated["members"] = ()
-        again = replace(stored, **stated)
-        # Beside a fusion, a model file is a member's.
-        names = [net for net in nets if not (recipe.members and str(net) in models)]
-        if [one.recipe for one in again.extractors(names or [name])] != [recipe]:
+        if [one.recipe for one in replace(stored, **stated).extractors(names or [name])] != [
+            recipe
+        ]:
             raise OptionError(
                 f"{owner} was made with {recipe.options}; with --like, leave those options out "
                 "except to name the same local files"
@@ -129,6 +143,8 @@ class NetOptions:
         name, *members = (
             str(located[one]) if one.is_tuned else one.net for one in (recipe, *recipe.members)
         )
+        if JOINER in recipe.net:
+            return JOINER.join(members), NetOptions(recipe.view, recipe.preprocess)
         published = {part.net for part in recipe.parts if not part.is_local}
         return name, NetOptions(
             recipe.view,

@@ -38,9 +38,9 @@ class Fusion(Extractor):
         alone = replace(options, layer=None, members=(), without=())
         members = [alone.extractor(one) for one in names if net_name(one) not in left_out]
         nets = [net for member in members for net in member.sources]
-        if not 0 < len(members) == len({n.recipe.net.removesuffix(TUNED) for n in nets}) or not all(
-            isinstance(net, Net) and net.IS_WHOLE_NET for net in nets
-        ):
+        if not 0 < len(members) == len(nets) == len(
+            {n.recipe.net.removesuffix(TUNED) for n in nets}
+        ) or not all(isinstance(net, Net) and net.IS_WHOLE_NET for net in nets):
             raise OptionError(f"{name} needs at least one member, each once, and not leads")
         if len({(net.recipe.view, net.recipe.preprocess) for net in nets}) > 1:
             raise OptionError("the members were tuned on different views or preprocessing")

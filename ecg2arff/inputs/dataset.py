@@ -1,17 +1,40 @@
-"""The labelled recordings of a folder or zip."""
+"""The recordings of a folder, a zip or a list, with what the study sheet says of each."""
 
+import itertools
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ..classes import ClassPlan, class_order, renamed
 from ..errors import DataError, OptionError, count, some
-from ..files import StrPath, fingerprint
-from .labels import folders_beside_the_classes, labels_from_folders, labels_from_spreadsheet
-from .listing import RecordingFile, may_be_a_recording, open_images
+from ..files import fingerprint
+from .covariates import Covariate
+from .labels import folders_beside_the_classes, labels_from_cells, labels_from_folders
+from .listing import Images, RecordingFile, may_be_a_recording, open_images
+from .patients import (
+    BY_FILE,
+    BY_FOLDER,
+    NO_GROUPS,
+    Groups,
+    announce_patients,
+    is_word,
+    patients_by_folder,
+    patients_in_array,
+    patients_in_sheet,
+    pseudonym,
+    read_groups,
+    values_by_path,
+)
+from .spreadsheets import Entry
+from .study_sheet import DatasetOptions, StudySheet
 from .synthetic import is_synthetic
 
 logger = logging.getLogger(__name__)
@@ -22,7 +45,11 @@ _PLACEHOLDER_CLASS = "unlabelled"
 
 @dataclass(frozen=True)
 class Dataset:
-    """The images that the class plans keep. `source_id` tells sources apart without a path."""
+    """The images that the class plans keep. `source_id` tells sources apart without a path.
+
+    `patients` are pseudonyms. `columns` has the text of the study sheet's named columns, and
+    `covariates` the values of those that are to be attributes.
+    """
 
     path: Path
     source_id: str
@@ -31,7 +58,10 @@ class Dataset:
     labels_before_plans: list[str | None]
     classes: list[str]
     plans: tuple[ClassPlan, ...]
-    skip_bad: bool
+    options: DatasetOptions
+    patients: list[str | None]
+    columns: dict[str, list[str]]
+    covariates: dict[Covariate, np.ndarray]
 
     @property
     def is_synthetic(self) -> bool:
@@ -48,62 +78,100 @@ def source_name(source: Path) -> str:
     return f"synthetic-{name}" if is_synthetic(source) and "synthetic" not in name else name
 
 
-@dataclass(frozen=True)
-class DatasetOptions:
-    """`labels` is a spreadsheet, for use instead of the folder names.
-
-    `per_class` takes a seeded sample of each class.
-    """
-
-    labels: StrPath | None = None
-    per_class: int | None = None
-    seed: int = 1
-    page: int | None = None
-    skip_bad: bool = False
-
-
 @contextmanager
 def open_dataset(
-    images: StrPath,
-    options: DatasetOptions,
-    plans: Sequence[ClassPlan],
-    classes: Sequence[str] = (),
+    images: Images, options: DatasetOptions, plans: Sequence[ClassPlan]
 ) -> Iterator[Dataset]:
-    """`classes` are those of a training file, in place of the ones that are found."""
-    labels, per_class, seed, page, skip_bad = astuple(options)
-    source = Path(images)
-    named = {name for plan in plans for name in plan.named()}
-    named |= set(classes)
-    with open_images(source, page) as (files, others):
+    named = {*options.like_classes, *(name for plan in plans for name in plan.named())}
+    # A Series may be indexed by the paths as they were given.
+    given = None if isinstance(images, str | PathLike) else [os.fspath(path) for path in images]
+    with open_images(images if given is None else given, options.page) as (files, others, source):
         paths = [file.path for file in files]
-        if labels:
-            found = labels_from_spreadsheet(paths, Path(labels), named, others)
-            found, of_others = found[: len(paths)], found[len(paths) :]
-        else:
+        sheet = StudySheet.read(options, paths, others) if options.has_sheet else None
+        found = sheet and sheet.labels(named)
+        if options.labels is not None and not sheet:
+            found = _listed_labels(options.labels, given, named)
+        elif not found:
             found = labels_from_folders(paths, source, named)
-            of_others = folders_beside_the_classes(others, paths, found)
-        _check_unread_classes(dict(zip(others, of_others, strict=True)), found, skip_bad)
-        new = [label and renamed(label, plans) for label in found]
-        kept = {i: label for i, label in enumerate(new) if label is not None or found[i] is None}
-        classes = classes or _classes_left(found, plans)
-        if dropped := len(paths) - len(kept):
-            logger.info("Leaving out %s of dropped classes", count(dropped, "image"))
-        identity: list[object] = [str(source.resolve()), labels and str(Path(labels).resolve())]
-        if per_class is not None:
-            chosen = _sample([paths[i] for i in kept], list(kept.values()), per_class, seed)
-            kept = dict(row for row, is_in in zip(kept.items(), chosen, strict=True) if is_in)
-            identity += [per_class, seed]
-        identity += [f"page {page}"] if page else []
+            found += folders_beside_the_classes(others, paths, found)
+        found, of_others = found[: len(paths)], found[len(paths) :]
+        _check_unread_classes(dict(zip(others, of_others, strict=True)), found, options.skip_bad)
+        classes = list(options.like_classes) or _classes_left(found, plans)
+        patients = _patients(options.groups, sheet, paths, given, others, found)
+        kept = _kept(paths, found, plans, options)
+        labels = isinstance(options.labels, str | PathLike) and str(Path(options.labels).resolve())
+        identity: list[object] = [str(source.resolve()), labels or None, *(paths if given else ())]
+        identity += [options.per_class, options.seed] if options.per_class else []
+        identity += [f"page {options.page}"] if options.page else []
+        columns, covariates = sheet.columns(list(kept)) if sheet else ({}, {})
         yield Dataset(
             source,
             fingerprint(*identity),
             [files[index] for index in kept],
             list(kept.values()),
             [found[index] for index in kept],
-            list(classes),
+            classes,
             tuple(plans),
-            skip_bad,
+            options,
+            [(name := patients[index]) and pseudonym(name) for index in kept],
+            columns,
+            covariates,
         )
+
+
+def _listed_labels(labels: Any, given: list[str] | None, named: set[str]) -> list[str | None]:
+    if given is None:
+        raise OptionError("a list of labels goes with a list of images; else give a study sheet")
+    texts = values_by_path(labels, given, "labels")
+    return labels_from_cells([Entry(n, t or "") for n, t in enumerate(texts, 1)], "labels", named)
+
+
+def _patients(
+    groups: Groups,
+    sheet: StudySheet | None,
+    paths: list[str],
+    given: list[str] | None,
+    others: list[str],
+    labels: list[str | None],
+) -> list[str | None]:
+    """Unless told, go by a patient column, or else by subfolders that look like patients."""
+    found, source = None, "the subfolders"
+    if is_word(groups, NO_GROUPS, BY_FILE):
+        return [None] * len(paths)
+    if groups is None or is_word(groups, BY_FOLDER):
+        if sheet and groups is None:
+            found, source = sheet.patients(len(set(labels) - {None})) or (None, source)
+        if found is None:
+            found = patients_by_folder(paths, labels, is_asked=groups is not None)
+    elif not isinstance(groups, str | PathLike):
+        if given is None:
+            raise OptionError(
+                "a list of groups goes with a list of images; else give a spreadsheet"
+            )
+        found, source = patients_in_array(groups, given), "groups"
+    elif sheet and not Path(groups).exists() and (named := sheet.patients(0, str(groups))):
+        found, source = named
+    else:
+        spreadsheet, column = read_groups(groups)
+        found, source = patients_in_sheet(spreadsheet.matched(paths, others), column), str(groups)
+    if found is None:
+        return [None] * len(paths)
+    announce_patients(found[: len(paths)], source, groups is None and source == "the subfolders")
+    return found
+
+
+def _kept(
+    paths: list[str], labels: list[str | None], plans: Sequence[ClassPlan], options: DatasetOptions
+) -> dict[int, str | None]:
+    """Return the new label of each image that is kept, by its index."""
+    new = [label and renamed(label, plans) for label in labels]
+    kept = {i: label for i, label in enumerate(new) if label is not None or labels[i] is None}
+    if dropped := len(paths) - len(kept):
+        logger.info("Leaving out %s of dropped classes", count(dropped, "image"))
+    if options.per_class is None:
+        return kept
+    chosen = _sample([paths[i] for i in kept], list(kept.values()), options.per_class, options.seed)
+    return dict(itertools.compress(kept.items(), chosen))
 
 
 def _check_unread_classes(

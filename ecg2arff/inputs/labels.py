@@ -7,21 +7,22 @@ Where a name is doubtful, `named` settles it: the classes that the user has spel
 import logging
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ..classes import KHAN_CLASSES, short_name
-from ..errors import DataError, some
+from ..errors import DataError, FormatError, some
 from ..text import identifier
-from .spreadsheets import PATH_COLUMNS, Entry, Wanted, match, read_lookup
+from .spreadsheets import BLANKS, Entry, Line, Matched, Spreadsheet, is_blank
 
 logger = logging.getLogger(__name__)
 
-_HEADINGS = ("label", "class", "diagnosis", "category", "target")
-_NO_LABEL = ("", "?")
-_SPREADSHEET_BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-_SPLIT = re.compile(
+CLASS_HEADINGS = ("label", "class", "diagnosis", "diagnoses", "category", "target")
+_FLAG = re.compile(r"[01]([.,]0+)?")
+# Commas and the like may be part of a name.
+_SURE_SEPARATORS, _SEPARATORS = r"[;|\n]", r"[;|\n,+&/]| and "
+SPLIT_NAME = re.compile(
     r"(.*[ _.-])?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|hold[ _-]?out|fold)"
     r"[ _-]?(set|data|images|split)?[ _-]?\d*",
     re.IGNORECASE,
@@ -74,7 +75,7 @@ def _refuse_folders_that_are_no_classes(
     folders: list[list[str]], top: list[str], source: Path
 ) -> None:
     is_nested = any(len(parts) > 1 for parts in folders)
-    splits = sum(bool(_SPLIT.fullmatch(name)) for name in top)
+    splits = sum(bool(SPLIT_NAME.fullmatch(name)) for name in top)
     have_split_names = splits > 1 or (is_nested and splits == len(top))
     if have_split_names or _hold_the_same_classes(folders):
         raise DataError(
@@ -97,7 +98,7 @@ def _hold_the_same_classes(folders: list[list[str]]) -> bool:
     if len(inner) < 2:
         return False
     shared = set.intersection(*inner.values()) - {""}
-    classlike = [n for n in shared if not _SPLIT.fullmatch(n) and not _NUMBERED.fullmatch(n)]
+    classlike = [n for n in shared if not SPLIT_NAME.fullmatch(n) and not _NUMBERED.fullmatch(n)]
     return len(classlike) > max(1, max(map(len, inner.values())) / 2)
 
 
@@ -111,30 +112,135 @@ def _is_wrapped(folders: list[list[str]], source: Path, known_classes: set[str])
     return zipped_under_its_name or any(len(parts) > 1 for parts in folders)
 
 
-def labels_from_spreadsheet(
-    paths: Sequence[str], file: Path, named: Collection[str] = (), others: Sequence[str] = ()
-) -> list[str | None]:
-    """Also return the labels of the `others`, files that need have no line."""
-    wanted = Wanted(_HEADINGS, usual_decides=True, one_hot=True, meaning=_without_zeros)
-    entries = match(read_lookup(file, PATH_COLUMNS, wanted), wanted, paths, others)
-    firsts: dict[str, Entry] = {}
-    for entry in sorted(filter(None, entries), key=lambda entry: entry.line):
-        if entry.value in _SPREADSHEET_BLANKS:
+def labels_from_sheet(
+    matched: Matched, target: str | None, named: Collection[str] = ()
+) -> list[str | None] | None:
+    """`target` is COLUMN or COLUMN=VALUE. Without one, return None if no column holds classes."""
+    sheet, (name, has_value, value) = matched.sheet, (target or "").partition("=")
+    column = sheet.column(name) if target else _class_column(sheet)
+    if column is None:
+        marked = _one_hot(matched)
+        return None if marked is None else labels_from_cells(marked, sheet.name, named)
+    if has_value:
+        return _whether_listed(matched, column, value, named)
+    cells = matched.cells(column, _without_zeros)
+    _refuse_lists(cells, sheet.name, sheet.header[column] if sheet.header else "label", named)
+    return labels_from_cells(cells, sheet.name, named)
+
+
+def _class_column(sheet: Spreadsheet) -> int | None:
+    if not (columns := sheet.headed(CLASS_HEADINGS)):
+        return None if sheet.header else 1
+    if len(columns) > 1 and len(usual := sheet.headed(CLASS_HEADINGS[:1])) == 1:
+        logger.info("Taking the column '%s' of %s", sheet.header[usual[0]], sheet.name)
+        return usual[0]
+    return sheet.only_one(columns, "the labels, unless --target names one")
+
+
+def _one_hot(matched: Matched) -> list[Entry] | None:
+    """Return nothing unless all other columns, of which there are several, hold only 0 and 1."""
+    sheet = matched.sheet
+    columns = [column for column, name in enumerate(sheet.header) if name and column != sheet.key]
+    if len(columns) < 2 or not all(
+        _FLAG.fullmatch(o.cells[c]) for o in sheet.lines for c in columns
+    ):
+        return None
+    lines = {}
+    for line in sheet.lines:
+        marked = [sheet.header[column] for column in columns if line.cells[column].startswith("1")]
+        if len(marked) != 1:
+            raise FormatError(
+                f"{sheet.name}, line {line.number}: {line.cells[sheet.key]} has a 1 under "
+                f"{some(marked) or 'no heading'}, so the columns may not be classes, of which it "
+                "has one; choose one with --target COLUMN"
+            )
+        lines[line.number] = Line(line.number, [*line.cells, *marked])
+    logger.info(
+        "Taking the columns %s of %s for classes",
+        some(sheet.header[c] for c in columns),
+        sheet.name,
+    )
+    return Matched(sheet, [[lines[one.number] for one in own] for own in matched.lines]).cells(
+        -1, str
+    )
+
+
+def _items(text: str, separators: str = _SEPARATORS) -> set[str]:
+    """Also takes a list as Python or R prints it."""
+    return {identifier(item.strip(" []'\"")) for item in re.split(separators, text)} - {""}
+
+
+def _refuse_lists(cells: Sequence[Entry], file: str, column: str, named: Collection[str]) -> None:
+    """Beside a comma or a plus, only an item that also stands in another cell shows a list."""
+    items = {cell.text: _items(cell.text) for cell in cells if not is_blank(cell.text)}
+    uses = Counter(item for own in set(map(frozenset, items.values())) for item in own)
+    for line, text in sorted(cells):
+        if len(own := items.get(text, ())) < 2 or _class_name(text) in named:
+            continue
+        if len(_items(text, _SURE_SEPARATORS)) > 1 or all(uses[item] > 1 for item in own):
+            example = re.split(_SEPARATORS, text)[0].strip(" []'\"")
             raise DataError(
-                f"{file}, line {entry.line}: '{entry.value}' may be a class or a missing label; "
+                f"{file}, line {line}: '{text}' lists several findings, and a sheet has one class; "
+                f'choose one to look for, as in --target "{column}={example}". If each such cell '
+                "is a class, name it in --merge"
+            )
+
+
+def _whether_listed(
+    matched: Matched, column: int, value: str, named: Collection[str]
+) -> list[str | None]:
+    """A recording may have a line for each finding. `value` may give alternatives, parted by ;."""
+    wanted, name = _items(value, _SURE_SEPARATORS), matched.sheet.header[column]
+    texts = [{line.cells[column] for line in own} for own in matched.lines]
+    listed = [
+        {
+            item
+            for text in own
+            if not is_blank(text)
+            for by in (_SURE_SEPARATORS, _SEPARATORS)
+            for item in _items(text, by)
+        }
+        for own in texts
+    ]
+    found = Counter(item for own in listed for item in sorted(own))
+    # A test set may well have no case, and its training file has named the classes.
+    if "yes" not in named and (absent := sorted(wanted - found.keys()) or ([] if wanted else [""])):
+        commonest = some((item for item, _ in found.most_common()), 15) or "nothing"
+        raise DataError(
+            f"no cell under {name} in {matched.sheet.name} lists '{absent[0]}'; "
+            f"they list {commonest}"
+        )
+    near = [
+        i
+        for i in found
+        if i not in wanted and any(re.search(rf"\b{re.escape(w)}\b", i) for w in wanted)
+    ]
+    if near := [item for item in near if not wanted & _items(item)]:
+        logger.warning("These count as no, since they are not exactly %s: %s", value, some(near))
+    return [("yes" if own & wanted else "no") if own else None for own in listed]
+
+
+def labels_from_cells(
+    cells: Sequence[Entry], file: str, named: Collection[str]
+) -> list[str | None]:
+    first_lines: dict[str, int] = {}
+    for line, text in sorted(cells):
+        if text in BLANKS:
+            raise DataError(
+                f"{file}, line {line}: '{text}' may be a class or a missing label; "
                 "leave the cell empty if it is missing, or else rename the class"
             )
-        if entry.value not in _NO_LABEL:
-            firsts.setdefault(entry.value, entry)
-    classes = _classes(firsts, named)
-    if pair := _look_alike(firsts, classes, named):
-        first, second = (firsts[spelling] for spelling in pair)
+        if not is_blank(text):
+            first_lines.setdefault(text, line)
+    classes = _classes(first_lines, named)
+    if pair := _look_alike(first_lines, classes, named):
+        first, second = pair
         raise DataError(
-            f"{file}, line {second.line}: '{second.value}' differs from '{first.value}' on line "
-            f"{first.line} only in case, spacing, zeros or a stray character; spell each class "
-            "one way, or if they differ name both in --merge"
+            f"{file}, line {first_lines[second]}: '{second}' differs from '{first}' on line "
+            f"{first_lines[first]} only in case, spacing, zeros or a stray character; spell each "
+            "class one way, or if they differ name both in --merge"
         )
-    return [classes.get(entry.value) if entry else None for entry in entries]
+    return [classes.get(cell.text) for cell in cells]
 
 
 def _classes(spellings: Iterable[str], named: Collection[str]) -> dict[str, str]:

@@ -1,19 +1,20 @@
-"""The recordings in a folder or a zip."""
+"""The recordings in a folder, a zip or a list."""
 
 import logging
 import os
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..errors import DataError, ImageError, OptionError, count, some
-from ..files import OUTPUT_FOLDER
+from ..files import OUTPUT_FOLDER, StrPath
 from ..ownership import outputs_in
 from .picture_files import PictureFile
 from .recording import Recording
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 FORMATS: list[type[Recording]] = [PictureFile]
 MAX_FILE_BYTES = 500_000_000
 MAX_DEPTH = 50
+Images = StrPath | Iterable[StrPath]
 _NO_RECORDINGS = (
     ".arff", ".arff.gz", ".rows.csv", ".copies.csv", ".ranking.csv", "folds.csv", ".safetensors",
     ".model", ".json", ".html", ".md", ".tex", ".log", ".py", ".pyc", ".ipynb", ".r",
@@ -50,17 +52,25 @@ class RecordingFile:
 
 
 class Listing(NamedTuple):
-    """`others` are the paths of the files that are of no type that we read."""
+    """`others` are the paths of the files that are of no type that we read.
+
+    All paths lie inside `root`.
+    """
 
     images: list[RecordingFile]
     others: list[str]
+    root: Path
 
 
 @contextmanager
-def open_images(source: Path, page: int | None = None) -> Iterator[Listing]:
-    """Yield the images of a folder, a zip or a single file, sorted by path."""
+def open_images(given: Images, page: int | None = None) -> Iterator[Listing]:
+    """Yield the images of a folder, a zip or a single file, sorted by path; or those listed."""
     if page is not None and page < 1:
         raise OptionError(f"--page counts from 1, so it cannot be {page}")
+    if not isinstance(given, str | PathLike):
+        yield _listed([Path(os.path.abspath(path)) for path in given], page)  # noqa: PTH100
+        return
+    source = Path(given)
     with ExitStack() as stack:
         if source.is_dir():
             files = list(_walk(source, "", frozenset(), frozenset()))
@@ -79,7 +89,17 @@ def open_images(source: Path, page: int | None = None) -> Iterator[Listing]:
             raise DataError(f"{source} holds no {kinds} files{found}")
         if others:
             logger.info("Ignoring %s: %s", count(len(others), "non-image file"), some(others, 3))
-        yield Listing(images, others)
+        yield Listing(images, others, source)
+
+
+def _listed(paths: list[Path], page: int | None) -> Listing:
+    if not paths:
+        raise DataError("the list of images is empty")
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    files = (
+        RecordingFile(p.relative_to(root).as_posix(), partial(_read_file, p), page) for p in paths
+    )
+    return Listing(list(files), [], root)
 
 
 def _format_of(path: str) -> type[Recording] | None:

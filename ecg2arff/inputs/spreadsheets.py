@@ -1,4 +1,4 @@
-"""A user's spreadsheet, as CSV or .xlsx, and which recording each of its lines names."""
+"""A user's spreadsheet, as CSV, .xlsx or a DataFrame, and which recording each line names."""
 
 import logging
 import re
@@ -6,160 +6,245 @@ import unicodedata
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Union
 
 from ..csvfiles import Row, parse_rows
 from ..errors import DataError, FormatError, count, some
-from ..text import decoded
+from ..files import StrPath
+from ..text import decoded, identifier, plain
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger(__name__)
 
 MAX_BYTES, MAX_CELLS = 100_000_000, 5_000_000
+PATH_COLUMNS = (
+    "path", "filepath", "imagepath", "filename", "file", "image", "imagename", "record", "name",
+)  # fmt: skip
+# What spreadsheets and statistics programs write for nothing.
+BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 _DELIMITERS = ",;\t|"
 _WORKBOOKS, _OTHER_WORKBOOKS = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods", ".numbers")
-_FLAG = re.compile(r"[01]([.,]0+)?")
+_FILE_NAME = re.compile(r".*\.[a-z]{3,4}", re.IGNORECASE)
+
+SheetSource = Union[StrPath, "pd.DataFrame"]
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+class Entry(NamedTuple):
+    """`line` is 0 for a recording that no line names."""
+
+    line: int = 0
+    text: str = ""
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One line of the file."""
+class Spreadsheet:
+    """Without a `header` it has two columns. `key` is the one that names the recordings.
 
-    line: int
-    key: str
-    value: str
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """`key_column` is None if no header was recognised."""
-
-    path: Path
-    key_column: str | None
-    entries: list[Entry]
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The headings that the column of values may have, the usual one first.
-
-    If `usual_decides`, that one is taken whatever stands beside it. `one_hot` also takes a column
-    for each value, with a 1 in the row's own. Two values agree if their `meaning` does.
+    `expected` has the headings that were looked for beside that, the usual one first.
     """
 
-    headings: tuple[str, ...]
-    usual_decides: bool = False
-    one_hot: bool = False
-    meaning: Callable[[str], str] = str
+    name: str
+    header: list[str]
+    key: int
+    lines: list[Line]
+    expected: Sequence[str]
 
-    def includes(self, heading: str) -> bool:
-        return _heading(heading) in self.headings
+    @classmethod
+    def read(
+        cls, source: SheetSource, expected: Sequence[str], keys: Sequence[str] = PATH_COLUMNS
+    ) -> Self:
+        """The header is the first line with a key, or better one with an expected heading too."""
+        name, readings, is_workbook = _readings(source)
+        for wanted in (set(map(plain_heading, expected)), None):
+            found = [rows[at:] for rows in readings if (at := _header_at(rows, keys, wanted)) >= 0]
+            if len(found) > 1 and is_workbook:
+                raise FormatError(f"several worksheets of {name} have such columns; keep only one")
+            for (_, header), *body in found:
+                lines = _lines(name, [row for row in body if row[1] != header], len(header))
+                return cls(name, header, _key_column(header, lines, keys), lines, expected)
+        for rows in filter(None, readings):
+            if all(len(cells) > 1 and not any(cells[2:]) for _, cells in rows):
+                return cls(name, [], 0, _lines(name, rows, 2), expected)
+        raise FormatError(f"{name} needs a header with the columns {keys[0]} and {expected[0]}")
 
-    def same(self, first: str, second: str) -> bool:
-        return self.meaning(first) == self.meaning(second)
+    def headed(self, headings: Iterable[str]) -> list[int]:
+        """Return the columns that have one of these headings, in the order of those."""
+        own = list(map(plain_heading, self.header))
+        return [
+            c
+            for wanted in map(plain_heading, headings)
+            for c, has in enumerate(own)
+            if has == wanted
+        ]
 
+    def column(self, name: str) -> int:
+        if columns := self.headed([name]):
+            return self.only_one(columns, f"the column {name}")
+        raise DataError(f"{self.name} has no column '{name}'; {self.listing}")
 
-def read_lookup(path: Path, key_names: Sequence[str], wanted: Wanted) -> Lookup:
-    """Read the columns with these headings, or both columns of a two-column file."""
-    is_workbook = path.suffix.lower() in _WORKBOOKS
-    readings = [
-        [(line, [cell.strip() for cell in cells]) for line, cells in rows]
-        for rows in (_worksheets(path) if is_workbook else _by_each_delimiter(path))
-    ]
-    headed = (lookup for rows in readings if (lookup := _headed(path, rows, key_names, wanted)))
-    if first := next(headed, None):
-        if is_workbook and next(headed, None):
-            raise FormatError(f"several worksheets of {path} have such columns; keep only one")
-        return first
-    for rows in filter(None, readings):
-        if all(len(cells) > 1 and not any(cells[2:]) for _, cells in rows):
-            if _heading(rows[0][1][0]) in key_names:
-                raise unknown_heading(path, rows[0][1][1], wanted)
-            return Lookup(path, None, _entries(path, rows, 2, 0, 1))
-    raise FormatError(
-        f"{path} needs a header with the columns {key_names[0]} and {wanted.headings[0]}"
-    )
+    @property
+    def listing(self) -> str:
+        return (
+            f"its columns are {some(filter(None, self.header), 30)}"
+            if self.header
+            else "it has no header"
+        )
 
-
-def unknown_heading(path: Path, heading: str, wanted: Wanted) -> FormatError:
-    usual = wanted.headings[0]
-    return FormatError(
-        f"the column '{heading}' of {path} may hold something other than {usual}s; "
-        f"if it does hold them, head the two columns path and {usual}"
-    )
-
-
-def _heading(cell: str) -> str:
-    return re.sub(r"[\s_-]", "", cell.lower())
-
-
-def _headed(path: Path, rows: list[Row], key_names: Sequence[str], wanted: Wanted) -> Lookup | None:
-    for position, (_, header) in enumerate(rows):
-        names = list(map(_heading, header))
-        key = next((names.index(name) for name in key_names if name in names), None)
-        if key is None:
-            continue
-        body = [row for row in rows[position + 1 :] if row[1] != header]
-        if found := [column for column, name in enumerate(names) if name in wanted.headings]:
-            by_column = {c: _entries(path, body, len(header), key, c) for c in found}
-            return Lookup(path, names[key], _only_column(path, header, by_column, wanted))
-        if wanted.one_hot and (entries := _one_hot(path, header, body, key)):
-            return Lookup(path, names[key], entries)
-    return None
-
-
-def _only_column(
-    path: Path, header: list[str], by_column: dict[int, list[Entry]], wanted: Wanted
-) -> list[Entry]:
-    first, *others = by_column.values()
-    if all(other == first for other in others):
-        return first
-    usual = [column for column in by_column if _heading(header[column]) == wanted.headings[0]]
-    if wanted.usual_decides and len(usual) == 1:
-        logger.info("Taking the column '%s' of %s", header[usual[0]], path)
-        return by_column[usual[0]]
-    raise FormatError(
-        f"{path} has the columns {' and '.join(header[column] for column in by_column)}, and each "
-        f"could hold the {wanted.headings[0]}s; rename or remove all but one"
-    )
-
-
-def _one_hot(path: Path, header: list[str], body: list[Row], key: int) -> list[Entry]:
-    """Return nothing unless all other columns, of which there are several, hold only 0 and 1."""
-    columns = [column for column, name in enumerate(header) if name and column != key]
-    if len(columns) < 2 or not all(
-        len(cells) > max(key, *columns) and all(_FLAG.fullmatch(cells[c]) for c in columns)
-        for _, cells in body
-    ):
-        return []
-    entries = []
-    for line, cells in body:
-        marked = [header[column] for column in columns if cells[column].startswith("1")]
-        if len(marked) != 1:
+    def only_one(self, columns: Sequence[int], what: str) -> int:
+        if any(line.cells[c] != line.cells[columns[0]] for c in columns[1:] for line in self.lines):
+            names = " and ".join(self.header[column] for column in sorted(columns))
             raise FormatError(
-                f"{path}, line {line}: {cells[key]} has a 1 under {some(marked) or 'no heading'}, "
-                "so the columns may not be classes, of which it has one; add a column called label"
+                f"{self.name} has the columns {names}, and each could hold {what}; "
+                "rename or remove all but one"
             )
-        entries.append(Entry(line, cells[key], marked[0]))
-    logger.info("Taking the columns %s of %s for classes", some(header[c] for c in columns), path)
-    return entries
+        return columns[0]
+
+    def lacking(self, remedy: str = "", other: str = "") -> FormatError:
+        """Return the error for a sheet without the expected column. It may have one `other`."""
+        usual, others = (
+            self.expected[0],
+            [h for c, h in enumerate(self.header) if h and c != self.key],
+        )
+        if other or len(others) == 1:
+            return FormatError(
+                f"the column '{other or others[0]}' of {self.name} may hold something other than "
+                f"{usual}s; if it does hold them, head the two columns path and {usual}"
+            )
+        return FormatError(f"{self.name} has no column called {usual}{remedy}; {self.listing}")
+
+    def matched(
+        self, required: Sequence[str], optional: Sequence[str] = (), is_part: bool = False
+    ) -> "Matched":
+        """Find the lines that name each path of both lists.
+
+        A line may give the path, its last parts, a longer path that ends in it, or any of those
+        without the extension. Lines without an image and images without a line are each harmless
+        alone; together they point to a misspelling, which is an error, unless the paths are
+        known to be only a part.
+        """
+        paths, among_required = [*required, *optional], _PathIndex(required)
+        among_all = _PathIndex(paths) if optional else among_required
+        lines: list[list[Line]] = [[] for _ in paths]
+        strays, telling = [], self.headed(self.expected) if self.header else [1]
+        for line in self.lines:
+            found = among_all.find(key := line.cells[self.key])
+            if len(found) > 1:  # as for scan.jpg and scan.txt, named without the extension
+                found = among_required.find(key) or found
+            if len(found) > 1:
+                raise DataError(
+                    f"{self.name}, line {line.number}: {key} could be any of "
+                    f"{some(paths[position] for position in found)}; give the path"
+                )
+            if found:
+                lines[found[0]].append(line)
+            elif self._may_be_header(line):
+                if plain_heading(line.cells[1]) not in self.expected:
+                    raise self.lacking(other=line.cells[1])
+            elif not is_part and (key or any(line.cells[column] for column in telling)):
+                strays.append(Entry(line.number, key))
+        unlisted = [path for path, own in zip(required, lines, strict=False) if not own]
+        if strays and unlisted:
+            raise DataError(
+                f"{self.name}, line {strays[0].line}: nothing matches '{strays[0].text}', "
+                f"while no line names {some(unlisted, 3)}; check the spelling"
+            )
+        if not any(lines):
+            raise DataError(f"{self.name} names none of {some(paths, 3)}")
+        if strays:
+            unmatched, keys = count(len(strays), "line"), some(cell.text for cell in strays)
+            logger.warning("%s has %s with no match here: %s", self.name, unmatched, keys)
+        return Matched(self, lines)
+
+    def _may_be_header(self, line: Line) -> bool:
+        if self.header or line is not self.lines[0] or PurePosixPath(line.cells[0]).suffix:
+            return False
+        return all(other.cells[1] != line.cells[1] for other in self.lines[1:])
 
 
-def _entries(path: Path, rows: list[Row], width: int, key: int, value: int) -> list[Entry]:
-    entries = []
-    for line, cells in rows:
+@dataclass(frozen=True)
+class Matched:
+    """For each recording, the `lines` of the `sheet` that name it."""
+
+    sheet: Spreadsheet
+    lines: list[list[Line]]
+
+    def cells(self, column: int, meaning: Callable[[str], str] = identifier) -> list[Entry]:
+        """Return each recording's cell. Its lines must agree in `meaning`."""
+        for first, *later in filter(None, self.lines):
+            for line in later:
+                if meaning(line.cells[column]) != meaning(first.cells[column]):
+                    raise DataError(
+                        f"{self.sheet.name}, line {line.number}: {line.cells[self.sheet.key]} is "
+                        f"given as '{line.cells[column]}' here and as '{first.cells[column]}' on "
+                        f"line {first.number}"
+                    )
+        return [
+            Entry(own[0].number, own[0].cells[column]) if own else Entry() for own in self.lines
+        ]
+
+    def take(self, recordings: Iterable[int]) -> Self:
+        return replace(self, lines=[self.lines[index] for index in recordings])
+
+
+def plain_heading(cell: str) -> str:
+    return re.sub(r"[\s_.-]", "", plain(cell))
+
+
+def is_blank(text: str) -> bool:
+    return text in ("", "?", *BLANKS)
+
+
+def _header_at(rows: list[Row], keys: Sequence[str], wanted: set[str] | None) -> int:
+    for position, (_, cells) in enumerate(rows):
+        names = {plain_heading(cell) for cell in cells if cell}
+        if len(names) > 1 and not names.isdisjoint(keys) and (wanted is None or names & wanted):
+            return position
+    return -1
+
+
+def _key_column(header: list[str], lines: list[Line], keys: Sequence[str]) -> int:
+    """A hospital's `name` or `file` may be the patient's, so file names count before headings."""
+    own = list(map(plain_heading, header))
+    columns = [own.index(key) for key in keys if key in own]
+    return min(columns, key=lambda c: not any(_FILE_NAME.fullmatch(one.cells[c]) for one in lines))
+
+
+def _lines(name: str, rows: list[Row], width: int) -> list[Line]:
+    for number, cells in rows:
         if any(cells[width:]):
             raise FormatError(
-                f"{path}, line {line}: more cells than the header has; "
+                f"{name}, line {number}: more cells than the header has; "
                 "put double quotes round text that holds the separator"
             )
-        padded = cells + [""] * width
-        if padded[key] or padded[value]:
-            entries.append(Entry(line, padded[key], padded[value]))
-    return entries
+    return [Line(number, cells + [""] * (width - len(cells))) for number, cells in rows]
+
+
+def _readings(source: SheetSource) -> tuple[str, list[list[Row]], bool]:
+    """Return its name, its rows by each delimiter or in each worksheet, and if it is the latter."""
+    if isinstance(source, str | PathLike):
+        name, is_workbook = str(source), Path(source).suffix.lower() in _WORKBOOKS
+        readings = (_worksheets if is_workbook else _by_each_delimiter)(Path(source))
+    else:
+        name, is_workbook, text = (
+            "the DataFrame",
+            False,
+            source.to_csv(index=any(source.index.names)),
+        )
+        readings = [list(parse_rows(Path(name), text, ","))]
+    stripped = [[(n, [cell.strip() for cell in cells]) for n, cells in rows] for rows in readings]
+    return name, stripped, is_workbook
 
 
 def _by_each_delimiter(path: Path) -> list[list[Row]]:
@@ -211,70 +296,6 @@ def _cells(path: Path, sheet: Any, merged_cells: Any) -> list[Row]:
 def _check_size(path: Path, size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise FormatError(f"{path} has {size:,} {unit}, over the limit of {limit:,}")
-
-
-PATH_COLUMNS = ("path", "filepath", "imagepath", "filename", "file", "image", "imagename", "name")
-
-
-def match(
-    lookup: Lookup, wanted: Wanted, required: Sequence[str], optional: Sequence[str] = ()
-) -> list[Entry | None]:
-    """Return the entry that names each path of both lists, or None where there is none.
-
-    An entry may give the path, its last parts, a longer path that ends in it, or any of those
-    without the extension. Lines without an image and images without a line are each harmless
-    alone; together they point to a misspelling, which is an error.
-    """
-    paths = [*required, *optional]
-    among_required = _PathIndex(required)
-    among_all = _PathIndex(paths) if optional else among_required
-    matched: list[Entry | None] = [None] * len(paths)
-    strays = []
-    for entry in lookup.entries:
-        found = among_all.find(entry.key)
-        if len(found) > 1:  # as for scan.jpg and scan.txt, named without the extension
-            found = among_required.find(entry.key) or found
-        where = f"{lookup.path}, line {entry.line}"
-        if len(found) > 1:
-            candidates = some(paths[position] for position in found)
-            raise DataError(f"{where}: {entry.key} could be any of {candidates}; give the path")
-        if not found:
-            if lookup.key_column is None and _may_be_header(entry, lookup):
-                if not wanted.includes(entry.value):
-                    raise unknown_heading(lookup.path, entry.value, wanted)
-            else:
-                strays.append(entry)
-            continue
-        earlier = matched[found[0]]
-        if earlier and not wanted.same(earlier.value, entry.value):
-            raise DataError(
-                f"{where}: {entry.key} is given as '{entry.value}' here "
-                f"and as '{earlier.value}' on line {earlier.line}"
-            )
-        matched[found[0]] = entry
-
-    unlisted = [path for path, entry in zip(required, matched, strict=False) if entry is None]
-    if strays and unlisted:
-        raise DataError(
-            f"{lookup.path}, line {strays[0].line}: nothing matches '{strays[0].key}', "
-            f"while no line names {some(unlisted, 3)}; check the spelling"
-        )
-    if not any(matched):
-        raise DataError(f"{lookup.path} names none of {some(paths, 3)}")
-    if strays:
-        logger.warning(
-            "%s has %s with no match here: %s",
-            lookup.path,
-            count(len(strays), "line"),
-            some(entry.key for entry in strays),
-        )
-    return matched
-
-
-def _may_be_header(entry: Entry, lookup: Lookup) -> bool:
-    first, *others = lookup.entries
-    names_a_file = bool(PurePosixPath(entry.key).suffix)
-    return entry is first and not names_a_file and all(one.value != first.value for one in others)
 
 
 class _PathIndex:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..inputs.patients import keyed
 from ..tables.rows import Origin
 from .container import FINE_TUNED, ModelContent, ModelFile, open_model
 
@@ -17,7 +18,7 @@ _SKETCHES, _SKETCH_ENDS = "seen.sketches", "seen.sketch_ends"
 class Checkpoint(ModelContent):
     """`recipe` is that of the net before tuning. What it has seen includes the validation part.
 
-    Of a group, only a digest of the name is kept. It has sketches, since scoring its features on
+    Of a patient, only the pseudonym is kept. It has sketches, since scoring its features on
     an altered copy would leak.
 
     `weights` has the head, and for a fully tuned net the backbone, which `read` leaves on disk.
@@ -32,9 +33,14 @@ class Checkpoint(ModelContent):
         logits = pooled @ self.weights[HEAD_WEIGHT].T.astype(float) + self.weights[HEAD_BIAS]
         return logits.astype(np.float32)
 
+    @property
+    def seen_patients(self) -> set[str]:
+        """Format 1 has plain digests, from which pseudonyms follow."""
+        return {one if one.startswith("p") else keyed(one) for one in self.seen_groups}
+
     def has_seen(self, origins: Sequence[Origin]) -> np.ndarray:
         """Mark the sheets that it trained on, other pictures of them, and their group-mates."""
-        known = set(self.seen_groups)
+        known = self.seen_patients if any(origin.patients for origin in origins) else set()
         return self.seen.includes(origins) | [not known.isdisjoint(o.patients) for o in origins]
 
     def write(self, path: Path) -> None:

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from ..classes import ClassPlan
 from ..errors import FormatError
+from ..inputs.covariates import LearnedCovariate
 from ..inputs.sheets.inkprint import PRINT_BYTES
 from ..inputs.sheets.page_formats import TelltaleFormats
 from ..recipe import Recipe
@@ -40,6 +41,8 @@ class ModelContent:
     familiarity: Familiarity
     confounded_classes: tuple[str, ...]
     telltales: TelltaleFormats
+    target: str = ""
+    covariates: tuple[LearnedCovariate, ...] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -56,6 +59,8 @@ class ModelContent:
             "classes": self.classes,
             "class_plans": list(map(asdict, self.plans)),
             "confounded_classes": self.confounded_classes,
+            "target": self.target,
+            "covariates": list(map(asdict, self.covariates)),
             "notes": self.notes,
         }
         shared = named_arrays(self.familiarity, _FAMILIAR) | named_arrays(self.telltales, _TELLTALE)
@@ -94,6 +99,8 @@ class ModelFile:
             "familiarity": self.arrays(Familiarity, _FAMILIAR),
             "confounded_classes": tuple(record["confounded_classes"]),
             "telltales": self.arrays(TelltaleFormats, _TELLTALE) if self.has(_TELLTALE) else none,
+            "target": str(record.get("target", "")),
+            "covariates": tuple(map(LearnedCovariate.from_record, record.get("covariates", ()))),
             "notes": record["notes"],
         }
 

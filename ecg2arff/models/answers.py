@@ -6,11 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..errors import some
 from ..inputs.sheets.inkprint import are_turned
 from ..tables.rows import Origin
 from .model import Model
 
-Status = Literal["finding", "paper_format", "unaudited", "unfamiliar", "not_ecg", "unreadable"]
+Status = Literal[
+    "finding", "paper_format", "unaudited", "unfamiliar", "not_ecg", "incomplete", "unreadable"
+]
 _SMALL = 600  # pixels along the longer side
 
 
@@ -77,14 +80,15 @@ class Prediction:
 
 
 def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Prediction]:
-    """Judge the sheets whose rows, of the model's features, are in `X`."""
+    """Judge the sheets whose features are in `X`, and whose covariates their origins have."""
     strangeness, neighbours = model.familiarity.compare(X)
     is_turned = are_turned([origin.inkprint for origin in origins], model.seen.prints)
     is_seen = model.seen.includes(origins).tolist() if model.seen.images else [None] * len(origins)
-    predictions = []
-    for row, (origin, shares) in enumerate(zip(origins, model.probabilities(X), strict=True)):
+    covariates, faults = zip(*(covariates_of(model, origin) for origin in origins), strict=True)
+    all_shares, predictions = model.probabilities(X, np.array(covariates)), []
+    for row, (origin, shares) in enumerate(zip(origins, all_shares, strict=True)):
         label, path, seen = model.classes[shares.argmax()], origin.path, is_seen[row]
-        unfit = _unfit(model, origin, strangeness[row], is_turned[row])
+        unfit = _unfit(model, origin, strangeness[row], is_turned[row]) or faults[row]
         if refusal := unfit or _withheld(model, origin, label, neighbours[row]):
             predictions.append(Prediction(path, **refusal._asdict(), seen_in_training=seen))
         else:
@@ -92,6 +96,19 @@ def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Pred
             worth = None if seen else model.card.right_in_testing(label, shares.max())
             predictions.append(Prediction(path, "finding", label, None, by_class, worth, seen))
     return predictions
+
+
+def covariates_of(model: Model, origin: Origin) -> tuple[np.ndarray, Refusal | None]:
+    """Return their values, or zeros and why they cannot be used."""
+    try:
+        values = [one.usable_value(origin.columns.get(one.name, "")) for one in model.covariates]
+        return np.array(values), None
+    except ValueError as error:
+        names = some((one.name for one in model.covariates), 10)
+        reason = f"The patient's {error}."
+        return np.zeros(len(model.covariates)), Refusal(
+            "incomplete", reason, f"The model needs {names}."
+        )
 
 
 def _unfit(model: Model, origin: Origin, strangeness: float, is_turned: bool) -> Refusal | None:

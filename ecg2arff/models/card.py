@@ -130,6 +130,7 @@ def content_learned_from(
         recipe=table.provenance.recipe,
         classes=table.classes,
         plans=table.provenance.classes,
+        target=table.provenance.target,
         seen=KnownSheets.of(table.origins),
         familiarity=Familiarity.of(table.X, table.y, table.origins.groups, unseen),
         confounded_classes=shortcuts.confounded if shortcuts else (),

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from ..engines.base import one_hot, one_hot_owners
 from ..engines.linear import Linear
 from ..engines.trees import Trees
 from ..errors import FormatError
@@ -22,6 +24,7 @@ from ..modelfiles.container import (
     named_arrays,
     open_model,
 )
+from ..tables.table import Attribute
 from .card import Card
 
 Voter = Trees | Linear
@@ -32,7 +35,7 @@ _VOTERS: dict[str, type[Voter]] = {"trees": Trees, "linear": Linear}
 class Model(ModelContent):
     """`features` names the recipe's columns that it is given; None is all of them.
 
-    The `voters` see the `selected` ones among those, and their probabilities are averaged.
+    The covariates follow. The `voters` see the `selected` ones among both, and are averaged.
     """
 
     features: tuple[str, ...] | None
@@ -43,8 +46,20 @@ class Model(ModelContent):
     def __repr__(self) -> str:
         return f"<Model: {self.card.method}>"
 
-    def probabilities(self, X: np.ndarray) -> np.ndarray:
-        return np.mean([voter.probabilities(X[:, self.selected]) for voter in self.voters], axis=0)
+    @cached_property
+    def _selected_attributes(self) -> list[Attribute]:
+        attributes = [Attribute("")] * len(self.familiarity.mean)
+        attributes += map(Attribute.of, self.covariates)
+        return [attributes[column] for column in self.selected]
+
+    def probabilities(self, X: np.ndarray, covariates: np.ndarray | None = None) -> np.ndarray:
+        """`covariates` has a row for each of `X`, or one for all."""
+        if covariates is not None:
+            X = np.hstack(
+                [X, np.broadcast_to(covariates, (len(X), len(self.covariates)))], dtype=X.dtype
+            )
+        X = one_hot(self._selected_attributes, X[:, self.selected], X.dtype.type)
+        return np.mean([voter.probabilities(X) for voter in self.voters], axis=0)
 
     def write(self, path: Path) -> None:
         kinds = {kind: name for name, kind in _VOTERS.items()}
@@ -70,10 +85,13 @@ class Model(ModelContent):
             self.familiarity.fits(features)
             and (self.features is None or len(self.features) == features)
             and (selected.ndim, selected.dtype.kind) == (1, "i")
-            and 0 <= selected.min() <= selected.max() < features
+            and 0 <= selected.min() <= selected.max() < features + len(self.covariates)
             and self.telltales.fits()
             and bool(self.voters)
-            and all(voter.fits(len(selected), len(self.classes)) for voter in self.voters)
+            and all(
+                voter.fits(len(one_hot_owners(self._selected_attributes)), len(self.classes))
+                for voter in self.voters
+            )
             and set(self.confounded_classes) <= set(self.classes)
         )
 

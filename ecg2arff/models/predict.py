@@ -1,26 +1,31 @@
 """`predict`: a model's answers for files and folders, through the pipeline of `extract`."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ..errors import OptionError
+from ..errors import OptionError, count, some
 from ..extraction.loop import measure
 from ..files import StrPath
-from ..inputs.listing import RecordingFile, open_images
+from ..inputs.listing import Images, RecordingFile, open_images
+from ..inputs.spreadsheets import SheetSource, Spreadsheet, is_blank
 from ..runtime.run import Hardware, Progress, Run, no_progress
 from .answers import Prediction, answers
 from .model import LoadedModel, load_model
+
+logger = logging.getLogger(__name__)
 
 _BLOCK = 1_000  # sheets whose features are in memory at once
 
 
 def predict(
     model: StrPath,
-    images: StrPath | Sequence[StrPath],
+    images: Images,
     *,
+    labels: SheetSource | None = None,
     nets: Sequence[StrPath] = (),
     weights: Mapping[str, StrPath] | None = None,
     page: int | None = None,
@@ -31,22 +36,29 @@ def predict(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> list[Prediction]:
-    """Answer for each sheet in these files, folders and zips, in order."""
+    """Answer for each sheet in these files, folders and zips, in order.
+
+    `labels` is the study sheet that has the model's covariates, if it has any.
+    """
     run = Run(jobs, progress, Hardware(device, precision, batch_size))
-    return predict_with(load_model(model, nets, weights), images, run, page, skip_bad)
+    return predict_with(load_model(model, nets, weights), images, labels, run, page, skip_bad)
 
 
 def predict_with(
     loaded: LoadedModel,
-    images: StrPath | Sequence[StrPath],
+    images: Images,
+    labels: SheetSource | None,
     run: Run,
     page: int | None,
     skip_bad: bool,
 ) -> list[Prediction]:
     extractor = loaded.extractor
-    with _open_all([images] if isinstance(images, str | PathLike) else images, page) as files:
+    with _open_all([images] if isinstance(images, str | PathLike) else list(images), page) as files:
+        columns = _covariate_texts(loaded, labels, [file.path for file in files])
         measured = measure(files, [extractor], run, skip_bad)
-    origins = measured.origins
+    origins = [
+        o and replace(o, columns=own) for o, own in zip(measured.origins, columns, strict=True)
+    ]
     readable = [origin for origin in origins if origin]
     blocks = (readable[start : start + _BLOCK] for start in range(0, len(readable), _BLOCK))
     found = (
@@ -66,6 +78,36 @@ def predict_with(
         )
         for file, origin in zip(files, origins, strict=True)
     ]
+
+
+def _covariate_texts(
+    loaded: LoadedModel, labels: SheetSource | None, paths: Sequence[str]
+) -> list[dict[str, str]]:
+    names = [one.name for one in loaded.model.covariates]
+    if labels is None and names:
+        raise OptionError(
+            f"{loaded.path} needs each patient's {some(names, 10)}; "
+            "give --labels a spreadsheet with those columns and path"
+        )
+    if labels is None or not names:
+        if labels is not None:
+            logger.warning("%s has no covariates, so --labels is not read", loaded.path)
+        return [{} for _ in paths]
+    sheet = Spreadsheet.read(labels, names)
+    columns = list(map(sheet.column, names))
+    # A study's sheet names many more images than are asked about.
+    matched = sheet.matched(distinct := list(dict.fromkeys(paths)), is_part=True)
+    by_path = dict(zip(distinct, zip(*map(matched.cells, columns), strict=True), strict=True))
+    texts = [
+        {name: cell.text for name, cell in zip(names, by_path[path], strict=True)} for path in paths
+    ]
+    for one in loaded.model.covariates:
+        if one.usual is not None and (blank := sum(is_blank(own[one.name]) for own in texts)):
+            sheets = count(blank, "sheet")
+            logger.warning(
+                "No %s for %s; as in training, the usual one stands in", one.name, sheets
+            )
+    return texts
 
 
 @contextmanager

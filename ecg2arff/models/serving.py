@@ -1,6 +1,6 @@
 """Models whose nets stay loaded, answering for one sheet at a time, in memory alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..inputs.recording import Recording
 from ..inputs.sheets.views import TRACE
 from ..runtime.run import FULL, Hardware
 from ..tables.rows import Origin
-from .answers import Prediction, answers
+from .answers import Prediction, answers, covariates_of
 from .model import LoadedModel, Model
 
 
@@ -39,9 +39,12 @@ class ServedModels:
         self._sources = distinct_sources(model.extractor for model in models)
         self._loaded = {source.recipe: source.loaded(hardware) for source in self._sources}
 
-    def read(self, recording: Recording, name: str) -> list[Reading]:
-        """Return each model's reading. Raises ImageError."""
-        sheet, origin = recording.picture(), Origin(name, recording.digest, facts=recording.facts())
+    def read(self, recording: Recording, name: str, fields: Mapping[str, str]) -> list[Reading]:
+        """Return each model's reading. `fields` has the covariates. Raises ImageError."""
+        sheet, origin = (
+            recording.picture(),
+            Origin(name, recording.digest, facts=recording.facts(), columns=fields),
+        )
         inputs = {source.recipe: source.prepare(recording) for source in self._sources}
         evened = {r: one.with_each_region_evened(inputs[r]) for r, one in self._loaded.items()}
         readings = []
@@ -54,7 +57,7 @@ class ServedModels:
             (prediction,) = answers(model, X[:1], [origin])
             owned, regions = _owned(X, loaded, model.features or columns.names), None
             if prediction.label is not None and owned is not None:
-                regions = _weights(X[0], owned, model, prediction.label)
+                regions = _weights(X[0], owned, model, prediction.label, origin)
             width, height = sheet.image.size
             aspect = sheet.area.aspect if recipes[0].view == TRACE else width / height
             readings.append(
@@ -63,10 +66,13 @@ class ServedModels:
         return readings
 
 
-def _weights(row: np.ndarray, owned: np.ndarray, model: Model, label: str) -> np.ndarray:
+def _weights(
+    row: np.ndarray, owned: np.ndarray, model: Model, label: str, origin: Origin
+) -> np.ndarray:
     """Move each region's share of the features to their means in training, and see what is lost."""
     ordinary = row + owned * (model.familiarity.mean - row)
-    shares = model.probabilities(np.vstack([row, ordinary]))[:, model.classes.index(label)]
+    by_class = model.probabilities(np.vstack([row, ordinary]), covariates_of(model, origin)[0])
+    shares = by_class[:, model.classes.index(label)]
     return (shares[0] - shares[1:]).clip(min=0).reshape(ROWS, COLUMNS)
 
 

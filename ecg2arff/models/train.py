@@ -1,6 +1,7 @@
 """`train`: scoring a pipeline strictly, then fitting it once on all training rows."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,11 +17,15 @@ from ..evaluation.settings import SweepSettings
 from ..evaluation.study import Study, fold_of
 from ..evaluation.sweep import Sweeper
 from ..extractors.catalogue import classifier_for
-from ..files import StrPath, fingerprint
+from ..files import fingerprint
+from ..inputs.covariates import LearnedCovariate
+from ..inputs.patients import Groups
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
 from ..runtime.workers import Workers
+from ..steps.smote import fill_missing
 from ..tables.table import Provenance, Table
+from ..text import Names
 from .card import Card, content_learned_from
 from .model import Model, Voter
 
@@ -57,7 +62,10 @@ def train(
     top: int | None = None,
     holdout: float | None = None,
     classes: Classes = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
+    ignore: Names = (),
+    by: Names = (),
+    leave_out: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
     heap: str | None = None,
@@ -65,7 +73,7 @@ def train(
 ) -> Training:
     """Score a classifier strictly on features from `extract`, then fit it on all training rows."""
     chosen = [_checked(classifier or "rf", engine)]
-    settings = from_arguments(SweepSettings, locals() | {"classifiers": chosen})
+    settings = from_arguments(SweepSettings, locals() | {"classifiers": chosen, "fills_gaps": True})
     sweeper, name = Sweeper(settings, Run(jobs, progress), heap), source_name(data)
     with blaming(name):
         study = sweeper.load(data)
@@ -74,7 +82,8 @@ def train(
             sweeper.settings = replace(settings, classifiers=[classifier_for(made.recipe)])
         design = sweeper.design(name, study)
     sweep, study = sweeper.sweep(name, study, design), design.study
-    table = study.parted()
+    features = np.flatnonzero([a.name not in made.covariates for a in study.table.attributes])
+    table = study.parted().take_columns(features)
     logger.info("Fitting the model on %d sheets", len(table))
     with blaming(name):
         columns, voters, weka_model = _fitted(study, sweeper)
@@ -84,10 +93,13 @@ def train(
     card = Card.of(method, study, headline.title, headline.strictness, scores, shortcuts, repeats)
     is_tuned = any(origin.seen_by_net for origin in table.origins)
     unseen = table.held_out.X if table.held_out is not None and is_tuned else None
+    if sweep.no_trace:
+        card = replace(card, no_trace_accuracy=sweep.no_trace[0].estimate("accuracy").mean)
     learned, names = (
         content_learned_from(table, shortcuts, unseen),
-        (a.name for a in table.attributes),
+        [a.name for a in table.attributes],
     )
+    learned = replace(learned, covariates=_learned_covariates(study, made.covariates))
     notes = {
         "key": fingerprint(sweep.key, digest(columns)),
         "steps": [step._asdict() for step in sweep.steps],
@@ -114,13 +126,32 @@ def _checked(classifier: str, engine: str) -> str:
 def _provenance(table: Table) -> Provenance:
     if table.provenance is None:
         raise DataError(
-            "it does not record how its features were made (Weka's Save drops that), so no model "
-            "of it could read a sheet; give a file from extract, select or smote"
+            "it does not record how its features were made (Weka's Save drops that, as does "
+            "changing them), so no model of it could read a sheet; give a file from extract, "
+            "select or smote"
         )
-    is_plain = table.X.dtype == np.float32 and all(a.kind == "numeric" for a in table.attributes)
-    if not is_plain or np.isnan(table.X).any():
+    is_feature = [a.name not in table.provenance.covariates for a in table.attributes]
+    if not any(is_feature):
+        raise DataError(
+            "no feature of the sheets is left, and a model must read them; ignore fewer"
+        )
+    features = table.take_columns(np.flatnonzero(is_feature))
+    is_plain = table.X.dtype == np.float32 and all(a.kind == "numeric" for a in features.attributes)
+    if not is_plain or np.isnan(features.X).any() or is_feature != sorted(is_feature, reverse=True):
         raise DataError("it has gaps or attributes that no net gives; run extract again")
     return table.provenance
+
+
+def _learned_covariates(study: Study, names: Sequence[str]) -> tuple[LearnedCovariate, ...]:
+    learned = []
+    for attribute, column in zip(study.table.attributes, study.table.X.T, strict=True):
+        if attribute.name in names:
+            values, gap = column[~study.is_held, None], np.full((1, 1), np.nan, column.dtype)
+            filled, usual = fill_missing([0] if attribute.labels else [], values, gap)
+            low, high = float(filled.min()), float(filled.max())
+            filler = usual.item() if np.isnan(values).any() else None
+            learned.append(LearnedCovariate(attribute.name, attribute.labels, low, high, filler))
+    return tuple(learned)
 
 
 def _fitted(study: Study, sweeper: Sweeper) -> tuple[np.ndarray, tuple[Voter, ...], bytes | None]:

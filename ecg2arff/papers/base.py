@@ -11,7 +11,8 @@ from ..classes import ClassPlan
 from ..evaluation.no_trace import Shortcuts
 from ..evaluation.settings import check_step_options
 from ..files import OUTPUT_FOLDER, fingerprint, write_json
-from ..inputs.dataset import DatasetOptions, open_dataset, source_name
+from ..inputs.dataset import open_dataset, source_name
+from ..inputs.study_sheet import DatasetOptions
 from ..reports.export import write_exhibits, write_page
 from ..reports.kinds import REPRODUCTION, TABLES
 from ..reports.no_trace import confounded_sentences, no_trace_sentence
@@ -129,7 +130,13 @@ class Reproduction:
 
 def shortcut_warnings(by_task: dict[int, Shortcuts | None]) -> list[str]:
     return [
-        " ".join([f"{task} classes.", no_trace_sentence(found), *confounded_sentences(found)])
+        " ".join(
+            [
+                f"{task} classes.",
+                no_trace_sentence(found.scores, found.title),
+                *confounded_sentences(found),
+            ]
+        )
         for task, found in by_task.items()
         if found
     ]

@@ -17,12 +17,12 @@ from ..evaluation.sweep import sweep_rf
 from ..evaluation.table_steps import select
 from ..extraction.extract import extract_nets
 from ..extractors.nets.published import net_name
+from ..inputs.patients import NO_GROUPS
 from ..reports.selection import write_selection
 from ..reports.sweep import write_results
 from ..reports.tables import Cell, Number, ResultTable
 from ..runtime.run import Progress, worker_count
 from ..steps.pso import PsoSettings
-from ..tables.groups import NO_GROUPS
 from ..tables.storage import write_arff
 from ..tables.table import Table
 from .base import NET_COSTS, READING_COST, VIEW, Report, Reproduction, shortcut_warnings

@@ -148,7 +148,7 @@ def _on_shortcuts(shortcuts: Shortcuts | None) -> list[str]:
     ]
     if partly:
         lines.append(f"The page partly gives away, by AUC: {some(partly, 10)}. Chance is 0.5.")
-    return [*lines, no_trace_sentence(shortcuts)]
+    return [*lines, no_trace_sentence(shortcuts.scores, shortcuts.title)]
 
 
 def _on_copies(audit: Audit) -> str:

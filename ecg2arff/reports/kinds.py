@@ -44,6 +44,7 @@ SWEEP = ReportKind(
     (PAGE, "results.json", "folds.csv", "experimenter.arff"),
     (
         "summary",
+        "subgroups",
         "sizes",
         "classifiers",
         "pairs",

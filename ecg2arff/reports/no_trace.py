@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import count, some
 from ..evaluation.headline import Headline
 from ..evaluation.no_trace import ALL, Shortcuts
-from ..evaluation.statistics.metrics import MAIN_METRICS
+from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
 from .tables import Cell, main_scores
 
 NO_TRACE = "Without the trace"
@@ -19,11 +19,11 @@ _TELLERS = {
 }
 
 
-def no_trace_sentence(shortcuts: Shortcuts) -> str:
-    accuracy, balanced, _ = main_scores(shortcuts.scores)
+def no_trace_sentence(scores: Scores, scored_by: str) -> str:
+    accuracy, balanced, _ = main_scores(scores)
     return (
         f"{NO_TRACE}: {accuracy.value:.1f}% accuracy, {balanced.value:.1f}% balanced, "
-        f"from file, margins and paper alone. {shortcuts.title}."
+        f"from file, margins and paper alone. {scored_by}."
     )
 
 

@@ -20,6 +20,12 @@ def model_sentences(model: Model) -> list[str]:
     """Say what a finding of this model is worth."""
     card = model.card
     lines = [f"{card.method}; trained on {card.dataset}."]
+    if "=" in model.target:
+        lines.append("It answers whether '{}' lists '{}'.".format(*model.target.split("=", 1)))
+    if model.covariates:
+        lines.append(
+            f"It also weighs the patient's {some((c.name for c in model.covariates), 10)}."
+        )
     if card.synthetic_sheets:
         lines.append("Those sheets are SYNTHETIC, so it knows nothing of real ECGs.")
     if card.scores:
@@ -66,6 +72,8 @@ def model_record(model: Model) -> dict[str, Any]:
         "classes": list(model.classes),
         "confounded_classes": list(model.confounded_classes),
         "recipe": model.recipe.record(),
+        "target": model.target or None,
+        "covariates": [one.name for one in model.covariates],
         **asdict(model.card),
     }
 

@@ -19,6 +19,7 @@ from . import sweep_tables
 from .export import write_exhibits, write_page
 from .kinds import PLOTS, SWEEP, TABLES
 from .plots import BLUE, ORANGE, Plot, confusion_plot, render, roc_plot, short
+from .subgroups import subgroup_plot
 from .sweep_tables import confusion
 from .tables import HEADINGS
 
@@ -90,6 +91,7 @@ _MAX_TICKS = 20
 def _plots(sweep: Sweep) -> list[Plot]:
     chosen, headline = candidate_title(sweep.chosen), sweep.headline
     return [
+        *([subgroup_plot(sweep)] if sweep.subgroups else []),
         _box_plot(sweep),
         confusion_plot(
             _title(f"Confusion matrix, {chosen}", sweep, headline), sweep.classes, confusion(sweep)

@@ -1,11 +1,8 @@
 """Results for programs: the JSON summary, the per-fold CSV and the Experimenter's ARFF."""
 
 import itertools
-import json
 import math
-import os
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +11,13 @@ import numpy as np
 from ..csvfiles import write_csv
 from ..evaluation.results import Sweep
 from ..evaluation.settings import Candidate
-from ..evaluation.statistics.metrics import CLASS_METRICS, METRICS
+from ..evaluation.statistics.metrics import CLASS_METRICS, MAIN_METRICS, METRICS
 from ..files import fingerprint
 from ..tables.history import History
 from ..tables.table import Attribute, Table
 from ..version import __version__
 from .no_trace import headline_record, shortcut_record
+from .subgroups import subgroup_records
 
 FORMAT_VERSION = 1
 _WEKA_NAMES = {"precision": "IR_precision", "f1": "F_measure"}
@@ -33,10 +31,11 @@ def summary(sweeps: list[Sweep], command: str | None = None) -> dict[str, Any]:
         "protocol": protocols.pop() if len(protocols) == 1 else "mixed",
         "synthetic_sheets": any(sweep.synthetic_sheets for sweep in sweeps),
         "headline": headline_record(sweeps[0].figures),
+        "subgroups": subgroup_records(sweeps[0]),
         "results": [record for sweep in sweeps for record in sweep.results],
         "datasets": list(map(_dataset, sweeps)),
         "command": command,
-        "settings": json.loads(json.dumps(asdict(sweeps[0].settings), default=os.fspath)),
+        "settings": sweeps[0].settings.record(),
         "versions": sweeps[0].versions,
         "key": key(sweeps),
     }
@@ -54,7 +53,10 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
         "leaks": list(sweep.headline.strictness.leaks),
         "headline": headline_record(sweep.figures),
         "without_confounds": headline_record(sweep.figures_without_confounds),
+        "subgroups": subgroup_records(sweep),
         "class_attribute": sweep.class_attribute,
+        "target": sweep.target or None,
+        "patients": sweep.patients or None,
         "recordings": sweep.recordings,
         "classes": sweep.class_counts,
         "features": sweep.features,
@@ -70,6 +72,9 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
         "majority_accuracy": sweep.headline.baseline.estimate("accuracy").mean,
         "holdout": sweep.record(sweep.held_out) if sweep.held_out else None,
         **shortcut_record(sweep.shortcuts),
+        "no_trace_on_same_splits": {m: same.estimate(m).mean for m in MAIN_METRICS}
+        if (same := sweep.headline.no_trace)
+        else None,
     }
 
 
@@ -104,6 +109,7 @@ def _fold_records(sweep: Sweep) -> Iterator[dict[str, object]]:
                 sweep.compares: candidate,
                 "run": split.run,
                 "fold": split.fold,
+                **({"left_out": split.name} if split.name else {}),
                 "train_rows": len(split.train),
                 "test_rows": len(split.test),
                 **{

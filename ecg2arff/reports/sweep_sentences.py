@@ -23,8 +23,8 @@ def without_confounds(sweep: Sweep) -> str:
 
 
 def no_trace(sweep: Sweep) -> str:
-    if sweep.shortcuts:
-        return no_trace_sentence(sweep.shortcuts)
+    if sweep.no_trace:
+        return no_trace_sentence(*sweep.no_trace)
     if sweep.lacks_facts:
         return "There is no baseline without the trace: it needs the side file of a fresh extract."
     return ""
@@ -64,11 +64,13 @@ def size(sweep: Sweep) -> str:
     text = count(rows, "row")
     if sweep.recordings < rows:
         text += f" of {count(sweep.recordings, 'recording')}"
+    if sweep.patients:
+        text += f" from {count(sweep.patients, 'patient')}"
     text += f" x {sweep.features:,} features"
     if settings.select:
         mean = " on average" if settings.protocol == "strict" else ""
         text += f", of which {settings.select.upper()} kept {sweep.cv.features:,.0f}{mean}"
-    text += f"; predicting '{sweep.class_attribute}'"
+    text += f"; predicting '{sweep.target or sweep.class_attribute}'"
     if sweep.test_file:
         text += f"; {count(sweep.test_file.left_out, 'test row')} left out as seen in training"
     return text

@@ -16,6 +16,7 @@ from ..evaluation.statistics.metrics import (
     Estimate,
 )
 from .no_trace import NO_TRACE, confounded_column
+from .subgroups import subgroup_table
 from .tables import (
     Cell,
     Number,
@@ -32,6 +33,7 @@ def all_tables(sweep: Sweep) -> list[ResultTable]:
     caption = f"Confusion matrix, {candidate_title(sweep.chosen)}, rows a repeat"
     return [
         summary_table(sweep),
+        *([subgroup_table(sweep)] if sweep.subgroups else []),
         candidate_table(sweep),
         *([pair_table(sweep)] if len(sweep.settings.classifiers) > 1 else []),
         class_table(sweep),
@@ -45,7 +47,7 @@ def summary_table(sweep: Sweep) -> ResultTable:
     headline, *others = sweep.evaluations
     scored = [
         (headline.name, headline.strictness.protocol, headline.scores[sweep.chosen]),
-        *([(NO_TRACE, "strict", sweep.shortcuts.scores)] if sweep.shortcuts else []),
+        *([(NO_TRACE, "strict", sweep.no_trace[0])] if sweep.no_trace else []),
         ("Always the largest class", headline.strictness.protocol, headline.baseline),
         *((other.name, other.strictness.protocol, other.scores[sweep.chosen]) for other in others),
     ]

@@ -58,7 +58,9 @@ def _write_report(tuning: Tuning, folder: Path, command: str | None) -> None:
         "tuning.html",
         tuning=tuning,
         headline=headline_sentence(tuning),
-        no_trace=no_trace_sentence(tuning.shortcuts) if tuning.shortcuts else "",
+        no_trace=no_trace_sentence(tuning.shortcuts.scores, tuning.shortcuts.title)
+        if tuning.shortcuts
+        else "",
         method=method_sentence(tuning),
         warnings=warnings(tuning),
         tables=tables[:1],

@@ -82,10 +82,10 @@ class Balancer(BaseEstimator):
             is_due = is_short & (usable_neighbors == neighbors)
             new_y = labels[is_due].repeat(sizes.max() - sizes[is_due])
             new_X = grown_X[done : done + len(new_y)]
-            if neighbors and not len(self.nominal):
+            if neighbors and len(self.nominal) < X.shape[1]:
                 self._interpolate_classes(filled, y, neighbors, known, new_X, new_y)
             else:
-                sampler = self._sampler(neighbors, X.shape[1])
+                sampler = self._sampler(neighbors)
                 targets = dict.fromkeys(labels[is_due], sizes.max())
                 sampler.set_params(sampling_strategy=targets, random_state=self.random_state)
                 new_X[:] = sampler.fit_resample(filled, y)[0][len(X) :]
@@ -107,21 +107,33 @@ class Balancer(BaseEstimator):
         for label, made in zip(labels, np.split(new_X, starts[1:]), strict=True):
             rows = np.flatnonzero(y == label)
             own, listed = X[rows], known.among(rows).first(neighbors) if known else None
-            near = nearest(own, neighbors) if listed is None else listed
-            _interpolate(own, near, self.random_state, made)
+            near = nearest(self._measurable(own), neighbors) if listed is None else listed
+            sources = _interpolate(own, near, self.random_state, made)
+            for column in self.nominal:
+                made[:, column] = _commonest(own[near, column])[sources]
 
-    def _sampler(self, neighbors: int, columns: int) -> Any:
-        from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler
+    def _measurable(self, own: np.ndarray) -> np.ndarray:
+        """As in SMOTE-NC, a label that differs counts as the numbers' median deviation."""
+        if not len(self.nominal):
+            return own
+        numbers = np.delete(own, self.nominal, axis=1)
+        scale = own.dtype.type((np.median(numbers.std(axis=0)) or 1e-3) / np.sqrt(2))
+        flags = (own[:, [column]] == np.unique(own[:, column]) for column in self.nominal)
+        return np.hstack([numbers, *(scale * one for one in flags)])
 
-        if neighbors == 0:
-            return RandomOverSampler()
-        if len(self.nominal) == columns:
-            return SMOTEN(k_neighbors=neighbors)
-        return SMOTENC(list(self.nominal), k_neighbors=neighbors)
+    def _sampler(self, neighbors: int) -> Any:
+        from imblearn.over_sampling import SMOTEN, RandomOverSampler
+
+        return SMOTEN(k_neighbors=neighbors) if neighbors else RandomOverSampler()
 
 
-def _interpolate(own: np.ndarray, near: np.ndarray, seed: int | None, made: np.ndarray) -> None:
-    """Fill `made` with the very rows of imbalanced-learn's SMOTE, without its large copies."""
+def _interpolate(
+    own: np.ndarray, near: np.ndarray, seed: int | None, made: np.ndarray
+) -> np.ndarray:
+    """Fill `made` with the very rows of imbalanced-learn's SMOTE, without its large copies.
+
+    Return the row that each began from.
+    """
     random = check_random_state(seed)
     pairs, steps = random.randint(near.size, size=len(made)), random.uniform(size=(len(made), 1))
     at_once = max(1, _CACHED_CELLS // own.shape[1])
@@ -129,6 +141,13 @@ def _interpolate(own: np.ndarray, near: np.ndarray, seed: int | None, made: np.n
         block = slice(start, start + at_once)
         first, second = own[pairs[block] // near.shape[1]], own[near.flat[pairs[block]]]
         made[block] = first + steps[block] * (second - first)
+    return pairs // near.shape[1]
+
+
+def _commonest(values: np.ndarray) -> np.ndarray:
+    """Return each row's commonest value, and of several the first."""
+    votes = (values[:, :, None] == values[:, None, :]).sum(axis=2)
+    return values[np.arange(len(values)), votes.argmax(axis=1)]
 
 
 def nominal_columns(attributes: Sequence[Attribute]) -> list[int]:

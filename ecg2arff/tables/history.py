@@ -19,6 +19,8 @@ class Mark(Enum):
     COPIES_LOST = "-ecg2arff.copies-lost"
     GROUPED = "-ecg2arff.grouped"
     GROUPS_LOST = "-ecg2arff.groups-lost"
+    GROUPS_REFUSED = "-ecg2arff.groups-none"
+    ONE_FILE_A_PATIENT = "-ecg2arff.groups-files"
     TRAIN = "-ecg2arff.train-"
     TEST = "-ecg2arff.test-"
     TUNED_ON_THESE_ROWS = "-ecg2arff.tuned"
@@ -63,6 +65,7 @@ _UNGROUPED: dict[Mark | str, str] = {
     Mark.COPIES_LOST: (
         "it may hold copies, which cannot be found without its .rows.csv; restore that file"
     ),
+    Mark.GROUPS_REFUSED: "it was extracted with --groups none; name the patients in --groups",
 }
 _ID_LENGTH = 8
 

@@ -49,7 +49,7 @@ def is_from_extract(table: Table) -> bool:
     """Weka's Save drops the provenance, but keeps the names of the relation and the attributes."""
     if table.provenance or not table.attributes:
         return bool(table.provenance)
-    named = re.search(rf"-[\w.]+-(?:{'|'.join(VIEWS)})$", table.name)
+    named = re.search(rf"-[\w.+]+-(?:{'|'.join(VIEWS)})$", table.name)
     return bool(named) and bool(re.fullmatch(r"[\w.]+_(\d+|class_.*)", table.attributes[0].name))
 
 
@@ -80,3 +80,8 @@ def shares_image_with(rows: Table, other: Table) -> np.ndarray:
     if not (rows.origins.have_images and other.origins.have_images):
         return np.zeros(len(rows), bool)
     return KnownSheets.of(other.origins).includes(rows.origins)
+
+
+def shares_patient_with(rows: Table, other: Table) -> np.ndarray:
+    known = {patient for origin in other.origins for patient in origin.patients}
+    return np.array([not known.isdisjoint(origin.patients) for origin in rows.origins], bool)

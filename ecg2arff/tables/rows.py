@@ -1,6 +1,6 @@
 """What is known of each row besides its features: its file, its copies and its group."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -21,7 +21,7 @@ class LeftOut(NamedTuple):
 class Origin:
     """Where a row came from: an image's path inside its source, and the SHA-256 of its bytes.
 
-    A `synthetic` row was made by SMOTE. `select` and `smote` record each row's `group`.
+    A `synthetic` row was made by SMOTE. Rows of one `group` must stay on one side of a split.
     `seen_by_net` is true if the features come from a net that was fine-tuned on the sheet.
     Copies have the same `recording`. They, and pictures that may be copies, have the same `alike`.
     """
@@ -36,7 +36,8 @@ class Origin:
     alike: str = ""
     left_out: tuple[LeftOut, ...] = ()
     merged_from: str = ""  # its class before any merge
-    patients: tuple[str, ...] = ()  # several, if its copies were filed under different ones
+    patients: tuple[str, ...] = ()  # pseudonyms; several, if its copies name different ones
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # of the study sheet
 
     def relabelled(self, old: str | None, new: str | None) -> "Origin":
         return replace(self, merged_from=self.merged_from or old or "") if old != new else self
@@ -90,6 +91,17 @@ class Rows(tuple[Origin, ...]):
     def groups(self) -> np.ndarray:
         """Number the recorded groups. A row without one is its own."""
         return join_groups([origin.group or None for origin in self])
+
+    @property
+    def have_patients(self) -> bool:
+        return any(origin.patients for origin in self)
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(dict.fromkeys(name for origin in self for name in origin.columns))
+
+    def column(self, name: str) -> list[str]:
+        return [origin.columns.get(name, "") for origin in self]
 
     @property
     def by_patient(self) -> np.ndarray:

@@ -27,7 +27,9 @@ _ALL_COLUMNS = (
     "alike",
     "left_out",
     "merged_from",
+    "patients",
 )
+_STUDY = "meta_"  # begins the heading of each column of the study sheet
 _READABLE = ("1", "2", "3")
 _COPY_COLUMNS = ("left_out", "copy_of", "format")
 _COPIES_VERSION = 1
@@ -36,16 +38,19 @@ _FLAGS = {"0": False, "1": True}
 
 def write_side_file(path: Path, table: Table) -> None:
     labels = ("?" if label is None else label for label in table.labels)
+    names = table.origins.column_names
     rows = (
         (
             *(o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION),
             int(o.seen_by_net),
             *(o.facts.cells() if o.facts else [""] * len(facts.COLUMNS)),
             *(o.recording, o.alike, json.dumps(o.left_out) if o.left_out else "", o.merged_from),
+            " ".join(o.patients),
+            *(o.columns.get(name, "") for name in names),
         )
         for o, label, row in zip(table.origins, labels, table.X, strict=True)
     )
-    write_csv(path, _ALL_COLUMNS, rows)
+    write_csv(path, [*_ALL_COLUMNS, *(_STUDY + name for name in names)], rows)
 
 
 def write_copy_list(path: Path, table: Table) -> bool:
@@ -63,7 +68,7 @@ def is_copy_list(path: Path) -> bool:
 
 def is_side_file(path: Path) -> bool:
     """Each version's columns begin with the last one's. A column of the user's makes it theirs."""
-    header = read_header(path)
+    header = tuple(name for name in read_header(path) if not name.startswith(_STUDY))
     return len(header) >= len(_COLUMNS) and header == _ALL_COLUMNS[: len(header)]
 
 
@@ -105,6 +110,12 @@ def _origin(record: dict[str, str]) -> Origin:
         record.get("alike", ""),
         tuple(LeftOut(*copy) for copy in json.loads(record.get("left_out") or "[]")),
         record.get("merged_from", ""),
+        tuple(record.get("patients", "").split()),
+        {
+            name.removeprefix(_STUDY): text
+            for name, text in record.items()
+            if name.startswith(_STUDY)
+        },
     )
 
 

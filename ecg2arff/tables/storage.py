@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..csvfiles import read_records
 from ..errors import DataError, FormatError, OptionError
@@ -12,6 +13,7 @@ from ..files import StrPath, atomic_path, check_writable, free_path
 from ..ownership import check_replaceable
 from ..runtime.cache import digest
 from . import arff
+from .frames import as_table
 from .history import History
 from .sidefile import (
     is_copy_list,
@@ -22,6 +24,9 @@ from .sidefile import (
     write_side_file,
 )
 from .table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger(__name__)
 
@@ -140,9 +145,9 @@ def _read_with_origins(path: Path) -> Table:
     return replace(table, origins=read_side_file(side_file_path(path), table))
 
 
-def write_arff(table: Table, path: StrPath) -> list[Path]:
+def write_arff(table: "Table | pd.DataFrame", path: StrPath) -> list[Path]:
     """Write a table, with its side file and held-out rows if it has them. Return the files."""
-    path = Path(path)
+    table, path = as_table(table), Path(path)
     check_output(path, with_held_out=table.held_out is not None)
     leaves_stale_rows = table.held_out is None and has_held_out_rows(path)
     written = [path]

@@ -1,15 +1,20 @@
 """The Table: rows of features with their classes and where they came from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ..classes import Classes, ClassPlan
 from ..errors import DataError, OptionError, some
+from ..inputs.covariates import Covariate
 from ..recipe import Recipe
+from ..text import identifier
 from .history import History, Mark
 from .rows import Origin, Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 UNLABELLED = -1
 
@@ -26,12 +31,22 @@ class Attribute:
     date_format: str = ""
     weight: float = 1.0
 
+    @classmethod
+    def of(cls, covariate: Covariate) -> "Attribute":
+        return cls(covariate.name, "nominal" if covariate.labels else "numeric", covariate.labels)
+
+    def texts(self, values: np.ndarray) -> list[str]:
+        """Spell out its values, with nothing for a missing one."""
+        if self.labels:
+            return ["" if np.isnan(value) else self.labels[int(value)] for value in values]
+        return ["" if np.isnan(value) else identifier(str(value)) for value in values]
+
 
 @dataclass(frozen=True)
 class Provenance:
     """What `extract` was asked for, and the class plans applied then and since, in order.
 
-    `source_id` tells sources apart without storing a path.
+    `source_id` tells sources apart without storing a path. The `covariates` are attributes.
     """
 
     recipe: Recipe
@@ -39,6 +54,8 @@ class Provenance:
     source_id: str
     role: Role
     classes: tuple[ClassPlan, ...]
+    target: str = ""
+    covariates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,6 +124,19 @@ class Table:
         y = self.y
         counts = np.bincount(y[y != UNLABELLED], minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    @property
+    def groups(self) -> np.ndarray:
+        """A number for each row, equal for copies and for the rows of one patient."""
+        from .groups import with_groups, with_patients_named
+
+        return with_groups(with_patients_named(self, None)).origins.groups
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the features, then `group`, the study columns and the class, indexed by path."""
+        from .frames import to_frame
+
+        return to_frame(self)
 
     @property
     def from_synthetic_sheets(self) -> bool:

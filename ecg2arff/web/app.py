@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
@@ -19,7 +20,7 @@ from ..models.model import LoadedModel
 from ..models.serving import ServedModels
 from ..reports.predictions import DISCLAIMER
 from ..version import __version__
-from .guards import FIELD, Queue, check_caller, receive_upload
+from .guards import FIELD, Queue, Upload, check_caller, receive_upload
 from .limits import Limits
 from .schema import About, Health, Refusal, Report, Reports
 
@@ -52,6 +53,7 @@ _FORM = {
     "type": "object",
     "required": [FIELD],
     "properties": {FIELD: {"type": "string", "format": "binary"}},
+    "additionalProperties": {"type": "string", "description": "A covariate, by its name."},
 }
 _UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
 
@@ -62,6 +64,7 @@ def make_app(
     # One thread does all the reading: the nets use every core, and memory is that of one picture.
     reader, queue = ThreadPoolExecutor(1), Queue(limits.queue)
     served = reader.submit(_warmed, models, device).result()
+    covariates = sum(len(loaded.model.covariates) for loaded in models)
     # FastAPI's own documentation pages would fetch their scripts from elsewhere.
     app = FastAPI(
         title="ecg2arff", version=__version__, description=DISCLAIMER, docs_url=None, redoc_url=None
@@ -93,8 +96,8 @@ def make_app(
     async def predict(request: Request) -> Reports:
         """Return each model's report on one picture of an ECG sheet. The picture is not kept."""
         with queue.place():
-            name, data = await receive_upload(request, limits)
-            outcome = await asyncio.wrap_future(reader.submit(_reports, served, name, data, limits))
+            upload = await receive_upload(request, limits, covariates)
+            outcome = await asyncio.wrap_future(reader.submit(_reports, served, upload, limits))
         if isinstance(outcome, Reports):
             return outcome
         raise HTTPException(*outcome)
@@ -108,27 +111,26 @@ def _warmed(models: Sequence[LoadedModel], device: str) -> ServedModels:
     """Read a blank picture, so that a broken model shows now and the first user does not wait."""
     served, blank = ServedModels(models, device), io.BytesIO()
     Image.new("L", (640, 480), "white").save(blank, "PNG")
-    served.read(PictureFile(blank.getvalue()), "")
+    served.read(PictureFile(blank.getvalue()), "", {})
     return served
 
 
-def _reports(
-    served: ServedModels, name: str, data: bytes, limits: Limits
-) -> Reports | tuple[int, str]:
+def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | tuple[int, str]:
     """A refusal is returned, not raised: a traceback would keep the upload in memory."""
     try:
-        recording = RecordingFile(name, lambda: data).open()
+        recording = RecordingFile(upload.name, lambda: upload.data).open()
         recording.check(round(limits.megapixels * 1e6))
-        readings = served.read(recording, name)
+        readings = served.read(recording, upload.name, upload.fields)
     except TooManyPixelsError:
         return 413, f"The picture is over the limit of {limits.megapixels:g} megapixels."
     except ImageError as error:
         return 422, f"The file cannot be read ({error})."
     reports = list(map(Report.of, served.models, readings))
-    findings = [
-        (r.label, one.model.plans) for r, one in zip(reports, served.models, strict=True) if r.label
-    ]
-    return Reports(predictions=reports, models_disagree=not can_agree(findings))
+    findings = defaultdict(list)  # a yes to one question and a no to another can both be right
+    for report, loaded in zip(reports, served.models, strict=True):
+        if report.label:
+            findings[loaded.model.target].append((report.label, loaded.model.plans))
+    return Reports(predictions=reports, models_disagree=not all(map(can_agree, findings.values())))
 
 
 def _static(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:

@@ -5,6 +5,7 @@ import ipaddress
 import secrets
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
@@ -18,6 +19,12 @@ FIELD = "file"
 _FORM_OVERHEAD = 10_000  # bytes round the file
 _MAX_NAME = 255
 _HOW = f"send one picture as multipart/form-data, in the field '{FIELD}'"
+
+
+class Upload(NamedTuple):
+    name: str
+    data: bytes
+    fields: dict[str, str]
 
 
 def check_caller(request: Request, given: str | None, token: str | None) -> None:
@@ -59,8 +66,8 @@ class Queue:
             self.length -= 1
 
 
-async def receive_upload(request: Request, limits: Limits) -> tuple[str, bytes]:
-    """Return the file's name and content, which never touch the disk."""
+async def receive_upload(request: Request, limits: Limits, covariates: int) -> Upload:
+    """Nothing of it touches the disk."""
     most = int(limits.megabytes * 1e6)
     too_large = HTTPException(413, f"The upload is over the limit of {limits.megabytes:g} MB.")
     if int(request.headers.get("content-length", 0)) > most + _FORM_OVERHEAD:
@@ -75,7 +82,7 @@ async def receive_upload(request: Request, limits: Limits) -> tuple[str, bytes]:
                 raise too_large
             yield chunk
 
-    parser = MultiPartParser(request.headers, limited(), max_files=1, max_fields=8)
+    parser = MultiPartParser(request.headers, limited(), max_files=1, max_fields=8 + covariates)
     parser.spool_max_size = most + _FORM_OVERHEAD
     try:
         form = await asyncio.wait_for(parser.parse(), limits.upload_seconds)
@@ -89,4 +96,5 @@ async def receive_upload(request: Request, limits: Limits) -> tuple[str, bytes]:
     with files[0].file as content:
         if (files[0].size or 0) > most:
             raise too_large
-        return (files[0].filename or "")[:_MAX_NAME], content.read()
+        fields = {name: text[:_MAX_NAME] for name, text in form.items() if isinstance(text, str)}
+        return Upload((files[0].filename or "")[:_MAX_NAME], content.read(), fields)

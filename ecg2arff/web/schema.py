@@ -21,12 +21,19 @@ class Health(BaseModel):
     status: str = "ok"
 
 
+class Needed(BaseModel):
+    name: str = Field(description="Also that of its field in the form.")
+    values: list[str] = Field(description="Empty for a number.")
+    required: bool
+
+
 class About(BaseModel):
     name: str
     classes: list[str]
     class_names: dict[str, str] = Field(description="Each class in words.")
     confounded_classes: list[str] = Field(description="Their probabilities are of a paper format.")
     scores: dict[str, float] = Field(description="Strict scores, as fractions; empty if none.")
+    covariates: list[Needed] = Field(description="What it needs to know of the patient.")
     sentences: list[str]
 
     @classmethod
@@ -35,9 +42,15 @@ class About(BaseModel):
         return cls(
             name=loaded.name,
             classes=list(model.classes),
-            class_names={label: in_words(label, model.plans) for label in model.classes},
+            class_names={
+                label: in_words(label, model.plans, model.target) for label in model.classes
+            },
             confounded_classes=list(model.confounded_classes),
             scores=model.card.scores,
+            covariates=[
+                Needed(name=c.name, values=list(c.labels), required=c.usual is None)
+                for c in model.covariates
+            ],
             sentences=model_sentences(model),
         )
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from ecg2arff import Ecg2ArffError, evaluate, extract, finetune, read_arff, select, sweep_rf, train
-from ecg2arff.tables.groups import named_groups
+from ecg2arff.tables.groups import with_patients_named
 from ecg2arff.tables.rows import Rows
 from tests.builders import saved, text_file, write_sheets
 
@@ -114,14 +114,13 @@ def test_one_patient_however_the_name_was_typed_and_through_a_left_out_copy(copi
     names = ["José Díaz", "josé  díaz ", "José\u00a0Díaz", "Jose\u0301 Di\u0301az\u200b"]
     lines = [f"b/{number}.png,{name}" for number, name in enumerate(names)]
     lines += ["a/0.png,someone", "a/copy0.png,José Díaz", "a/copy1.png,Joan", "b/9.png,Joan"]
-    groups = named_groups(table, text_file("\n".join(["path,patient", *lines]), "g.csv"))
+    named = with_patients_named(table, text_file("\n".join(["path,patient", *lines]), "g.csv"))
     paths = {}
-    for origin, group in zip(table.origins, groups, strict=True):
+    for origin, group in zip(table.origins, named.origins.by_patient, strict=True):
         paths.setdefault(group, []).append(origin.path)
-    del paths[None]
-    assert sorted(paths.values()) == [
+    assert sorted(own for own in paths.values() if len(own) > 1) == [
         ["a/0.png", "b/0.png", "b/1.png", "b/2.png", "b/3.png"],
         ["a/1.png", "b/9.png"],
     ]
     with pytest.raises(Ecg2ArffError, match="columns patient and group, and each could hold"):
-        named_groups(table, text_file("path,patient,group\na/0.png,7,control\n", "g.csv"))
+        with_patients_named(table, text_file("path,patient,group\na/0.png,7,control\n", "g.csv"))

@@ -10,7 +10,7 @@ from ecg2arff.errors import DataError, OptionError
 from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
 from ecg2arff.evaluation.splitters import Split
-from ecg2arff.tables.groups import named_groups
+from ecg2arff.tables.groups import with_patients_named
 from ecg2arff.tables.rows import Origin
 from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, table_of, text_file
@@ -152,7 +152,7 @@ def test_a_groups_file_keeps_rows_together_when_classes_are_dropped(by_path):
 
 def test_numbers_as_a_spreadsheet_rewrites_them():
     groups = text_file("Row,Group\n1.0,007\n2E+00,7.0\n3,P1\n4,p1\n", "groups.csv")
-    assert named_groups(blobs((2, 2)), groups) == ["7", "7", "p1", "p1"]
+    assert with_patients_named(blobs((2, 2)), groups).groups.tolist() == [0, 0, 1, 1]
 
 
 def test_groups_by_path_need_the_side_file():

@@ -39,7 +39,7 @@ def test_its_features_are_those_of_extract_from_the_cache_or_live(trained, monke
     paths = [trained.new / origin.path for origin in table.origins][:6]
     predictions, live = predict(trained.model, paths), ServedModels([loaded])
     readings = [
-        live.read(PictureFile(path.read_bytes()), str(path))[0].prediction for path in paths
+        live.read(PictureFile(path.read_bytes()), str(path), {})[0].prediction for path in paths
     ]
     has_label = [one.label is not None for one in predictions]
     assert sum(has_label) >= 3
@@ -154,7 +154,7 @@ def test_the_region_with_a_planted_mark_weighs_most(trained):
     model = train(extract("sheets", "lenet"), classifier="logistic", **QUICK).model
     model.write(Path("model.safetensors"))
     (reading,) = ServedModels([load_model("model.safetensors")]).read(
-        PictureFile(encoded(marked(0), "JPEG", quality=90)), ""
+        PictureFile(encoded(marked(0), "JPEG", quality=90)), "", {}
     )
     assert reading.prediction.label == "marked"
     assert divmod(reading.regions.argmax(), 4) == (1, 3)
@@ -174,7 +174,7 @@ def test_each_lead_region_is_weighed_by_its_own_features(trained, seeded_weights
     planted = Linear(mean, np.ones(len(mean)), weights, np.zeros(2))
     replace(model, voters=(planted,)).write(Path("model.safetensors"))
     data = Path("sheets", table.origins[0].path).read_bytes()
-    (reading,) = ServedModels([load_model("model.safetensors")]).read(PictureFile(data), "")
+    (reading,) = ServedModels([load_model("model.safetensors")]).read(PictureFile(data), "", {})
     assert np.argwhere(reading.regions > 1e-6).tolist() == [[2, 1]]
 
 

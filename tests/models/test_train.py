@@ -3,7 +3,6 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
-import jpype
 import numpy as np
 import pytest
 from safetensors import safe_open
@@ -53,12 +52,8 @@ def test_weka_applies_its_model_to_a_like_file_as_we_do(trained, weka, classifie
     training.model.write(Path("ours.safetensors"))
     Path("theirs.model").write_bytes(training.weka_model)
     test = extract(trained.new, like="ours.safetensors" if "classes" in options else trained.arff)
-    rows = weka.load(write_arff(test, "test.arff")[0])
-    helper = jpype.JClass("weka.core.SerializationHelper")
-    theirs, header = helper.readAll(str(Path("theirs.model").absolute()))
-    assert header.equalHeaders(rows)
-    expected = [theirs.distributionForInstance(row) for row in rows]
-    np.testing.assert_allclose(training.model.probabilities(test.X), np.array(expected), atol=1e-4)
+    expected = weka.distributions("theirs.model", write_arff(test, "test.arff")[0])
+    np.testing.assert_allclose(training.model.probabilities(test.X), expected, atol=1e-4)
 
 
 def test_wekas_copy_follows_its_model_and_spares_other_files(trained, run, refused, monkeypatch):

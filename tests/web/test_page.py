@@ -109,3 +109,21 @@ def test_foreign_replies_silence_and_disagreement_are_explained(page, serving, s
     page.route("**/predict", lambda route: route.fulfill(json=answer | {"models_disagree": True}))
     choose(page, "sheet.jpg", scan)
     expect(page.locator("#verdict")).to_contain_text("The models disagree")
+
+
+def test_the_page_asks_for_covariates_and_forgets_them_for_the_next_sheet(serving, aged, scan):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        page = browser.new_page(viewport={"width": 360, "height": 740}, is_mobile=True)
+        page.goto(str(serving(model=aged).base_url))
+        page.get_by_label("<b>sex").select_option("F")
+        choose(page, "first.jpg", scan)
+        expect(page.locator("#status")).to_have_text("first.jpg: enter the patient's age.")
+        for age, answer in (("80", "MI: yes"), ("30", "MI: no")):
+            page.get_by_label("age").fill(age)
+            page.get_by_label("age").press("Tab")
+            expect(page.locator(".answer")).to_have_text([answer] * 2)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        choose(page, "second.jpg", scan)
+        expect(page.locator("#status")).to_contain_text("enter the patient's age and <b>sex")
+        expect(page.locator(".answer")).to_have_count(0)

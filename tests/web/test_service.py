@@ -141,3 +141,19 @@ def test_the_program_serves_on_loopback_and_stops_quietly(trained, scan):
         finally:
             server.kill()
         assert (server.returncode, len(server.stderr.readlines())) == (0, 1)
+
+
+def test_covariates_come_as_fields_of_the_form(serving, aged, scan):
+    client = serving(model=aged)
+    assert client.get("/models").json()[0]["covariates"] == [
+        {"name": "age", "values": [], "required": True},
+        {"name": "<b>sex", "values": ["F", "M"], "required": True},
+    ]
+    for age, status, label in (
+        ("80", "finding", "yes"),
+        ("30,5", "finding", "no"),
+        ("", "incomplete", None),
+    ):
+        answer = client.post("/predict", files={"file": scan}, data={"age": age, "<b>sex": "m"})
+        report = answer.json()["predictions"][0]
+        assert (report["status"], report["label"]) == (status, label)

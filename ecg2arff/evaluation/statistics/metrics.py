@@ -23,10 +23,18 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Each fold's true classes, and its (row, class) probabilities."""
+    """Each fold's true classes, and its (row, class) probabilities.
+
+    Folds as unequal as hospitals are `is_pooled`: each mean is then that of all their rows.
+    """
 
     truths: Sequence[np.ndarray]
     probabilities: Sequence[np.ndarray]
+    is_pooled: bool = False
+
+    @cached_property
+    def _pooled(self) -> "Scores":
+        return Scores([np.concatenate(self.truths)], [np.concatenate(self.probabilities)])
 
     @cached_property
     def confusions(self) -> np.ndarray:
@@ -63,6 +71,8 @@ class Scores:
     def estimate(self, metric: str) -> Estimate:
         """Summarise a metric: its mean over the folds, unless small folds would skew that."""
         mean, std = _estimate(self.by_fold[metric])
+        if self.is_pooled:
+            return Estimate(self._pooled.estimate(metric).mean, std)
         by_class = self.by_class.get("sensitivity" if metric == "balanced_accuracy" else metric)
         if by_class is not None:
             # Class by class first, or one that appears in few folds would hardly count.
@@ -74,7 +84,10 @@ class Scores:
 
     def class_estimate(self, metric: str, class_index: int) -> Estimate:
         """Summarise one of CLASS_METRICS for one class."""
-        return _estimate(self.by_class[metric][:, class_index])
+        mean, std = _estimate(self.by_class[metric][:, class_index])
+        return Estimate(
+            self._pooled.class_estimate(metric, class_index).mean if self.is_pooled else mean, std
+        )
 
 
 def class_figures(confusions: np.ndarray) -> dict[str, np.ndarray]:

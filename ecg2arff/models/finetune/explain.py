@@ -117,7 +117,7 @@ def explain(
 
 
 def _read(path: Path, page: int | None) -> Recording:
-    with open_images(path, page) as (files, _):
+    with open_images(path, page) as (files, *_):
         if len(files) > 1:
             raise DataError(f"{path} holds {len(files):,} images, and explain takes one")
         try:

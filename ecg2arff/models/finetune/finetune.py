@@ -17,7 +17,9 @@ from ...extraction.extracted import Extracted
 from ...extractors.catalogue import NetOptions, kind_of
 from ...extractors.nets.published import Net
 from ...files import StrPath, fingerprint
-from ...inputs.dataset import Dataset, DatasetOptions, open_dataset
+from ...inputs.dataset import Dataset, open_dataset
+from ...inputs.patients import NO_GROUPS, Groups, is_word
+from ...inputs.study_sheet import DatasetOptions, Labels
 from ...modelfiles.checkpoint import Checkpoint
 from ...runtime.cache import digest
 from ...runtime.run import Hardware, Progress, Run, duration, from_arguments, no_progress
@@ -49,10 +51,11 @@ def finetune(
     view: str | None = None,
     preprocess: str | Sequence[str] | None = None,
     weights: Mapping[str, StrPath] | None = None,
-    labels: StrPath | None = None,
+    labels: Labels = None,
+    target: str | None = None,
     classes: Classes = None,
     per_class: int | None = None,
-    groups: StrPath | None = None,
+    groups: Groups = None,
     folds: int | None = None,
     first_folds: int | None = None,
     holdout: float | None = None,
@@ -88,7 +91,7 @@ def finetune(
     ) as dataset:
         table, inputs = _read(dataset, base, settings.is_full, run)
     with blaming(dataset.name):
-        study = load_study(table, groups=groups)
+        study = load_study(table, groups=NO_GROUPS if is_word(groups, NO_GROUPS) else None)
         inputs = inputs[study.table.X[:, 0].astype(int)]
         return _tuned(base, study, inputs, settings, testing, run)
 

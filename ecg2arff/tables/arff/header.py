@@ -21,7 +21,7 @@ from .syntax import (
     tokenize,
 )
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD_PREFIX = "% ecg2arff: "
 
 
@@ -109,7 +109,7 @@ def _parse_record(text: str) -> tuple[str, Provenance | None]:
             return dtype, None
         plans = tuple(ClassPlan(**plan) for plan in made["classes"])
         made |= {"recipe": Recipe.from_record(made["recipe"]), "classes": plans}
-        return dtype, Provenance(**made)
+        return dtype, Provenance(**made | {"covariates": tuple(made.get("covariates", ()))})
     except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
         raise ArffSyntaxError("the ecg2arff comment is damaged; delete this line") from None
 

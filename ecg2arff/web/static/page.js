@@ -4,6 +4,8 @@
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const pickers = [byId("camera"), byId("file")];
+let chosen = null;
+let isAnswered = false;
 const NOTABLE = 0.005;
 const TIMEOUT_SECONDS = 150; // a little over the time that the server gives an upload
 
@@ -140,25 +142,56 @@ function showReports(answer) {
   );
 }
 
-async function send(picker) {
+function field({ name, values, required }) {
+  const input = document.createElement(values.length ? "select" : "input");
+  if (values.length) input.append(...["", ...values].map((value) => new Option(value, value)));
+  else input.inputMode = "decimal";
+  const label = element("label", required ? name : `${name}, if known`);
+  label.append(Object.assign(input, { name, required }));
+  return label;
+}
+
+function showFields(models) {
+  const needed = new Map();
+  for (const { name, values, required } of models.flatMap((model) => model.covariates)) {
+    const earlier = needed.get(name) ?? { values: [], required: false };
+    needed.set(name, { name, values: [...new Set([...earlier.values, ...values])], required: required || earlier.required });
+  }
+  byId("patient").replaceChildren(...[...needed.values()].map(field));
+  byId("patient").hidden = !needed.size;
+}
+
+function choose(picker) {
   const [file] = picker.files;
+  picker.value = "";
   if (!file) return;
-  const body = new FormData();
-  body.append("file", file);
-  // So that no report stands under another photo's name.
+  // The last patient's details must not pass for the next one's.
+  if (isAnswered) HTMLFormElement.prototype.reset.call(byId("patient"));
+  [chosen, isAnswered] = [file, false];
+  return send(file);
+}
+
+async function send(file) {
+  // So that no report stands under another photo's name, or under other details.
   ["verdict", "reports"].forEach((id) => byId(id).replaceChildren());
+  const lacking = [...document.querySelectorAll("#patient :invalid")].map((input) => input.name);
+  if (lacking.length) return showStatus(`${file.name}: enter the patient's ${lacking.join(" and ")}.`);
+  const body = new FormData(byId("patient"));
+  body.append("file", file);
+  const controls = [...pickers, ...document.querySelectorAll("#patient input, #patient select")];
   const request = new AbortController();
   Object.assign(byId("cancel"), { hidden: false, onclick: () => request.abort(new Error("Cancelled.")) });
-  pickers.forEach((one) => (one.disabled = true));
+  controls.forEach((one) => (one.disabled = true));
   showStatus(`Reading ${file.name}…`);
   try {
     showReports(await ask("predict", { method: "POST", body }, request));
+    isAnswered = true;
     showStatus(file.name);
   } catch (error) {
     showStatus(`${file.name}: ${error.message}`, true);
   } finally {
     byId("cancel").hidden = true;
-    pickers.forEach((one) => Object.assign(one, { disabled: false, value: "" }));
+    controls.forEach((one) => (one.disabled = false));
   }
 }
 
@@ -167,7 +200,7 @@ async function useToken(...spellings) {
     // A header cannot hold other characters, and no token has them.
     sessionStorage.setItem("token", token.replace(/[^!-~]/g, "?"));
     try {
-      await ask("models");
+      showFields(await ask("models"));
       return showStatus("");
     } catch (error) {
       showStatus(error.message, true);
@@ -186,7 +219,9 @@ function useLink() {
   return useToken(...new Set([unescaped, given]));
 }
 
-pickers.forEach((picker) => picker.addEventListener("change", () => send(picker)));
+pickers.forEach((picker) => picker.addEventListener("change", () => choose(picker)));
+byId("patient").addEventListener("change", () => chosen && send(chosen));
+byId("patient").addEventListener("submit", (event) => event.preventDefault());
 byId("unlock").addEventListener("submit", (event) => {
   event.preventDefault();
   useToken(byId("token").value.trim());

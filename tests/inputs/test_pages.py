@@ -9,7 +9,7 @@ from ecg2arff import extract
 from ecg2arff.errors import ImageError
 from ecg2arff.inputs.picture_files import PictureFile, load_image
 from tests.builders import encoded, picture, text_file
-from tests.images.test_trace import drawn_sheet
+from tests.inputs.test_trace import drawn_sheet
 
 
 def cover():

@@ -16,7 +16,7 @@ from ecg2arff import extract, predict, read_arff
 from ecg2arff.inputs import synthetic as drawing
 from ecg2arff.tables.copies import with_copies_marked
 from ecg2arff.tables.rows import Origin
-from tests.images.test_trace import PAPERS, drawn_sheet, read, signal
+from tests.inputs.test_trace import PAPERS, drawn_sheet, read, signal
 
 
 def marked(pictures, names=None):

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageOps
 from ecg2arff import predict
 from ecg2arff.inputs.picture_files import PictureFile
 from tests.builders import encoded
-from tests.images.test_trace import WHITE, drawing, drawn_sheet, read, signal
+from tests.inputs.test_trace import WHITE, drawing, drawn_sheet, read, signal
 
 
 def view(image):

@@ -79,7 +79,7 @@ def test_tuned_features_of_noise_are_scored_only_where_the_net_never_looked(weka
         extract(noise, like=path)
 
 
-def test_a_model_knows_the_groups_that_it_saw(run, refused):
+def test_a_model_knows_the_groups_that_it_saw(run, refused, monkeypatch):
     write_sheets("first", {"a": 4, "b": 4})
     later = write_sheets("later", {"a": 6, "b": 6})
     lines = "".join(f"{label}/{n}.png,P{label}{n}\n" for label in "ab" for n in range(6))
@@ -98,7 +98,7 @@ def test_a_model_knows_the_groups_that_it_saw(run, refused):
     )
     assert "--groups groups.csv" in run("finetune", "first", *options).stdout
     model = "models/first-lenet-trace-head.safetensors"
-    assert "give --groups here too" in refused("extract", later, "--net", model)
+    assert "name them here too" in refused("extract", later, "--net", model)
     unseen = extract(later, model, groups=groups).held_out
     assert [origin.path for origin in unseen.origins] == [
         "a/4.png",
@@ -106,9 +106,8 @@ def test_a_model_knows_the_groups_that_it_saw(run, refused):
         "b/4.png",
         "b/5.png",
     ]
-    assert "give them to the sweep" in refused(
-        "extract", later, "--net", "lenet", "--groups", groups
-    )
+    monkeypatch.setenv("ECG2ARFF_CONFIG", "another-machine")
+    assert "by another key" in refused("extract", later, "--net", model, "--groups", groups)
 
 
 def test_a_model_knows_its_sheets_in_other_bytes(drawn):

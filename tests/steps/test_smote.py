@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from imblearn.over_sampling import SMOTE
+from imblearn.over_sampling import SMOTE, SMOTENC
 from imblearn.pipeline import make_pipeline
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
@@ -21,6 +21,15 @@ def test_on_plain_data_it_is_imbalanced_learns_smote(features, dtype, has_ties):
     theirs = SMOTE(k_neighbors=3, random_state=4).fit_resample(table.X, table.y)
     for mine, expected in zip(ours, theirs, strict=True):
         np.testing.assert_array_equal(mine, expected)
+
+
+def test_with_a_nominal_column_it_is_imbalanced_learns_smote_nc():
+    table = blobs(dtype=np.float64)
+    table.X[:, 2] = np.random.default_rng(0).integers(0, 2, len(table))  # three voters cannot tie
+    ours = Balancer(3, [2], random_state=4).fit_resample(table.X, table.y)
+    theirs = SMOTENC([2], k_neighbors=3, random_state=4).fit_resample(table.X, table.y)
+    for mine, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(mine, expected)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from ecg2arff import extract
 from ecg2arff.errors import OptionError
 from ecg2arff.extractors.rhythm import NAMES, rhythm_measures
 from ecg2arff.inputs.synthetic import SAMPLE_RATE, draw_sheet
-from tests.images.test_trace import PAPERS, read, signal
+from tests.inputs.test_trace import PAPERS, read, signal
 
 
 def beating(times):

@@ -10,15 +10,20 @@ from hypothesis import strategies as st
 from ecg2arff import ClassPlan, extract
 from ecg2arff.classes import KHAN_CLASSES
 from ecg2arff.errors import DataError, Ecg2ArffError, ImageError
-from ecg2arff.inputs.labels import labels_from_folders, labels_from_spreadsheet
+from ecg2arff.inputs.labels import labels_from_folders
 from ecg2arff.inputs.listing import open_images
+from ecg2arff.inputs.study_sheet import DatasetOptions, StudySheet
 from tests.builders import text_file, write_picture, write_sheets
 
 
 def labelled(source):
-    with open_images(Path(source)) as (files, _):
+    with open_images(Path(source)) as (files, *_):
         paths = [file.path for file in files]
     return dict(zip(paths, labels_from_folders(paths, Path(source)), strict=True))
+
+
+def labels_from_spreadsheet(paths, file, named=(), target=None):
+    return StudySheet.read(DatasetOptions(file, target), paths, []).labels(named)
 
 
 def folder_with(*paths):
@@ -76,7 +81,7 @@ def test_links_are_followed_but_not_in_circles():
     (source / "b").symlink_to(write_picture("elsewhere/2.png").parent.absolute())
     (source / "a/loop").symlink_to(source.absolute())
     (source / "a/gone.png").symlink_to("nowhere")
-    with open_images(source) as (files, _):
+    with open_images(source) as (files, *_):
         assert [file.path for file in files] == ["a/1.png", "a/gone.png", "b/2.png"]
         with pytest.raises(ImageError, match="no such file"):
             files[1].read()
