@@ -28,15 +28,15 @@ _LISTED_COPIES = 5
     multiple=True,
     metavar="NAME",
     callback=lambda context, option, texts: options.listed(texts),
-    help="vgg16, leads, biconet, lenet, resnet18, resnet50, any timm name, or a model file from "
-    "finetune. A+B joins two in one file. May be repeated.  [default: vgg16]",
+    help="vgg16, clinical, leads, biconet, lenet, resnet50, any timm name, or a model file "
+    "from finetune. A+B joins two in one file. May be repeated.  [default: vgg16]",
 )
 @image_options.view
 @click.option(
     "--preview",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Also save each sheet as the net sees it.",
+    help="Also save each sheet as the net sees it, or its median beats for clinical.",
 )
 @click.option(
     "--layer",
@@ -91,7 +91,7 @@ _LISTED_COPIES = 5
 def extract(
     images: Path | None, nets: tuple[str, ...], as_json: bool, output: str | None, **settings: Any
 ) -> None:
-    """Turn ECG sheets into an ARFF file of deep features.
+    """Turn ECG sheets or signal files into an ARFF file of features.
 
     IMAGES is a folder with one subfolder a class, a zip of one, or a flat folder. Without it,
     ./data is read, or else synthetic sheets are drawn.
@@ -143,7 +143,8 @@ def summarise(table: "Table", arff: Path) -> str:
     counts = [f"{label} {rows:,}" for label, rows in table.class_counts.items() if rows]
     if unlabelled := table.labels.count(None):
         counts.append(f"? {unlabelled:,}")
-    sheets = count(len(table), "synthetic sheet" if table.from_synthetic_sheets else "sheet")
+    kind = "recording" if any(o.facts and o.facts.is_signal for o in table.origins) else "sheet"
+    sheets = count(len(table), f"synthetic {kind}" if table.from_synthetic_sheets else kind)
     line = f"{arff.name}: {sheets} x {len(table.attributes):,} features ({', '.join(counts)})"
     if table.held_out is not None:
         line += f", and {len(table.held_out):,} that the net never saw in its .test.arff"

@@ -16,12 +16,14 @@ from ecg2arff.version import __version__
 from .audit import audit
 from .console import TYPED_ARGUMENTS, RemarkHandler, printable, remark
 from .demo import demo
+from .digitize import digitize
 from .evaluate import evaluate
 from .explain import explain
 from .explorer import explorer
 from .extract import extract
 from .finetune import finetune
 from .predict import predict
+from .render import render
 from .reproduce import reproduce
 from .select_features import select
 from .serve import serve
@@ -65,7 +67,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="ecg2arff")
 def cli() -> None:
-    """ECG sheets to deep features, ARFF files and Random Forest sweeps.
+    """ECG sheets and signals to features, ARFF files and Random Forest sweeps.
 
     Research software, not a medical device.
     """
@@ -78,6 +80,8 @@ for command in (
     demo,
     audit,
     extract,
+    digitize,
+    render,
     explorer,
     split,
     sweep_rf,

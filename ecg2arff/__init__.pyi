@@ -12,8 +12,11 @@ from .evaluation.sweep import sweep_rf as sweep_rf
 from .evaluation.table_steps import select as select
 from .evaluation.table_steps import smote as smote
 from .evaluation.table_steps import split as split
+from .extraction.digitize import DigitizedSheet as DigitizedSheet
+from .extraction.digitize import digitize as digitize
 from .extraction.extract import extract as extract
 from .extraction.extract import extract_nets as extract_nets
+from .extraction.render import render as render
 from .extraction.transformer import FeatureExtractor as FeatureExtractor
 from .inputs.synthetic import draw_synthetic_sheets as draw_synthetic_sheets
 from .models.answers import Prediction as Prediction

@@ -28,14 +28,18 @@ class TooManyPixelsError(ImageError):
     """An image is too large to be decoded."""
 
 
+class NotDigitisedError(ImageError):
+    """A picture was decoded, but gives no signal."""
+
+
 class UnreadableImagesError(Ecg2ArffError):
     """Some images of a source cannot be decoded. `reasons` maps each path to its cause."""
 
-    def __init__(self, reasons: Mapping[str, str]) -> None:
-        self.reasons = dict(reasons)
+    def __init__(self, reasons: Mapping[str, object]) -> None:
+        self.reasons = {path: str(reason) for path, reason in reasons.items()}
         listing = "; ".join(f"{path} ({reason})" for path, reason in self.reasons.items())
         super().__init__(
-            f"cannot read {count(len(reasons), 'image')}: {listing}. "
+            f"cannot read {count(len(reasons), 'file')}: {listing}. "
             "Replace them, or leave them out with --skip-bad."
         )
 

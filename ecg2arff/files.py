@@ -69,6 +69,11 @@ def check_writable(folder: Path) -> None:
         raise PermissionError(0, "cannot be written to", str(existing))
 
 
+def path_inside(folder: Path, path: str) -> Path:
+    """A zip's member may be named so as to lead out of the folder."""
+    return folder.joinpath(*("_" if p == ".." else p.replace(":", "_") for p in path.split("/")))
+
+
 def numbered_paths(folder: Path, stem: str, suffix: str = "") -> Iterator[Path]:
     """Yield stem, stem-2, stem-3..., spelled so that any disk takes them."""
     stem = re.sub(r"[^\w.+-]+", "_", stem).strip("._-")[:120]

@@ -13,9 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import OptionError
-from .files import check_writable, file_digest, named_in_errors, numbered_paths, write_json
+from .files import (
+    OUTPUT_FOLDER,
+    check_writable,
+    file_digest,
+    named_in_errors,
+    numbered_paths,
+    write_json,
+)
 
-PREVIEWS = "previews"
+PREVIEWS, DRAWN, DIGITISED = "previews", "render", "digitize"
 HEATMAP_MARK, _REPORT_MARK = "ecg2arff explain", "<footer>Made by ecg2arff."
 _SELECTION_PLOT = re.compile(r"\.(convergence|ranking)\.(png|pdf)$")
 _LIST_FORMAT = 1
@@ -34,6 +41,13 @@ def check_replaceable(
             f"this would overwrite {path}, which this command did not write or which was changed "
             "since; choose another output, or move that file"
         )
+
+
+def check_outside(folder: Path, source: Path, option: str) -> None:
+    check_writable(folder)
+    place, source = folder.resolve(), source.resolve()
+    if place.is_relative_to(source) and OUTPUT_FOLDER.name not in place.relative_to(source).parts:
+        raise OptionError(f"{option} must lie outside the images, or its files would join them")
 
 
 def _is_among(path: Path, others: Iterable[Path]) -> bool:
@@ -130,14 +144,23 @@ def outputs_in(folder: Path, with_previews: bool) -> set[Path]:
     listed = {
         folder / name
         for path in folder.glob(_LIST_NAME.format("*"))
-        if with_previews or path.name != _LIST_NAME.format(PREVIEWS)
         for name in _read_list(path)[1]
+        if not _is_a_recording(name, path.name, with_previews)
     }
     # Those of 0.2.0 are in no list.
     listed.update(path for path in folder.iterdir() if _SELECTION_PLOT.search(path.name))
     if _contains(folder / "report.html", _REPORT_MARK):
         listed |= {folder / "plots", folder / "tables"}
     return listed | {p for p in folder.glob("*.png") if _contains(p, HEATMAP_MARK, within=200)}
+
+
+def _is_a_recording(name: str, list_name: str, with_previews: bool) -> bool:
+    """Of a digitised sheet's files, the WFDB record is."""
+    if list_name == _LIST_NAME.format(DIGITISED):
+        return name.endswith((".hea", ".dat"))
+    if list_name == _LIST_NAME.format(PREVIEWS):
+        return not with_previews
+    return list_name == _LIST_NAME.format(DRAWN)
 
 
 def _contains(path: Path, mark: str, within: int = -1) -> bool:

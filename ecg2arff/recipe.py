@@ -1,4 +1,4 @@
-"""How an image becomes a row."""
+"""How a recording becomes a row."""
 
 from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from .files import file_digest, fingerprint
 
+CLINICAL = "clinical"
 TUNED = "_tuned"  # ends the name of a net from finetune
 
 

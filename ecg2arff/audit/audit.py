@@ -75,7 +75,7 @@ class Audit:
 
     @property
     def gridless(self) -> list[str]:
-        return [o.path for o in self.origins if o.facts and not o.facts.has_grid]
+        return [o.path for o in self.origins if o.facts and o.facts.lacks_grid]
 
 
 def audit_sheets(

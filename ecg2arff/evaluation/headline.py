@@ -66,9 +66,9 @@ class Contest:
 
     def without_confounds(self, shortcuts: Shortcuts | None) -> "Contest | None":
         """Keep the answers for the other sheets, among the other classes, if two are left."""
-        if shortcuts is None or not (shortcuts.confounded or shortcuts.formats):
+        if shortcuts is None or not (shortcuts.confounded or shortcuts.telltale_images):
             return None
-        is_clear = np.array([o.sha256 not in shortcuts.images_in_formats for o in self.origins])
+        is_clear = np.array([o.sha256 not in shortcuts.telltale_images for o in self.origins])
         truths = self.rivals[0].truths
         dropped = [shortcuts.classes.index(label) for label in shortcuts.confounded]
         kept = [

@@ -33,13 +33,14 @@ ALL = "all"
 SOURCES = {
     "file": "File properties",
     "margins": "The page outside the grid",
-    "paper": "Paper and grid",
+    "paper": "Paper, grid and layout",
     ALL: "All three",
 }
 
 # A format gives a label away if this share of its sheets have it, and other labels are this many
 # times rarer in it than in the whole dataset.
 _TELLTALE_SHARE, _TELLTALE_GAIN = 0.95, 4
+_ABSENT_SHARE = 0.1  # of the sheets that a layout would have of a class by chance
 _TREES = 100
 _SLOW_CELLS = 500_000
 # Features a split: more than is usual, so that one printed word among many pixels is found.
@@ -74,6 +75,15 @@ class ConfoundedFormat:
 
 
 @dataclass(frozen=True, eq=False)
+class LopsidedLayout:
+    """Sheets with so many `rows` of traces, among which the `absent` classes hardly occur."""
+
+    rows: int
+    absent: tuple[str, ...]
+    images: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
 class Shortcuts:
     """Forests on each of SOURCES, cross-validated over all real sheets.
 
@@ -83,10 +93,15 @@ class Shortcuts:
     classes: tuple[str, ...]
     baselines: dict[str, Baseline]
     formats: tuple[ConfoundedFormat, ...] = ()
+    layouts: tuple[LopsidedLayout, ...] = ()
 
     @cached_property
     def images_in_formats(self) -> frozenset[str]:
         return frozenset().union(*(one.images for one in self.formats))
+
+    @cached_property
+    def telltale_images(self) -> frozenset[str]:
+        return self.images_in_formats.union(*(one.images for one in self.layouts))
 
     def telltales(self, training_rows: Sequence[Origin]) -> TelltaleFormats:
         """Return what a model needs to know `formats` again."""
@@ -147,7 +162,41 @@ def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
     found = Shortcuts(classes, baselines)
     labels = np.array(classes, object)[y]
     formats = _confounded_formats([origins[row] for row in order], facts, labels, distinct)
-    return replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
+    found = replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
+    is_clear = ~np.isin(labels, found.confounded)
+    layouts = _lopsided_layouts(
+        [origins[row] for row in order], labels, distinct[is_clear[distinct]]
+    )
+    return replace(found, layouts=tuple(layouts))
+
+
+def _lopsided_layouts(
+    origins: Sequence[Origin], labels: np.ndarray, counted: np.ndarray
+) -> Iterator[LopsidedLayout]:
+    """Test each layout but the commonest, on the `counted` rows, by Fisher's exact test."""
+    rows = np.array([origin.facts.trace_rows if origin.facts else 0 for origin in origins])
+    others = [
+        layout
+        for layout, size in Counter(rows[counted].tolist()).most_common()[1:]
+        if layout and size >= FOLDS
+    ]
+    sizes = Counter(labels[counted])
+    for layout in sorted(others):
+        within = Counter(labels[counted][rows[counted] == layout])
+        absent = tuple(
+            label
+            for label, size in sorted(sizes.items())
+            if within[label] <= _ABSENT_SHARE * size * within.total() / len(counted)
+            and hypergeom.cdf(within[label], len(counted), size, within.total())
+            * len(others)
+            * len(sizes)
+            < SIGNIFICANCE
+        )
+        if absent:
+            images = frozenset(
+                o.sha256 for o, own in zip(origins, rows, strict=True) if own == layout
+            )
+            yield LopsidedLayout(layout, absent, images)
 
 
 def scores_without_trace(table: Table, splits: list[Split], seed: int, run: Run) -> Scores | None:
@@ -218,10 +267,11 @@ def _p_of_purity(labels: np.ndarray, is_in: np.ndarray, is_distinct: np.ndarray)
 def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
     inputs = {
         "file": np.array(
-            [(*one.file, one.quarter_turns, one.is_negative) for one in facts], np.float32
+            [(*one.file, one.quarter_turns, one.is_negative, *one.signal) for one in facts],
+            np.float32,
         ),
         "margins": np.array([np.frombuffer(one.margins, np.uint8) for one in facts], np.float32),
-        "paper": np.array([one.paper for one in facts], np.float32),
+        "paper": np.array([(*one.paper, one.trace_rows) for one in facts], np.float32),
     }
     inputs = {source: X[:, np.ptp(X, axis=0) > 0] for source, X in inputs.items()}
     # Repeated, or a tree would hardly ever meet these few columns among the margins' pixels.

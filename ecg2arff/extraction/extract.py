@@ -4,20 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PIL import Image
-
 from ..classes import Classes, plans_of
-from ..errors import OptionError, WeightsError
+from ..errors import WeightsError
 from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Direct, distinct_sources
 from ..extractors.fusion import Fusion
 from ..extractors.nets.published import DEFAULT_NET
-from ..files import StrPath, atomic_path, check_writable, fingerprint
+from ..files import StrPath, atomic_path, fingerprint, path_inside
 from ..inputs.dataset import open_dataset
 from ..inputs.listing import Images
 from ..inputs.patients import Groups
 from ..inputs.study_sheet import DatasetOptions, Labels
-from ..ownership import PREVIEWS, OutputFolder
+from ..ownership import PREVIEWS, OutputFolder, check_outside
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.table import Table
 from ..text import Names
@@ -118,7 +116,7 @@ def extract_nets(
     ):
         check_patients([model for one in extractors for model in one.learned], dataset)
         if preview:
-            _check_preview_folder(Path(preview), dataset.path)
+            check_outside(Path(preview), dataset.path, "--preview")
         if training:
             training.check_labels(dataset.labels)
         if keep_copies:
@@ -139,19 +137,12 @@ def extract_nets(
     return tables
 
 
-def _check_preview_folder(folder: Path, images: Path) -> None:
-    check_writable(folder)
-    if folder.resolve().is_relative_to(images.resolve()):
-        raise OptionError("--preview must lie outside the images, or its pictures would join them")
-
-
 def _save_previews(extracted: Extracted, sources: Sequence[Direct], folder: Path) -> None:
     """Save each input under its image's path, with .png added."""
     with OutputFolder(folder, PREVIEWS).filling(keep_earlier=True) as scratch:
         for position, source in enumerate(sources, start=1):
             own = scratch / f"{position}-{source.recipe.net}" if len(sources) > 1 else scratch
-            inputs = extracted.measured.inputs(source, extracted.origins, "Saving previews")
-            for origin, prepared in zip(extracted.origins, inputs, strict=True):
-                parts = ("_" if p == ".." else p.replace(":", "_") for p in origin.path.split("/"))
-                with atomic_path(Path(f"{own.joinpath(*parts)}.png")) as file:
-                    Image.fromarray(prepared).save(file, "PNG")
+            pictures = extracted.measured.previews(source, extracted.origins)
+            for origin, picture in zip(extracted.origins, pictures, strict=True):
+                with atomic_path(Path(f"{path_inside(own, origin.path)}.png")) as file:
+                    picture.save(file, "PNG", compress_level=3)

@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from ..errors import DataError, OptionError, count, some
+from ..errors import DataError, ImageError, OptionError, count, some
 from ..extractors.extractor import Columns, Direct, Extractor, distinct_sources
 from ..inputs.dataset import Dataset
 from ..inputs.patients import BY_FILE, NO_GROUPS, is_word
 from ..inputs.sheets.views import TRACE
+from ..inputs.signals.signal import LEADS, SECONDS
 from ..recipe import Recipe
 from ..runtime.run import Run
 from ..tables.copies import distinct_rows, sets_of_copies, with_copies_marked
@@ -41,7 +42,8 @@ class Extracted:
         run: Run,
         only_prepared: Sequence[Direct] = (),
     ) -> Self:
-        measured = measure(dataset.files, extractors, run, dataset.options.skip_bad, only_prepared)
+        skipping = ImageError if dataset.options.skip_bad else ()
+        measured = measure(dataset.files, extractors, run, skipping, only_prepared)
         read = {row: origin for row, origin in enumerate(measured.origins) if origin}
         if not read:
             raise DataError(
@@ -49,7 +51,9 @@ class Extracted:
             )
         origins = with_copies_marked([_described(o, dataset, row) for row, o in read.items()])
         _remark_on_labels(origins, [dataset.labels[row] for row in read])
-        if any(one.recipe.view == TRACE for one in distinct_sources([*extractors, *only_prepared])):
+        remark_on_signals(origins)
+        sources = distinct_sources([*extractors, *only_prepared])
+        if any(one.recipe.view == TRACE and not one.READS_SIGNAL for one in sources):
             _remark_on_views(origins)
         return cls(dataset, measured, origins, np.array(list(read)))
 
@@ -65,6 +69,8 @@ class Extracted:
     def table(self, extractor: Extractor, is_test: bool = False) -> Table:
         columns = self.measured.columns(extractor, self.origins)
         table = self._table(extractor.recipe, columns, is_test)
+        if any(source.READS_SIGNAL for source in extractor.sources):
+            _remark_on_gaps(self.origins, columns)
         # Before the covariates, by which equal pictures would differ.
         table = with_groups(table) if self.origins.have_patients else table
         if not (covariates := self.dataset.covariates):
@@ -120,12 +126,44 @@ def _remark_on_labels(origins: Sequence[Origin], labels: list[str | None]) -> No
     if len(unlabelled) == len(labels):
         logger.info("No folder and no sheet gives a label, so every class is ?")
     elif unlabelled:
-        images = count(len(unlabelled), "image")
+        images = count(len(unlabelled), "file")
         logger.warning("No label for %s, whose class is ?: %s", images, some(unlabelled, 3))
     for copies in sets_of_copies(origins, labels):
         if copies.has_conflict:
             paths = sorted(copies.path_of_label.values())
             logger.warning("One recording has several labels: %s", some(paths))
+
+
+def remark_on_signals(origins: Sequence[Origin]) -> None:
+    known = [(o.path, o.facts.signal) for o in origins if o.facts and o.facts.is_signal]
+    for what, paths in (
+        (
+            f"Only the first {SECONDS} s are read of",
+            [p for p, s in known if s.length_ms > 1000 * SECONDS + 100],
+        ),
+        (
+            f"Under {SECONDS} s long are",
+            [p for p, s in known if s.length_ms < 1000 * SECONDS - 100],
+        ),
+        ("Leads are missing or flat in", [p for p, s in known if s.leads < len(LEADS)]),
+    ):
+        if paths:
+            logger.info("%s %s (%s)", what, count(len(paths), "signal file"), some(paths, 3))
+
+
+def _remark_on_gaps(origins: Sequence[Origin], columns: Columns) -> None:
+    gaps = np.isnan(columns.X[:, [columns.names.index(f"{lead}_r_mv") for lead in LEADS]])
+    for what, rows in (
+        ("Some leads are", gaps.any(axis=1) & ~gaps.all(axis=1)),
+        ("All leads are", gaps.all(axis=1)),
+    ):
+        if paths := [origins[row].path for row in np.flatnonzero(rows).tolist()]:
+            logger.warning(
+                "%s missing or doubtful, and so ?, in %s: %s",
+                what,
+                count(len(paths), "ECG"),
+                some(paths, 3),
+            )
 
 
 def _remark_on_views(origins: Sequence[Origin]) -> None:
@@ -136,7 +174,7 @@ def _remark_on_views(origins: Sequence[Origin]) -> None:
     ):
         if paths:
             logger.info("%s: %s (%s)", what, count(len(paths), "sheet"), some(paths, 3))
-    gridless = [origin for origin in origins if origin.facts and not origin.facts.has_grid]
+    gridless = [origin for origin in origins if origin.facts and origin.facts.lacks_grid]
     for has_traces, outcome in (
         (True, "the view is cut to the traces"),
         (False, "there are no traces either, so the net sees the whole picture"),

@@ -7,9 +7,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from ..extractors.extractor import (
     Columns,
@@ -24,7 +26,7 @@ from ..runtime.run import AUTO, Hardware, Run
 from ..runtime.workers import Workers
 from ..tables.rows import Origin
 from .cache import cached_rows, feature_cache
-from .reader import Reader
+from .reader import Reader, Skipping
 
 logger = logging.getLogger(__name__)
 
@@ -51,12 +53,16 @@ class Measured:
         found = self.reader.inputs(source, [origin.sha256 for origin in origins], task)
         return (prepared for _, (_, prepared) in zip(origins, found, strict=True))
 
+    def previews(self, source: Direct, origins: Sequence[Origin]) -> Iterator[Image.Image]:
+        inputs = zip(origins, self.inputs(source, origins, "Saving previews"), strict=True)
+        return (source.preview(one, partial(self.reader.opened, o.sha256)) for o, one in inputs)
+
 
 def measure(
     files: Sequence[RecordingFile],
     extractors: Sequence[Extractor],
     run: Run,
-    skip_bad: bool = False,
+    skipping: Skipping = (),
     only_prepared: Sequence[Direct] = (),
 ) -> Measured:
     """Decode each file once, and cache its facts and every source's row.
@@ -65,7 +71,7 @@ def measure(
     if they are complete, so that a cached run need not import torch.
     """
     sources = distinct_sources(extractors)
-    reader = Reader(files, [*sources, *only_prepared], skip_bad, run)
+    reader = Reader(files, [*sources, *only_prepared], skipping, run)
 
     def missing_rows(hardware: Hardware) -> dict[Direct, list[str]]:
         caches = {source: feature_cache(source, hardware) for source in sources}
@@ -96,14 +102,16 @@ def _chosen(hardware: Hardware) -> Hardware:
 
 
 def _fill(reader: Reader, pending: dict[Direct, list[str]], run: Run) -> None:
-    if run.cluster:
-        reader.decode_on_workers({sha256 for missing in pending.values() for sha256 in missing})
-    elif len(pending) > 1:
+    if not run.cluster and len(pending) > 1:
         check_weights(pending)
+    # Measuring holds Python's lock, so threads would only take turns.
+    if run.cluster or any(source.READS_SIGNAL for source in pending):
+        reader.decode_on_workers({sha256 for missing in pending.values() for sha256 in missing})
     for source, missing in pending.items():
         if reader.is_doomed:
             return
-        cache = feature_cache(source, run.hardware)
+        cache, readable = feature_cache(source, run.hardware), set(reader.digests)
+        missing = [sha256 for sha256 in missing if sha256 in readable]
         for digests, rows in (_on_cluster if run.cluster else _here)(reader, source, missing, run):
             for sha256, row in zip(digests, rows.astype(np.float32), strict=True):
                 cache.put(sha256, row)
@@ -111,7 +119,8 @@ def _fill(reader: Reader, pending: dict[Direct, list[str]], run: Run) -> None:
 
 def _here(reader: Reader, source: Direct, digests: list[str], run: Run) -> Iterator[_Batch]:
     device = run.hardware.device if source.USES_DEVICE else "cpu"
-    logger.info("Loading %s on %s", source.recipe.weights, device)
+    if source.USES_DEVICE:
+        logger.info("Loading %s on %s", source.recipe.weights, device)
     with source.using_cores(run.jobs):
         loaded = source.loaded(run.hardware)
         # A GPU gets its next batch before it is asked for the last one's rows.

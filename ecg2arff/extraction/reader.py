@@ -23,7 +23,10 @@ logger = logging.getLogger(__name__)
 
 # Each decoder holds a full-size picture.
 _MAX_DECODERS = 16
+_FEW = 24  # are read before a worker would have started
 
+Skipping = type[ImageError] | tuple[()]
+"""The errors for which a file is left out. Any other fails the run."""
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -46,7 +49,7 @@ def or_its_error(
     try:
         return item if isinstance(item, ImageError) else function(item)
     except ImageError as error:
-        return ImageError(str(error))  # without the traceback, which holds the picture
+        return type(error)(str(error))  # without the traceback, which holds the picture
 
 
 def ahead(
@@ -79,9 +82,13 @@ class Reader:
     """One decoding of an image fills its facts and its inputs for all of `sources`."""
 
     def __init__(
-        self, files: Sequence[RecordingFile], sources: Sequence[Direct], skip_bad: bool, run: Run
+        self,
+        files: Sequence[RecordingFile],
+        sources: Sequence[Direct],
+        skipping: Skipping,
+        run: Run,
     ) -> None:
-        self._files, self._skip_bad, self._run = files, skip_bad, run
+        self._files, self._skipping, self._run = files, skipping, run
         self._sources = list({source.input_key: source for source in sources}.values())
         self._inputs = {source.input_key: input_cache(source) for source in self._sources}
         self._facts, self._threads = FactsCache(), min(run.cores, _MAX_DECODERS)
@@ -94,8 +101,8 @@ class Reader:
             for sha256, file in zip(self._surveyed, files, strict=True)
             if isinstance(sha256, str)
         }
-        self._damage: dict[str, str] = {}
-        self._failed_survey = not all(isinstance(outcome, str) for outcome in self._surveyed)
+        self._damage: dict[str, ImageError] = {}
+        self._faults = [outcome for outcome in self._surveyed if not isinstance(outcome, str)]
 
     @property
     def digests(self) -> list[str]:
@@ -105,7 +112,9 @@ class Reader:
     @property
     def is_doomed(self) -> bool:
         """Whether the run will fail, so that only naming every bad image is left to do."""
-        return (self._failed_survey or bool(self._damage)) and not self._skip_bad
+        return not all(
+            isinstance(e, self._skipping) for e in (*self._faults, *self._damage.values())
+        )
 
     def inputs(
         self,
@@ -133,24 +142,27 @@ class Reader:
         ]
         tasks = ahead(self._opened, digests, self._threads, self._threads)
         function = partial(or_its_error, partial(decode, self._sources))
-        with Workers(function, len(digests), self._run) as workers:
+        count = min(self._threads, len(digests) // _FEW + 1) if digests else 0
+        with Workers(function, count, self._run) as workers:
             for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
                 if isinstance(outcome, ImageError):
-                    self._damage[digests[index]] = str(outcome)
+                    self._damage[digests[index]] = outcome
                 else:
                     self._keep(digests[index], outcome)
-                self._run.progress("Reading sheets", done, len(digests))
+                self._run.progress("Reading ECGs", done, len(digests))
 
     def finish(self) -> list[Origin | None]:
         """Return each file's origin, or None if it is skipped. Raise if none may be."""
         facts = {sha256: self._facts.get(sha256) for sha256 in self.digests}
         unread = [sha256 for sha256, known in facts.items() if known is None]
-        for sha256, _ in self._each(self._decode, unread, "Reading sheets", self._threads):
+        for sha256, _ in self._each(self._decode, unread, "Reading ECGs", self._threads):
             facts[sha256] = self._facts.get(sha256)
         skipped = self.skipped
-        if skipped and not self._skip_bad:
-            raise UnreadableImagesError(skipped)
-        for path, reason in skipped.items():
+        if self.is_doomed:
+            raise UnreadableImagesError(
+                {p: e for p, e in skipped.items() if not isinstance(e, self._skipping)}
+            )
+        for path, reason in skipped.items() if self._skipping is ImageError else ():
             logger.warning("Skipped %s (%s)", path, reason)
         return [
             Origin(file.path, outcome, facts=facts[outcome])
@@ -160,10 +172,10 @@ class Reader:
         ]
 
     @property
-    def skipped(self) -> dict[str, str]:
+    def skipped(self) -> dict[str, ImageError]:
         """Why each unreadable image is so, by path."""
         return {
-            file.path: self._damage.get(str(outcome), str(outcome))
+            file.path: self._damage[outcome] if isinstance(outcome, str) else outcome
             for file, outcome in zip(self._files, self._surveyed, strict=True)
             if not isinstance(outcome, str) or outcome in self._damage
         }
@@ -177,11 +189,14 @@ class Reader:
     def _decode(self, sha256: str) -> dict[str, np.ndarray]:
         return self._keep(sha256, decode(self._sources, self._opened(sha256)))
 
-    def _opened(self, sha256: str) -> tuple[Recording, bool]:
+    def opened(self, sha256: str) -> Recording:
         recording = self._by_digest[sha256].open()
         if recording.digest != sha256:
             raise ImageError("changed during the run")
-        return recording, self._facts.get(sha256) is None
+        return recording
+
+    def _opened(self, sha256: str) -> tuple[Recording, bool]:
+        return self.opened(sha256), self._facts.get(sha256) is None
 
     def _keep(self, sha256: str, decoded: Decoded) -> dict[str, np.ndarray]:
         for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):
@@ -206,7 +221,7 @@ class Reader:
         )
         for done, (sha256, outcome) in enumerate(outcomes, start=1):
             if isinstance(outcome, ImageError):
-                self._damage[sha256] = str(outcome)
+                self._damage[sha256] = outcome
             else:
                 yield sha256, outcome
             self._run.progress(task, done, len(digests))

@@ -8,7 +8,8 @@ from ..errors import FormatError, OptionError, UnknownNetError, some
 from ..files import StrPath
 from ..inputs.sheets.views import VIEWS, preprocessing_steps
 from ..modelfiles.container import SUFFIX
-from ..recipe import Recipe
+from ..recipe import CLINICAL, Recipe
+from .clinical.clinical import Clinical
 from .extractor import CLASSES, LAYERS, Extractor, distinct_sources
 from .fusion import FUSION, Fusion
 from .join import JOINER, Join
@@ -17,7 +18,7 @@ from .nets.published import PINNED, Net, net_name
 from .nets.tuned import TunedNet
 
 # Any other name is that of a published net, or of a model file.
-EXTRACTORS: dict[str, type[Extractor]] = {"leads": Leads, FUSION: Fusion}
+EXTRACTORS: dict[str, type[Extractor]] = {"leads": Leads, CLINICAL: Clinical, FUSION: Fusion}
 
 
 def kind_of(name: str) -> type[Extractor]:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
+from PIL import Image
 
 from ..errors import WeightsError
 from ..inputs.recording import Recording
@@ -99,6 +100,7 @@ class Direct(Extractor, Loaded):
     VERSION: ClassVar[int] = 1
     SIZE: ClassVar[tuple[int, int]] = (224, 224)  # height and width
     USES_DEVICE: ClassVar[bool] = False
+    READS_SIGNAL: ClassVar[bool] = False
 
     @classmethod
     def named(cls, name: str, options: "NetOptions") -> Self:
@@ -111,6 +113,10 @@ class Direct(Extractor, Loaded):
         recipe = self.recipe
         view, gamma = recording.picture().view(recipe.view), GAMMA in recipe.preprocess
         return np.asarray(net_input(view, recipe.height, recipe.width, gamma))
+
+    def preview(self, prepared: np.ndarray, reopened: Callable[[], Recording]) -> Image.Image:
+        """Show people what it was given."""
+        return Image.fromarray(prepared)
 
     @property
     def input_key(self) -> str:

@@ -190,13 +190,13 @@ def announce_patients(names: Sequence[str | None], source: str, is_guessed: bool
         raise DataError(f"{source} gives no patient for any row")
     doubt = f" If those are not patients, give --groups {BY_FILE}." if is_guessed else ""
     logger.info(
-        "%s by %s, from %s. A patient's sheets stay together in every test.%s",
-        f"Grouping {count(len(names) - alone, 'sheet')}",
+        "%s by %s, from %s. A patient's ECGs stay together in every test.%s",
+        f"Grouping {count(len(names) - alone, 'ECG')}",
         count(patients, "patient"),
         source,
         doubt,
     )
     if alone:
         logger.warning(
-            "No patient for %s; each counts as a patient of its own", count(alone, "sheet")
+            "No patient for %s; each counts as a patient of its own", count(alone, "ECG")
         )

@@ -9,6 +9,7 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,8 @@ from ..errors import ImageError, TooManyPixelsError, some
 from .recording import MAX_PIXELS, Recording, check_pixels, too_many_pixels
 
 if TYPE_CHECKING:
+    from .digitize.paper import Paper
+    from .digitize.reading import Digitised
     from .sheets.sheet import Sheet
 
 pillow_heif.register_heif_opener()
@@ -31,11 +34,12 @@ _THUMBNAIL_OR_MASK = 0b101
 
 
 class PictureFile(Recording):
-    NAME = "JPEG, PNG, TIFF, BMP, WebP, HEIC or PDF"
     SUFFIXES = (
         ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
         ".webp", ".heic", ".heif", ".pdf", ".gif",
     )  # fmt: skip
+
+    _index = 0  # of the page that was decoded
 
     @property
     def digest(self) -> str:
@@ -49,6 +53,19 @@ class PictureFile(Recording):
             for index in pages_to_read(count_pages(self.data), self.page):
                 (check_pdf if is_pdf(self.data) else _open)(self.data, index, max_pixels)
 
+    def digitised(self, paper: "Paper") -> "Digitised":
+        from .digitize.drawn_lines import drawn_lines, made_exact
+        from .digitize.reading import digitised
+
+        sheet = self.picture()
+        with _as_image_error(self.data):
+            lines, scale = (
+                drawn_lines(self.data, self._index, sheet.image.size)
+                if is_pdf(self.data)
+                else ([], 1)
+            )
+        return digitised(sheet, paper, partial(made_exact, lines, scale) if lines else None)
+
     def _decoded(self) -> "Sheet":
         """Return the only page, the one asked for, or the only one that has an ECG."""
         from .sheets.sheet import Sheet
@@ -58,7 +75,7 @@ class PictureFile(Recording):
             sheet = Sheet(load_image(self.data, index), *_file_facts(self.data, index))
             if len(indices) == 1 or sheet.has_traces():
                 with_ecg.append(str(index + 1))
-                chosen = sheet
+                chosen, self._index = sheet, index
         if len(with_ecg) == 1:
             return chosen
         found = f"an ECG on each of the pages {some(with_ecg)}"
@@ -179,7 +196,7 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 _DRAWING_SCALE = 200 / 72
-_FORM_DEPTH = 15
+FORM_DEPTH = 15
 _PDFIUM_LOCK = threading.Lock()  # PDFium must not be entered from two threads
 
 
@@ -188,17 +205,17 @@ def is_pdf(data: bytes) -> bool:
 
 
 def count_pdf_pages(data: bytes) -> int:
-    with _document(data) as document:
+    with pdf_document(data) as document:
         return len(document)
 
 
 def check_pdf(data: bytes, index: int, max_pixels: int) -> None:
-    with _document(data) as document:
+    with pdf_document(data) as document:
         _scale(document[index], max_pixels)
 
 
 def render_pdf(data: bytes, index: int) -> Image.Image:
-    with _document(data) as document:
+    with pdf_document(data) as document:
         page = document[index]
         # PDFium rounds sizes up, so an exact scale can add a pixel and blur a scan.
         scale = _scale(page, MAX_PIXELS) * (1 - 1e-5)
@@ -207,7 +224,7 @@ def render_pdf(data: bytes, index: int) -> Image.Image:
 
 
 @contextmanager
-def _document(data: bytes) -> Iterator[pdfium.PdfDocument]:
+def pdf_document(data: bytes) -> Iterator[pdfium.PdfDocument]:
     with _PDFIUM_LOCK, closing(pdfium.PdfDocument(data)) as document:
         yield document
 
@@ -216,7 +233,7 @@ def _scale(page: pdfium.PdfPage, max_pixels: int) -> float:
     """Return pixels a point."""
     width, height = page.get_size()
     scan_scales = []
-    for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE], _FORM_DEPTH):
+    for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE], FORM_DEPTH):
         pixel_size = picture.get_px_size()
         check_pixels(pixel_size[0], pixel_size[1], max_pixels)
         if (area := _area_on_page(picture)) > width * height / 2:

@@ -2,16 +2,22 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
 from ..errors import TooManyPixelsError
 
 if TYPE_CHECKING:
+    from .digitize.paper import Paper
+    from .digitize.reading import Digitised
     from .sheets.facts import Facts
     from .sheets.sheet import Sheet
+    from .signals.signal import Signal
 
 
 MAX_PIXELS = 80_000_000
+Beside = Callable[[str], bytes]
+"""Reads the file of this name in the same folder, or raises ImageError."""
 
 
 def too_many_pixels(limit: int) -> str:
@@ -29,14 +35,24 @@ class Recording(ABC):
     `page` is the one that the user asked for, should the file have several.
     """
 
-    NAME: ClassVar[str]
     SUFFIXES: ClassVar[tuple[str, ...]]
+    IS_SHEET: ClassVar[bool] = True
 
     # Not cached_property, whose one lock for all instances would let only one thread work.
     _sheet: "Sheet | None" = None
+    _signal: "Signal | None" = None
 
     def __init__(self, data: bytes, page: int | None = None) -> None:
         self.data, self.page = data, page
+
+    @classmethod
+    def claims(cls, name: str, head: Callable[[], bytes]) -> bool | None:
+        """Tell by a file's name or first bytes whether it is of this format. None is perhaps."""
+        return name.lower().endswith(cls.SUFFIXES)
+
+    @classmethod
+    def opened(cls, data: bytes, page: int | None, beside: Beside) -> "Recording":
+        return cls(data, page)
 
     @property
     def digest(self) -> str:
@@ -51,6 +67,19 @@ class Recording(ABC):
         if self._sheet is None:
             self._sheet = self._decoded()
         return self._sheet
+
+    def signal(self) -> "Signal":
+        """Return its twelve leads. A sheet's are digitised once, less any doubtful ones."""
+        if self._signal is None:
+            from .digitize.paper import Paper
+
+            self._signal = self.digitised(Paper()).trusted_signal()
+        return self._signal
+
+    def digitised(self, paper: "Paper") -> "Digitised":
+        from .digitize.reading import digitised
+
+        return digitised(self.picture(), paper)
 
     def facts(self) -> "Facts":
         return self.picture().facts()

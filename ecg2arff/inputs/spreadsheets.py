@@ -190,9 +190,10 @@ class Matched:
                         f"given as '{line.cells[column]}' here and as '{first.cells[column]}' on "
                         f"line {first.number}"
                     )
-        return [
-            Entry(own[0].number, own[0].cells[column]) if own else Entry() for own in self.lines
-        ]
+        briefest = (
+            min(own, key=lambda one: len(one.cells[column]), default=None) for own in self.lines
+        )
+        return [Entry(one.number, one.cells[column]) if one else Entry() for one in briefest]
 
     def take(self, recordings: Iterable[int]) -> Self:
         return replace(self, lines=[self.lines[index] for index in recordings])

@@ -6,14 +6,23 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..errors import some
+from ..errors import NotDigitisedError, some
+from ..inputs.digitize.paper import NO_TRACES
 from ..inputs.sheets.inkprint import are_turned
 from ..tables.rows import Origin
 from .model import Model
 
 Status = Literal[
-    "finding", "paper_format", "unaudited", "unfamiliar", "not_ecg", "incomplete", "unreadable"
+    "finding",
+    "paper_format",
+    "unaudited",
+    "unfamiliar",
+    "not_ecg",
+    "poor_signal",
+    "incomplete",
+    "unreadable",
 ]
+_MOST_GAPS = 75  # three leads' measurements and those that need them, beyond what was usual
 _SMALL = 600  # pixels along the longer side
 
 
@@ -47,6 +56,16 @@ _FOREIGN = Refusal(
     "unfamiliar",
     "The sheet is probably from another kind of ECG machine than those the model learned from.",
     "If the picture shows all of the sheet, it needs a model trained on sheets from this machine.",
+)
+_GAPS = Refusal(
+    "poor_signal",
+    "Too many leads are missing or unclear for the heart to be measured.",
+    "Use a sharper picture of the whole sheet, or a recording with all twelve leads.",
+)
+_UNLIKE = Refusal(
+    "unfamiliar",
+    "Its measurements are unlike those of any ECG that the model learned from.",
+    "It may show a condition that is none of the model's classes, or have swapped electrodes.",
 )
 _PAPER_FORMAT = Refusal(
     "paper_format",
@@ -82,20 +101,29 @@ class Prediction:
 def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Prediction]:
     """Judge the sheets whose features are in `X`, and whose covariates their origins have."""
     strangeness, neighbours = model.familiarity.compare(X)
-    is_turned = are_turned([origin.inkprint for origin in origins], model.seen.prints)
+    prints = [b"" if o.facts and o.facts.is_signal else o.inkprint for o in origins]
+    is_turned = are_turned(prints, model.seen.prints)
+    is_sparse = np.isnan(X).sum(axis=1) > model.card.usual_gaps + _MOST_GAPS
     is_seen = model.seen.includes(origins).tolist() if model.seen.images else [None] * len(origins)
     covariates, faults = zip(*(covariates_of(model, origin) for origin in origins), strict=True)
     all_shares, predictions = model.probabilities(X, np.array(covariates)), []
     for row, (origin, shares) in enumerate(zip(origins, all_shares, strict=True)):
         label, path, seen = model.classes[shares.argmax()], origin.path, is_seen[row]
-        unfit = _unfit(model, origin, strangeness[row], is_turned[row]) or faults[row]
+        unfit = _GAPS if is_sparse[row] else None
+        unfit = unfit or _unfit(model, origin, strangeness[row], is_turned[row]) or faults[row]
         if refusal := unfit or _withheld(model, origin, label, neighbours[row]):
             predictions.append(Prediction(path, **refusal._asdict(), seen_in_training=seen))
         else:
             by_class = dict(zip(model.classes, shares.tolist(), strict=True))
-            worth = None if seen else model.card.right_in_testing(label, shares.max())
+            worth = None if seen else model.card.right_in_testing(label, shares.max(), origin.facts)
             predictions.append(Prediction(path, "finding", label, None, by_class, worth, seen))
     return predictions
+
+
+def undigitised(path: str, error: NotDigitisedError) -> Prediction:
+    is_blank = str(error).endswith(NO_TRACES)
+    refusal = _NO_TRACE if is_blank else _GAPS._replace(reason=f"The sheet was {error}.")
+    return Prediction(path, **refusal._asdict())
 
 
 def covariates_of(model: Model, origin: Origin) -> tuple[np.ndarray, Refusal | None]:
@@ -112,7 +140,9 @@ def covariates_of(model: Model, origin: Origin) -> tuple[np.ndarray, Refusal | N
 
 
 def _unfit(model: Model, origin: Origin, strangeness: float, is_turned: bool) -> Refusal | None:
-    is_small = origin.facts is not None and max(origin.facts.file[:2]) < _SMALL
+    is_small = origin.facts is not None and 0 < max(origin.facts.file[:2]) < _SMALL
+    if not model.reads_pictures:
+        return None if strangeness <= 1 else _UNLIKE
     if model.card.expects_traces and not origin.inkprint:
         return _NO_TRACE
     if is_turned:
@@ -124,10 +154,13 @@ def _unfit(model: Model, origin: Origin, strangeness: float, is_turned: bool) ->
 
 def _withheld(model: Model, origin: Origin, label: str, neighbours: np.ndarray) -> Refusal | None:
     """A sheet among those of a confounded class has their format, whatever it is classified as."""
+    if label in model.confounded_classes:
+        return _PAPER_FORMAT
     classes = model.familiarity.classes[neighbours]
     company = [c for i, c in enumerate(model.classes) if (classes == i).mean() > 0.5]
-    if {label, *company} & set(model.confounded_classes):
-        return _PAPER_FORMAT
-    if model.telltales.include(origin.facts, neighbours):
+    is_telltale = set(company) & set(model.confounded_classes) or model.telltales.include(
+        origin.facts, neighbours
+    )
+    if is_telltale and model.reads_pictures:  # measurements do not show the paper
         return _PAPER_FORMAT
     return _UNAUDITED if label in model.card.unaudited_classes else None

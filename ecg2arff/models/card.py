@@ -10,9 +10,12 @@ from ..evaluation.no_trace import CONFOUNDED_AUC, Shortcuts
 from ..evaluation.results import Strictness
 from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
 from ..evaluation.study import Study
-from ..inputs.sheets.page_formats import TelltaleFormats
+from ..extractors.clinical.clinical import is_a_measurement, slight_difference
+from ..inputs.sheets.facts import Facts
+from ..inputs.sheets.page_formats import TelltaleFormats, common_kinds, is_of_kinds
 from ..modelfiles.container import ModelContent
 from ..modelfiles.familiarity import Familiarity
+from ..recipe import CLINICAL
 from ..tables.overlap import KnownSheets
 from ..tables.table import Table
 
@@ -39,6 +42,8 @@ class Card:
     suspected_classes: tuple[str, ...]
     unaudited_classes: tuple[str, ...]
     expects_traces: bool
+    usual_gaps: int = 0  # few training rows lacked more features than this
+    tested_formats: list[list[float]] | None = None  # if it also answers for other formats
 
     @classmethod
     def of(
@@ -57,6 +62,7 @@ class Card:
             for origin in table.origins.take(np.flatnonzero(~study.is_held))
             if origin.facts
         ]
+        is_clinical = table.provenance and table.provenance.recipe.net == CLINICAL
         return cls(
             method,
             table.provenance.source if table.provenance else table.name,
@@ -68,10 +74,16 @@ class Card:
             shortcuts.suspected if shortcuts else (),
             () if shortcuts else _separable(scores, table.classes),
             sum(not one.inkprint for one in facts) <= _TRACELESS * len(facts),
+            int(np.quantile(np.isnan(table.X).sum(axis=1), 0.9)),
+            common_kinds(facts, _LEAST_SHEETS) if is_clinical else None,
         )
 
-    def right_in_testing(self, label: str, probability: float) -> float | None:
+    def right_in_testing(self, label: str, probability: float, facts: Facts | None) -> float | None:
         """Return how often this answer was right at about this probability, if that is known."""
+        if self.tested_formats is not None and not (
+            facts and is_of_kinds(facts, self.tested_formats)
+        ):
+            return None
         bands = self.precision.get(label)
         return bands[np.digitize(probability, _BANDS)] if bands else None
 
@@ -79,6 +91,7 @@ class Card:
     def from_record(cls, record: dict[str, Any]) -> "Card":
         """Raises LookupError, TypeError or ValueError if it is damaged."""
         scores, baseline = record["scores"], record["no_trace_accuracy"]
+        formats = record.get("tested_formats")
         return cls(
             str(record["method"]),
             str(record["dataset"]),
@@ -95,6 +108,8 @@ class Card:
             tuple(map(str, record["suspected_classes"])),
             tuple(map(str, record["unaudited_classes"])),
             bool(record["expects_traces"]),
+            int(record.get("usual_gaps", 0)),
+            None if formats is None else [list(map(float, place)) for place in formats],
         )
 
 
@@ -126,13 +141,19 @@ def content_learned_from(
 ) -> ModelContent:
     """`table` has the training rows; `unseen` others, if a tuned net has drawn those together."""
     assert table.provenance
+    recipe = table.provenance.recipe
+    measured = {
+        at: slight_difference(a.name)
+        for at, a in enumerate(table.attributes)
+        if is_a_measurement(a.name, recipe)
+    }
     return ModelContent(
-        recipe=table.provenance.recipe,
+        recipe=recipe,
         classes=table.classes,
         plans=table.provenance.classes,
         target=table.provenance.target,
         seen=KnownSheets.of(table.origins),
-        familiarity=Familiarity.of(table.X, table.y, table.origins.groups, unseen),
+        familiarity=Familiarity.of(table.X, table.y, table.origins.groups, unseen, measured),
         confounded_classes=shortcuts.confounded if shortcuts else (),
         telltales=shortcuts.telltales(table.origins) if shortcuts else TelltaleFormats.none(),
     )

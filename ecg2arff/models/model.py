@@ -24,6 +24,7 @@ from ..modelfiles.container import (
     named_arrays,
     open_model,
 )
+from ..recipe import CLINICAL
 from ..tables.table import Attribute
 from .card import Card
 
@@ -46,6 +47,10 @@ class Model(ModelContent):
     def __repr__(self) -> str:
         return f"<Model: {self.card.method}>"
 
+    @property
+    def reads_pictures(self) -> bool:
+        return any(part.net != CLINICAL for part in self.recipe.parts)
+
     @cached_property
     def _selected_attributes(self) -> list[Attribute]:
         attributes = [Attribute("")] * len(self.familiarity.mean)
@@ -54,6 +59,7 @@ class Model(ModelContent):
 
     def probabilities(self, X: np.ndarray, covariates: np.ndarray | None = None) -> np.ndarray:
         """`covariates` has a row for each of `X`, or one for all."""
+        X = self.familiarity.filled(X)
         if covariates is not None:
             X = np.hstack(
                 [X, np.broadcast_to(covariates, (len(X), len(self.covariates)))], dtype=X.dtype

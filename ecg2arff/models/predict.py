@@ -7,13 +7,14 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ..errors import OptionError, count, some
+from ..errors import ImageError, NotDigitisedError, OptionError, count, some
+from ..extraction.extracted import remark_on_signals
 from ..extraction.loop import measure
 from ..files import StrPath
 from ..inputs.listing import Images, RecordingFile, open_images
 from ..inputs.spreadsheets import SheetSource, Spreadsheet, is_blank
 from ..runtime.run import Hardware, Progress, Run, no_progress
-from .answers import Prediction, answers
+from .answers import Prediction, answers, undigitised
 from .model import LoadedModel, load_model
 
 logger = logging.getLogger(__name__)
@@ -55,11 +56,12 @@ def predict_with(
     extractor = loaded.extractor
     with _open_all([images] if isinstance(images, str | PathLike) else list(images), page) as files:
         columns = _covariate_texts(loaded, labels, [file.path for file in files])
-        measured = measure(files, [extractor], run, skip_bad)
+        measured = measure(files, [extractor], run, ImageError if skip_bad else NotDigitisedError)
     origins = [
         o and replace(o, columns=own) for o, own in zip(measured.origins, columns, strict=True)
     ]
     readable = [origin for origin in origins if origin]
+    remark_on_signals(readable)
     blocks = (readable[start : start + _BLOCK] for start in range(0, len(readable), _BLOCK))
     found = (
         answer
@@ -68,16 +70,20 @@ def predict_with(
     )
     skipped = measured.reader.skipped
     return [
-        next(found)
-        if origin
-        else Prediction(
-            file.path,
-            "unreadable",
-            reason=f"The file cannot be opened: {skipped[file.path]}.",
-            advice="Scan or save it again.",
-        )
+        next(found) if origin else _unread(file.path, skipped[file.path])
         for file, origin in zip(files, origins, strict=True)
     ]
+
+
+def _unread(path: str, error: ImageError) -> Prediction:
+    if isinstance(error, NotDigitisedError):
+        return undigitised(path, error)
+    return Prediction(
+        path,
+        "unreadable",
+        reason=f"The file cannot be opened: {error}.",
+        advice="Scan or save it again.",
+    )
 
 
 def _covariate_texts(

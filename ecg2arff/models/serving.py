@@ -4,16 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
+from ..errors import NotDigitisedError
+from ..extractors.clinical.measurements import main_measurements
 from ..extractors.extractor import COLUMNS, ROWS, distinct_sources
 from ..extractors.nets.devices import with_device_chosen
 from ..inputs.recording import Recording
 from ..inputs.sheets.views import TRACE
+from ..inputs.signals.drawing import draw_sheet
+from ..inputs.signals.layout import Layout
+from ..inputs.signals.signal import Signal
 from ..runtime.run import FULL, Hardware
 from ..tables.rows import Origin
-from .answers import Prediction, answers, covariates_of
+from .answers import Prediction, answers, covariates_of, undigitised
 from .model import LoadedModel, Model
+
+_PICTURE = (1024, 1024)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +35,7 @@ class Reading:
     picture: Image.Image
     aspect: float
     regions: np.ndarray | None
+    measurements: dict[str, str] | None
 
 
 class ServedModels:
@@ -41,15 +49,23 @@ class ServedModels:
 
     def read(self, recording: Recording, name: str, fields: Mapping[str, str]) -> list[Reading]:
         """Return each model's reading. `fields` has the covariates. Raises ImageError."""
-        sheet, origin = (
-            recording.picture(),
-            Origin(name, recording.digest, facts=recording.facts(), columns=fields),
-        )
-        inputs = {source.recipe: source.prepare(recording) for source in self._sources}
-        evened = {r: one.with_each_region_evened(inputs[r]) for r, one in self._loaded.items()}
+        origin = Origin(name, recording.digest, facts=recording.facts(), columns=fields)
+        inputs, failure = {}, None
+        for source in self._sources:
+            try:
+                inputs[source.recipe] = source.prepare(recording)
+            except NotDigitisedError as error:
+                failure = undigitised(name, error)
+        evened = {r: self._loaded[r].with_each_region_evened(one) for r, one in inputs.items()}
         readings = []
         for loaded in self.models:
             recipes, model = [source.recipe for source in loaded.extractor.sources], loaded.model
+            if failure and not inputs.keys() >= set(recipes):
+                picture = ImageOps.contain(recording.picture().view(TRACE), _PICTURE)
+                readings.append(
+                    Reading(failure, picture, picture.width / picture.height, None, None)
+                )
+                continue
             variants = max(len(evened[recipe]) for recipe in recipes)
             rows = {r: np.broadcast_to(evened[r], (variants, evened[r].shape[1])) for r in recipes}
             columns = loaded.extractor.columns(rows)
@@ -58,12 +74,34 @@ class ServedModels:
             owned, regions = _owned(X, loaded, model.features or columns.names), None
             if prediction.label is not None and owned is not None:
                 regions = _weights(X[0], owned, model, prediction.label, origin)
-            width, height = sheet.image.size
-            aspect = sheet.area.aspect if recipes[0].view == TRACE else width / height
-            readings.append(
-                Reading(prediction, Image.fromarray(inputs[recipes[0]]), aspect, regions)
+            first = loaded.extractor.sources[0]
+            if first.READS_SIGNAL:
+                picture, regions = _drawn(recording.signal()), None
+                aspect = picture.width / picture.height
+            else:
+                picture, aspect = (
+                    Image.fromarray(inputs[first.recipe]),
+                    _aspect(recording, first.recipe.view),
+                )
+            shown = (
+                main_measurements(dict(zip(columns.names, columns.X[0], strict=True)))
+                if "qrs_ms" in columns.names
+                else None
             )
+            readings.append(Reading(prediction, picture, aspect, regions, shown))
         return readings
+
+
+def _drawn(signal: Signal) -> Image.Image:
+    """In the layout that shows most of what is known."""
+    layouts = map(Layout.parse, ("3x4", "6x2"))
+    layout = max(layouts, key=lambda one: np.isfinite(one.printed(signal).mv).sum())
+    return draw_sheet(signal.mv, layout=layout, pixels_per_mm=4)
+
+
+def _aspect(recording: Recording, view: str) -> float:
+    sheet = recording.picture()
+    return sheet.area.aspect if view == TRACE else sheet.image.width / sheet.image.height
 
 
 def _weights(

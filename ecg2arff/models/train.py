@@ -17,9 +17,11 @@ from ..evaluation.settings import SweepSettings
 from ..evaluation.study import Study, fold_of
 from ..evaluation.sweep import Sweeper
 from ..extractors.catalogue import classifier_for
+from ..extractors.clinical.clinical import is_a_measurement
 from ..files import fingerprint
 from ..inputs.covariates import LearnedCovariate
 from ..inputs.patients import Groups
+from ..recipe import CLINICAL
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
 from ..runtime.workers import Workers
@@ -88,7 +90,8 @@ def train(
     with blaming(name):
         columns, voters, weka_model = _fitted(study, sweeper)
     headline, shortcuts = sweep.headline, sweep.shortcuts
-    method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}, {made.recipe.view} view"
+    method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}"
+    method += " measurements" if made.recipe.net == CLINICAL else f", {made.recipe.view} view"
     scores, repeats = headline.scores[sweep.chosen], len({s.run for s in headline.splits})
     card = Card.of(method, study, headline.title, headline.strictness, scores, shortcuts, repeats)
     is_tuned = any(origin.seen_by_net for origin in table.origins)
@@ -136,8 +139,12 @@ def _provenance(table: Table) -> Provenance:
             "no feature of the sheets is left, and a model must read them; ignore fewer"
         )
     features = table.take_columns(np.flatnonzero(is_feature))
+    gapped = (
+        a for a, x in zip(features.attributes, features.X.T, strict=True) if np.isnan(x).any()
+    )
+    has_odd_gaps = not all(is_a_measurement(a.name, table.provenance.recipe) for a in gapped)
     is_plain = table.X.dtype == np.float32 and all(a.kind == "numeric" for a in features.attributes)
-    if not is_plain or np.isnan(features.X).any() or is_feature != sorted(is_feature, reverse=True):
+    if not is_plain or has_odd_gaps or is_feature != sorted(is_feature, reverse=True):
         raise DataError("it has gaps or attributes that no net gives; run extract again")
     return table.provenance
 

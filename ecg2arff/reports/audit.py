@@ -275,6 +275,7 @@ def summary(audit: Audit, command: str | None) -> dict[str, Any]:
         "label_conflicts": audit.label_conflicts,
         "confounded_classes": audit.confounded_classes,
         "confounded_formats": shortcuts["confounded_formats"] or [],
+        "confounded_layouts": shortcuts["confounded_layouts"] or [],
         "no_trace": shortcuts["no_trace"],
         "formats": [
             {

@@ -14,7 +14,7 @@ NO_TRACE = "Without the trace"
 _TELLERS = {
     "file": "the file's properties",
     "margins": "the margins",
-    "paper": "paper and grid",
+    "paper": "paper, grid and layout",
     ALL: "file, margins and paper",
 }
 
@@ -33,6 +33,8 @@ def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | 
     parts = [f"the confounded {some(shortcuts.confounded)}"] if shortcuts.confounded else []
     if shortcuts.formats:
         parts.append("the page formats that give a label away")
+    if shortcuts.layouts:
+        parts.append("the layouts that rule a class out")
     return (
         f"Without {' and '.join(parts)}: {figures.accuracy:.1%} accuracy, "
         f"{figures.balanced_accuracy:.1%} balanced, on {count(figures.recordings, 'recording')}."
@@ -63,6 +65,12 @@ def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
             for one in shortcuts.formats
         ]
         + [
+            f"The layout of the leads rules out {some(one.absent)}: hardly any of the "
+            f"{len(one.images):,} sheets with {one.rows} rows of traces has that label. Their "
+            "score is partly about the layout."
+            for one in shortcuts.layouts
+        ]
+        + [
             f"The class {label} may be confounded: without the trace its AUC is "
             f"{shortcuts.strongest(label)[1]:.3f}, but there are too few sheets to rule out chance."
             for label in shortcuts.suspected
@@ -83,7 +91,9 @@ def confounded_column(
 
 def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
     if shortcuts is None:
-        return {"no_trace": None, "confounded_classes": None, "confounded_formats": None}
+        return dict.fromkeys(
+            ("no_trace", "confounded_classes", "confounded_formats", "confounded_layouts")
+        )
     records = {
         source: {metric: baseline.scores.estimate(metric).mean for metric in MAIN_METRICS}
         | {
@@ -109,4 +119,8 @@ def shortcut_record(shortcuts: Shortcuts | None) -> dict[str, Any]:
         "no_trace": records,
         "confounded_classes": list(shortcuts.confounded),
         "confounded_formats": formats,
+        "confounded_layouts": [
+            {"rows": one.rows, "absent_classes": list(one.absent), "sheets": len(one.images)}
+            for one in shortcuts.layouts
+        ],
     }

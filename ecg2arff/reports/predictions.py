@@ -54,11 +54,11 @@ def model_warnings(model: Model) -> list[str]:
         "Perhaps only a paper format, though too few sheets show it": card.suspected_classes,
     }
     lines = [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
-    if len(model.telltales.places):
+    if len(model.telltales.places) and model.reads_pictures:
         lines.append("It does not read sheets of the page formats that gave a label away.")
     if set(model.classes) <= {*model.confounded_classes, *card.unaudited_classes}:
         lines.append("That leaves no class, so this model will never give a finding.")
-    elif sheets < _FEW_SHEETS:
+    elif sheets < _FEW_SHEETS and model.reads_pictures:
         lines.append(
             f"With only {sheets} training sheets, it may not notice one from another machine."
         )
@@ -74,7 +74,7 @@ def model_record(model: Model) -> dict[str, Any]:
         "recipe": model.recipe.record(),
         "target": model.target or None,
         "covariates": [one.name for one in model.covariates],
-        **asdict(model.card),
+        **{name: value for name, value in asdict(model.card).items() if name != "tested_formats"},
     }
 
 

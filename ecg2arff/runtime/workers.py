@@ -30,6 +30,7 @@ _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 _POLL_SECONDS = 0.5
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 _MOST_MAPPINGS, _TRIM_THRESHOLD = -4, -1  # glibc's numbers for them
 _worker_function: Callable[[Any], Any] | None = None
 
@@ -126,6 +127,7 @@ def _start_worker(parcel: Path, parent: int) -> None:
     global _worker_function
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(parent, parcel), daemon=True).start()
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))  # for libraries that load later
     with parcel.open("rb") as file:
         _worker_function = cloudpickle.load(file)
     threadpool_limits(1)

@@ -11,6 +11,7 @@ import numpy as np
 from ..files import fingerprint
 from ..inputs.sheets.copies import find_links
 from ..inputs.sheets.facts import Facts
+from ..inputs.signals.signal import RATE
 from ..linking import join_groups, linked_groups
 from ..runtime.cache import ArrayCache
 from ..version import __version__
@@ -94,6 +95,8 @@ def _flaws(origin: Origin) -> tuple[int, ...]:
     facts = origin.facts
     if facts is None:
         return ()
+    if facts.is_signal:
+        return -facts.signal.leads, -min(facts.signal.rate_hz, RATE), facts.signal.resolution_nv
     return not facts.has_grid, facts.is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 

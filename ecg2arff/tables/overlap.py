@@ -11,6 +11,7 @@ import numpy as np
 from ..inputs.sheets.copies import are_like_any
 from ..inputs.sheets.inkprint import matching_pairs
 from ..inputs.sheets.views import VIEWS
+from ..recipe import CLINICAL
 from .rows import Origin
 from .table import Table
 
@@ -50,7 +51,8 @@ def is_from_extract(table: Table) -> bool:
     if table.provenance or not table.attributes:
         return bool(table.provenance)
     named = re.search(rf"-[\w.+]+-(?:{'|'.join(VIEWS)})$", table.name)
-    return bool(named) and bool(re.fullmatch(r"[\w.]+_(\d+|class_.*)", table.attributes[0].name))
+    is_a_nets = re.fullmatch(r"[\w.]+_(\d+|class_.*)", table.attributes[0].name)
+    return bool(named and (is_a_nets or CLINICAL in named[0]))
 
 
 def row_keys(X: np.ndarray) -> list[bytes]:

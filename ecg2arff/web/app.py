@@ -5,17 +5,20 @@ import io
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.resources import files
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from PIL import Image
 
 from ..classes import can_agree
 from ..errors import ImageError, TooManyPixelsError
 from ..inputs.listing import RecordingFile
 from ..inputs.picture_files import PictureFile
+from ..inputs.signals.drawing import draw_sheet
+from ..inputs.synthetic import RHYTHMS, simulate
 from ..models.model import LoadedModel
 from ..models.serving import ServedModels
 from ..reports.predictions import DISCLAIMER
@@ -44,7 +47,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         408: "The upload was too slow",
         413: "Too many bytes or pixels",
         415: "Not multipart/form-data",
-        422: "Not a readable picture",
+        422: "Not a readable picture or signal",
         503: "The queue is full",
     }.items()
 }
@@ -94,7 +97,7 @@ def make_app(
         "/predict", dependencies=[Depends(admitted)], responses=_REFUSALS, openapi_extra=_UPLOAD
     )
     async def predict(request: Request) -> Reports:
-        """Return each model's report on one picture of an ECG sheet. The picture is not kept."""
+        """Return each model's report on one sheet or signal file, which is not kept."""
         with queue.place():
             upload = await receive_upload(request, limits, covariates)
             outcome = await asyncio.wrap_future(reader.submit(_reports, served, upload, limits))
@@ -108,17 +111,17 @@ def make_app(
 
 
 def _warmed(models: Sequence[LoadedModel], device: str) -> ServedModels:
-    """Read a blank picture, so that a broken model shows now and the first user does not wait."""
-    served, blank = ServedModels(models, device), io.BytesIO()
-    Image.new("L", (640, 480), "white").save(blank, "PNG")
-    served.read(PictureFile(blank.getvalue()), "", {})
+    """Read a drawn sheet, so that a broken model shows now and the first user does not wait."""
+    served, sheet = ServedModels(models, device), io.BytesIO()
+    draw_sheet(simulate(RHYTHMS["sinus"], np.random.default_rng(0))).save(sheet, "BMP")
+    served.read(PictureFile(sheet.getvalue()), "", {})
     return served
 
 
 def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | tuple[int, str]:
     """A refusal is returned, not raised: a traceback would keep the upload in memory."""
     try:
-        recording = RecordingFile(upload.name, lambda: upload.data).open()
+        recording = RecordingFile(upload.name, lambda: upload.data, partial(_part, upload)).open()
         recording.check(round(limits.megapixels * 1e6))
         readings = served.read(recording, upload.name, upload.fields)
     except TooManyPixelsError:
@@ -131,6 +134,12 @@ def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | 
         if report.label:
             findings[loaded.model.target].append((report.label, loaded.model.plans))
     return Reports(predictions=reports, models_disagree=not all(map(can_agree, findings.values())))
+
+
+def _part(upload: Upload, name: str) -> bytes:
+    if upload.part is None:
+        raise ImageError("choose both files together")
+    return upload.part
 
 
 def _static(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:

@@ -13,18 +13,20 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
+from ..inputs.signals.machine_files import WfdbRecord
 from .limits import Limits
 
 FIELD = "file"
 _FORM_OVERHEAD = 10_000  # bytes round the file
 _MAX_NAME = 255
-_HOW = f"send one picture as multipart/form-data, in the field '{FIELD}'"
+_HOW = f"send one ECG as multipart/form-data, in the field '{FIELD}'"
 
 
 class Upload(NamedTuple):
     name: str
     data: bytes
     fields: dict[str, str]
+    part: bytes | None  # a WFDB record's samples, when `data` is its header
 
 
 def check_caller(request: Request, given: str | None, token: str | None) -> None:
@@ -73,7 +75,7 @@ async def receive_upload(request: Request, limits: Limits, covariates: int) -> U
     if int(request.headers.get("content-length", 0)) > most + _FORM_OVERHEAD:
         raise too_large
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise HTTPException(415, f"{_HOW.capitalize()}.")
+        raise HTTPException(415, f"S{_HOW[1:]}.")
 
     async def limited() -> AsyncGenerator[bytes, None]:
         received = 0
@@ -82,7 +84,7 @@ async def receive_upload(request: Request, limits: Limits, covariates: int) -> U
                 raise too_large
             yield chunk
 
-    parser = MultiPartParser(request.headers, limited(), max_files=1, max_fields=8 + covariates)
+    parser = MultiPartParser(request.headers, limited(), max_files=2, max_fields=8 + covariates)
     parser.spool_max_size = most + _FORM_OVERHEAD
     try:
         form = await asyncio.wait_for(parser.parse(), limits.upload_seconds)
@@ -90,11 +92,22 @@ async def receive_upload(request: Request, limits: Limits, covariates: int) -> U
         raise HTTPException(408, f"The upload took over {limits.upload_seconds:g} s.") from None
     except (MultiPartException, FormParserError, ClientDisconnect):
         raise HTTPException(400, f"The form cannot be read; {_HOW}.") from None
-    files = [value for value in form.values() if isinstance(value, UploadFile)]
-    if not files:
-        raise HTTPException(400, f"The form has no file; {_HOW}.")
-    with files[0].file as content:
-        if (files[0].size or 0) > most:
-            raise too_large
-        fields = {name: text[:_MAX_NAME] for name, text in form.items() if isinstance(text, str)}
-        return Upload((files[0].filename or "")[:_MAX_NAME], content.read(), fields)
+    files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
+    files.sort(key=lambda file: not _is_a_header(file))
+    contents = [file.file.read() for file in files]
+    await form.close()
+    if not files or (files[1:] and list(map(_is_a_header, files)) != [True, False]):
+        raise HTTPException(400, f"The form has {'several files' if files else 'no file'}; {_HOW}.")
+    if sum(map(len, contents)) > most:
+        raise too_large
+    fields = {name: text[:_MAX_NAME] for name, text in form.items() if isinstance(text, str)}
+    return Upload(
+        (files[0].filename or "")[-_MAX_NAME:],
+        contents[0],
+        fields,
+        contents[1] if files[1:] else None,
+    )
+
+
+def _is_a_header(file: UploadFile) -> bool:
+    return (file.filename or "").lower().endswith(WfdbRecord.SUFFIXES)

@@ -70,6 +70,7 @@ class Report(BaseModel):
     regions: list[list[float]] | None = Field(
         description="A grid over the picture: the fall in probability without each part."
     )
+    measurements: dict[str, str] | None = Field(description="Rate, intervals and axis, in words.")
 
     @classmethod
     def of(cls, loaded: LoadedModel, reading: Reading) -> "Report":
@@ -79,6 +80,7 @@ class Report(BaseModel):
             model=About.of(loaded),
             picture=f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}",
             aspect=reading.aspect,
+            measurements=reading.measurements,
             regions=None if reading.regions is None else reading.regions.tolist(),
             **asdict(reading.prediction),
         )

@@ -18,6 +18,7 @@ from tests.test_docs import worked_example
 NETS = {
     "a published net": ("lenet", {}),
     "leads": ("leads", {}),
+    "clinical": ("clinical", {}),
     "a fusion": ("biconet", {"members": ["lenet", "resnet18"], "layer": "pool,dwt"}),
     "a tuned head": ("head.safetensors", {}),
     "a join": ("ink+head.safetensors+lenet", {}),

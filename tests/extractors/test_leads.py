@@ -7,7 +7,7 @@ import pytest
 from ecg2arff import extract
 from ecg2arff.errors import OptionError
 from ecg2arff.extractors.rhythm import NAMES, rhythm_measures
-from ecg2arff.inputs.synthetic import SAMPLE_RATE, draw_sheet
+from ecg2arff.inputs.synthetic import SAMPLE_RATE, draw_small_sheet
 from tests.inputs.test_trace import PAPERS, read, signal
 
 
@@ -17,7 +17,7 @@ def beating(times):
         np.exp(-(((seconds - t) / 0.02) ** 2)) + 0.3 * np.exp(-(((seconds - t - 0.25) / 0.06) ** 2))
         for t in times
     )
-    trace = read(draw_sheet(np.tile(waves, (12, 1)), "", *PAPERS["pink"])).view("trace")
+    trace = read(draw_small_sheet(np.tile(waves, (12, 1)), "", *PAPERS["pink"])).view("trace")
     return dict(zip(NAMES, rhythm_measures(np.asarray(trace.resize((768, 448)))), strict=True))
 
 
@@ -44,7 +44,7 @@ def test_a_change_in_one_lead_shows_under_that_regions_name(seeded_weights):
     changed[7] *= -1  # V2: the second row of the third column
     Path("two").mkdir()
     for name, leads in (("a", signal()), ("b", changed)):
-        draw_sheet(leads, "", *PAPERS["pink"]).save(f"two/{name}.bmp")
+        draw_small_sheet(leads, "", *PAPERS["pink"]).save(f"two/{name}.bmp")
     table = extract("two", "leads")
     regions = np.array([re.sub(r"_\d+$", "", attribute.name) for attribute in table.attributes])
     change = np.abs(table.X[0] - table.X[1])

@@ -53,7 +53,7 @@ def test_another_recording_with_the_same_beats_but_one_is_kept():
     first = signal(3)
     second = first.copy()
     second[:, 1500:1750] = np.roll(first[:, 1500:1750], 25, axis=1)
-    one, other = marked([drawing.draw_sheet(s, "", *PAPERS["pink"]) for s in (first, second)])
+    one, other = marked([drawing.draw_small_sheet(s, "", *PAPERS["pink"]) for s in (first, second)])
     assert one.recording != other.recording
 
 

@@ -16,7 +16,9 @@ def view(image):
 @pytest.mark.parametrize("angle", [90, 180, 270])
 def test_a_turned_sheet_has_the_view_of_the_upright_one(angle, is_ruled):
     upright = (
-        drawn_sheet(angle) if is_ruled else drawing.draw_sheet(signal(angle), "", WHITE, WHITE)
+        drawn_sheet(angle)
+        if is_ruled
+        else drawing.draw_small_sheet(signal(angle), "", WHITE, WHITE)
     )
     turned = read(upright.rotate(angle, expand=True))
     np.testing.assert_array_equal(turned.view("trace"), view(upright))

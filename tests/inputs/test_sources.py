@@ -96,7 +96,7 @@ def test_a_zip_from_windows():
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("absent", "does not exist"), (".", "holds no JPEG"), ("cut.zip", "whole zip file")],
+    [("absent", "does not exist"), (".", "holds no pictures"), ("cut.zip", "whole zip file")],
 )
 def test_sources_without_images(source, message):
     text_file(b"PK\x03\x04", "cut.zip")
@@ -239,12 +239,12 @@ def test_our_own_pictures_never_become_a_class(run):
 
 def test_a_class_of_unread_files_does_not_vanish(run, refused):
     source = folder_with(
-        "all/a/1.png", "all/a/notes.txt", "all/b/2.png", "all/c/3.dcm", "all/x.txt"
+        "all/a/1.png", "all/a/notes.txt", "all/b/2.png", "all/c/3.svg", "all/x.txt"
     )
-    labels = text_file("path,label\n1.png,a\n2.png,b\n3.dcm,c\n", "labels.csv")
+    labels = text_file("path,label\n1.png,a\n2.png,b\n3.svg,c\n", "labels.csv")
     for options in ([], ["--labels", labels]):
         arguments = ("extract", source, "--net", "lenet", *options)
-        assert "c has only files of types that are not read, such as all/c/3.dcm" in refused(
+        assert "c has only files of types that are not read, such as all/c/3.svg" in refused(
             *arguments
         )
         assert "Skipped: c has" in run(*arguments, "--skip-bad").stderr

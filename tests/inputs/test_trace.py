@@ -31,7 +31,7 @@ def signal(seed=0):
 
 
 def drawn_sheet(seed=0, heading="No. 1", paper="pink"):
-    return drawing.draw_sheet(signal(seed), heading, *PAPERS[paper])
+    return drawing.draw_small_sheet(signal(seed), heading, *PAPERS[paper])
 
 
 def read(image, file_format="BMP", **options):
@@ -41,7 +41,7 @@ def read(image, file_format="BMP", **options):
 def agreement(sheet, slack):
     """Return the shares of the true ink that is found, and of what is found that is no grid."""
     found = np.asarray(sheet.view("trace")) < 200
-    blank = np.asarray(drawing.draw_sheet(signal(), "", (255,) * 3, (255,) * 3).convert("L"))
+    blank = np.asarray(drawing.draw_small_sheet(signal(), "", (255,) * 3, (255,) * 3).convert("L"))
     truth = cv2.resize(blank[100:760, 40:1120], found.shape[::-1]) < 160
     reach = np.ones((2 * slack + 1,) * 2, np.uint8)
     near_found, near_truth = (cv2.dilate(m.view(np.uint8), reach) > 0 for m in (found, truth))
@@ -65,7 +65,7 @@ def test_a_photo_is_straightened_and_loses_its_shadows(seed, paper):
 @pytest.mark.parametrize("grid", [PINK, WHITE], ids=["ruled", "gridless"])
 def test_printed_text_outside_the_traces_changes_no_pixel(grid):
     sheets = [
-        read(drawing.draw_sheet(signal(), heading, WHITE, grid))
+        read(drawing.draw_small_sheet(signal(), heading, WHITE, grid))
         for heading in ("Normal sinus rhythm", "ACUTE MYOCARDIAL INFARCTION 2020-07-01 " * 2)
     ]
     assert sheets[0].facts().has_grid == (grid == PINK)
@@ -140,7 +140,7 @@ def test_copies_share_an_inkprint_and_other_recordings_do_not():
 def test_extract_defaults_to_the_trace_previews_it_and_records_missing_grids(run):
     Path("mixed/a").mkdir(parents=True)
     drawn_sheet().save("mixed/a/ruled.png")
-    drawing.draw_sheet(signal(1), "", WHITE, WHITE).save("mixed/a/gridless.png")
+    drawing.draw_small_sheet(signal(1), "", WHITE, WHITE).save("mixed/a/gridless.png")
     picture().save("mixed/a/other.png")
     result = run("extract", "mixed", "--net", "lenet", "--preview", "seen")
     assert (

@@ -17,7 +17,7 @@ from ecg2arff.evaluation.results import Strictness
 from ecg2arff.evaluation.statistics.metrics import Scores
 from ecg2arff.extractors.nets.loading import region_masks
 from ecg2arff.inputs.picture_files import PictureFile
-from ecg2arff.inputs.synthetic import draw_sheet
+from ecg2arff.inputs.synthetic import draw_small_sheet
 from ecg2arff.modelfiles.familiarity import Familiarity
 from ecg2arff.models.card import Card
 from ecg2arff.models.model import Model, load_model
@@ -63,7 +63,7 @@ def test_what_is_no_ecg_or_unlike_the_training_sheets_is_declined(trained):
     pictures = {
         "clouds": (picture(size=(800, 600)), "No ECG trace"),
         "white": (Image.new("L", (800, 600), 255), "No ECG trace"),
-        "scribbles": (draw_sheet(noise, "", *PINK), "another kind of ECG machine"),
+        "scribbles": (draw_small_sheet(noise, "", *PINK), "another kind of ECG machine"),
         "mirrored": (ImageOps.mirror(familiar), "mirrored"),
     }
     for name, (image, reason) in pictures.items():

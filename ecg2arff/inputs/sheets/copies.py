@@ -27,6 +27,7 @@ class Limits(NamedTuple):
 
 BY_SKETCH = Limits(0.88, 0.93, 0.96)
 BY_INKPRINT = Limits(inkprint.MIN_LIKENESS, 0.72, 0.85)
+_SIGNAL_COPY = 0.9
 _MOST_RIVALS = 20  # pictures of one size in a set that are compared pair by pair
 _IN_PLACE = 3  # pixels of a sketch
 _SIMILAR_SIZE = 0.1  # a plot that is cut to its labels varies by less
@@ -154,6 +155,8 @@ def _are_copies(
     pair: tuple[Facts, Facts], likeness: float, limits: Limits, is_unmoved: bool
 ) -> bool:
     """What one machine or script drew has one size and frame, whichever recording it shows."""
+    if pair[0].is_signal or pair[1].is_signal:
+        return likeness >= _SIGNAL_COPY
     sizes = [sheet.file[:2] for sheet in pair]
     if likeness < (limits.copy_in_place if is_unmoved and sizes[0] == sizes[1] else limits.copy):
         return False
@@ -163,7 +166,7 @@ def _are_copies(
 
 
 def _may_be_a_sheet(picture: Facts) -> bool:
-    return bool(picture.sketch) or picture.has_grid
+    return bool(picture.sketch) or picture.has_grid or picture.is_signal
 
 
 def _has_rows_of_beats(sheet: Facts) -> bool:

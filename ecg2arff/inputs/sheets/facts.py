@@ -1,9 +1,10 @@
-"""What is known of a sheet without reading its trace, and what finds its copies."""
+"""What is known of a recording without reading its trace, and what finds its copies."""
 
 import base64
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,25 @@ PAPER_FACTS = (
     *(f"{what}_{channel}" for what in ("paper", "ruling") for channel in ("red", "green", "blue")),
     "margin_grey",
 )
+SIGNAL_FORMATS = ("WFDB", "DICOM", "HL7 aECG", "GE MUSE", "Philips", "SCP-ECG", "EDF", "CSV")
+
+
+class SignalFacts(NamedTuple):
+    """All 0 for a sheet. Formats count from 1. `leads` includes those that were derived."""
+
+    signal_format: int = 0
+    rate_hz: int = 0
+    resolution_nv: int = 0
+    length_ms: int = 0
+    stored_leads: int = 0
+    leads: int = 0
+
+    def __str__(self) -> str:
+        steps = f"{self.resolution_nv / 1000:g} uV" if self.resolution_nv else "fine"
+        name = SIGNAL_FORMATS[self.signal_format - 1]
+        return f"{name}, {self.rate_hz} Hz, {steps} steps, {self.length_ms / 1000:g} s"
+
+
 COLUMNS = (
     *FILE_FACTS,
     *PAPER_FACTS,
@@ -27,8 +47,11 @@ COLUMNS = (
     "sketch",
     "tilt",
     "uprightness",
+    "trace_rows",
+    *SignalFacts._fields,
 )
 MARGINS_SHAPE, SKETCH_SHAPE = (48, 64), (96, 192)
+BLANK = 192  # the grey of an empty margin
 
 # Stops a spreadsheet from taking the text for a number or a formula.
 _TEXT_MARK = "b"
@@ -53,10 +76,27 @@ class Facts:
     sketch: bytes = b""
     tilt: int = 0
     uprightness: int = 0
+    trace_rows: int = 0  # which tells the layout of the leads
+    signal: SignalFacts = field(default_factory=SignalFacts)
+
+    @classmethod
+    def of_signal(cls, signal: SignalFacts, signalprint: bytes, samples: str) -> "Facts":
+        """Its print and the digest of its samples stand where a sheet has those of its ink."""
+        blank = bytes([BLANK]) * (MARGINS_SHAPE[0] * MARGINS_SHAPE[1])
+        file, paper = (0,) * len(FILE_FACTS), (0,) * len(PAPER_FACTS)
+        return cls(file, paper, blank, signalprint, pixels=samples, signal=signal)
+
+    @property
+    def is_signal(self) -> bool:
+        return bool(self.signal.signal_format)
 
     @property
     def has_grid(self) -> bool:
         return bool(self.paper[0])
+
+    @property
+    def lacks_grid(self) -> bool:
+        return not self.has_grid and not self.is_signal
 
     @property
     def is_altered(self) -> bool:
@@ -76,6 +116,8 @@ class Facts:
             *later,
             str(self.tilt),
             str(self.uprightness),
+            str(self.trace_rows),
+            *map(str, self.signal),
         ]
 
     @classmethod
@@ -91,11 +133,26 @@ class Facts:
         if len(inkprint) not in (0, PRINT_BYTES):
             raise ValueError("a print of the wrong size")
         file, paper = (tuple(int(cells[n]) for n in names) for names in (FILE_FACTS, PAPER_FACTS))
-        turns, is_negative, *pose = (
-            int(cells.get(name, 0)) for name in ("quarter_turns", "negative", "tilt", "uprightness")
+        turns, is_negative, tilt, uprightness, trace_rows = (
+            int(cells.get(name, 0))
+            for name in ("quarter_turns", "negative", "tilt", "uprightness", "trace_rows")
         )
+        signal = SignalFacts(*(int(cells.get(name, 0)) for name in SignalFacts._fields))
+        if not 0 <= signal.signal_format <= len(SIGNAL_FORMATS):
+            raise ValueError("no such format")
         return cls(
-            file, paper, margins, inkprint, turns, bool(is_negative), pixels.hex(), sketch, *pose
+            file,
+            paper,
+            margins,
+            inkprint,
+            turns,
+            bool(is_negative),
+            pixels.hex(),
+            sketch,
+            tilt,
+            uprightness,
+            trace_rows,
+            signal,
         )
 
 

@@ -12,7 +12,8 @@ _MIN_SHEETS = 3
 # Sheets within two steps of each other, in every respect, chain into one format.
 _ASPECT_STEP, _POSITION_STEP, _COLOUR_STEP, _REACH = 0.025, 1.5, 6, 2.5
 _APART = 6  # steps between sheets that differ in kind
-_OF_THE_PAGE = 7  # a place begins with these; the rest is of the paper alone
+_OF_THE_PAGE, _OF_THE_PAPER = 7, 9  # a place's coordinates
+_SIGNAL_STEP = 0.02  # in the logarithms of rate, resolution and length
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,10 @@ class TelltaleFormats:
 
     def fits(self) -> bool:
         """Tell whether arrays from a file have the right shapes."""
-        return self.rows.ndim == 1 and self.places.shape[1:] in ((0,), (_OF_THE_PAGE + 9,))
+        return self.rows.ndim == 1 and self.places.shape[1:] in (
+            (0,),
+            (_OF_THE_PAGE + _OF_THE_PAPER,),
+        )
 
 
 def find_formats(facts: Sequence[Facts]) -> list[Format]:
@@ -87,6 +91,10 @@ def most_typical(where: np.ndarray) -> int:
 
 
 def _place(facts: Facts) -> np.ndarray:
+    if facts.is_signal:  # apart from every sheet, and from signals that are stored otherwise
+        kind, *sizes, stored, _ = facts.signal
+        own = [-_APART * kind, _APART * stored, *(np.log1p(sizes) / _SIGNAL_STEP)]
+        return np.r_[np.zeros(_OF_THE_PAGE), own, np.zeros(_OF_THE_PAPER - len(own))]
     (width, height, *_), paper = facts.file, np.array(facts.paper)
     page = [np.log(width / height) / _ASPECT_STEP, _APART * facts.quarter_turns]
     kind = _APART * np.array([facts.has_grid, facts.is_negative, bool(facts.inkprint)])
@@ -94,7 +102,28 @@ def _place(facts: Facts) -> np.ndarray:
     return np.r_[page, paper[1:5] / _POSITION_STEP, colours[-1], kind, colours[:-1]]
 
 
+def common_kinds(facts: Sequence[Facts], least: int) -> list[list[float]]:
+    """Return the places, with the rows of traces, of the formats that have `least` sheets."""
+    if not facts:
+        return []
+    where = _with_layouts(facts)
+    cluster_of_row = clusters(where)
+    return np.unique(where[np.bincount(cluster_of_row)[cluster_of_row] >= least], axis=0).tolist()
+
+
+def is_of_kinds(facts: Facts, kinds: Sequence[Sequence[float]]) -> bool:
+    return bool(kinds) and bool(
+        (np.abs(kinds - _with_layouts([facts])).max(axis=1) <= _REACH).any()
+    )
+
+
+def _with_layouts(facts: Sequence[Facts]) -> np.ndarray:
+    return np.column_stack([places(facts), [_APART * one.trace_rows for one in facts]])
+
+
 def describe(facts: Facts) -> str:
+    if facts.is_signal:
+        return str(facts.signal)
     (width, height, *_), (_, left, top, right, bottom, *_) = facts.file, facts.paper
     grid = f"grid on {(right - left) * (bottom - top) / 100:.0f}%" if facts.has_grid else "no grid"
     return f"{width}x{height}, {grid}"

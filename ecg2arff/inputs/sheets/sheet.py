@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 from ...runtime.cache import digest
-from .facts import MARGINS_SHAPE, PAPER_FACTS, Facts
+from .facts import BLANK, MARGINS_SHAPE, PAPER_FACTS, Facts
 from .inkprint import inkprint
 from .trace.area import Area
 from .trace.lifting import Lifted, lifted_upright
@@ -14,7 +14,6 @@ from .trace.strokes import find_strokes
 from .views import TRACE
 
 _MARGINS_SEARCH_SIZE = 768
-_BLANK = 192
 
 
 class Sheet:
@@ -60,12 +59,20 @@ class Sheet:
             lifted.sketch.packed() if lifted.sketch else b"",
             lifted.tilt,
             lifted.uprightness,
+            _trace_rows(lifted.trace) if ink else 0,
         )
 
     def has_traces(self) -> bool:
         """A form's table or a blank back can pass for a grid, but has no long, wavy strokes."""
-        is_ink = (self.lifted.trace < _BLANK).view(np.uint8)
+        is_ink = (self.lifted.trace < BLANK).view(np.uint8)
         return not self.area.is_whole_picture and find_strokes(is_ink) is not None
+
+
+def _trace_rows(trace: np.ndarray) -> int:
+    """Most columns of pixels cross each row once."""
+    is_ink = cv2.dilate((trace[:, ::4] < BLANK).view(np.uint8), np.ones((15, 1), np.uint8))
+    crossings = (is_ink[1:] > is_ink[:-1]).sum(axis=0) + is_ink[0]
+    return int(np.bincount(crossings.astype(int), minlength=2)[1:].argmax()) + 1
 
 
 def _box(area: Area) -> np.ndarray:
@@ -93,7 +100,7 @@ def _margins(page: np.ndarray, area: Area) -> tuple[np.ndarray, int]:
     The thumbnail is relative to that grey, or a tint would drown every printed word.
     """
     if area.is_whole_picture:
-        return np.full(MARGINS_SHAPE, _BLANK, np.uint8), 255
+        return np.full(MARGINS_SHAPE, BLANK, np.uint8), 255
     small = resized(page, min(1, _MARGINS_SEARCH_SIZE / max(page.shape)))
     inside = cv2.dilate(area.mask(*small.shape).view(np.uint8), np.ones((5, 5), np.uint8))
     parts, part_of_pixel = cv2.connectedComponents(inside | (darkness(small) > 40))
@@ -103,4 +110,4 @@ def _margins(page: np.ndarray, area: Area) -> tuple[np.ndarray, int]:
     grey = 255 if is_hidden.all() else int(np.median(small[~is_hidden]))
     relative = np.where(is_hidden, 0, small.astype(np.float32) - grey)
     thumbnail = cv2.resize(relative, MARGINS_SHAPE[::-1], interpolation=cv2.INTER_AREA)
-    return np.rint(thumbnail + _BLANK).clip(0, 255).astype(np.uint8), grey
+    return np.rint(thumbnail + BLANK).clip(0, 255).astype(np.uint8), grey

@@ -91,7 +91,7 @@ function regionFigure(report) {
 
 function worth({ right_in_testing: share, seen_in_training: isSeen }) {
   if (isSeen) return "The model was trained on this sheet, so this is no test of it.";
-  if (share === null) return "Too few answers like this were tested to say how often it is right.";
+  if (share === null) return "Too few answers like this were tested, on ECGs of this format, to say how often it is right.";
   return `In testing, this answer at about this probability was right ${percent(share)} of the time.`;
 }
 
@@ -130,6 +130,15 @@ function verdict({ predictions: reports, models_disagree: disagree }) {
   return parts;
 }
 
+function measured({ measurements }) {
+  if (!measurements) return [];
+  const list = Object.assign(document.createElement("dl"), { className: "measurements" });
+  for (const [name, value] of Object.entries(measurements)) {
+    list.appendChild(document.createElement("div")).append(element("dt", name), element("dd", value));
+  }
+  return [list];
+}
+
 function showReports(answer) {
   const reports = answer.predictions;
   const isRead = reports.some((report) => report.label !== null);
@@ -137,7 +146,7 @@ function showReports(answer) {
   const views = [...new Map(reports.map((report) => [report.picture, report])).values()];
   const who = (report) => (views.length > 1 ? report.model.name : "the model");
   byId("reports").replaceChildren(
-    ...views.map((report) => figure(report, `The sheet as ${who(report)} saw it.`)),
+    ...views.flatMap((report) => [figure(report, `The ECG as ${who(report)} saw it.`), ...measured(report)]),
     ...(isRead ? reports.map(section) : []),
   );
 }
@@ -162,22 +171,23 @@ function showFields(models) {
 }
 
 function choose(picker) {
-  const [file] = picker.files;
+  const files = [...picker.files];
   picker.value = "";
-  if (!file) return;
+  if (!files.length) return;
   // The last patient's details must not pass for the next one's.
   if (isAnswered) HTMLFormElement.prototype.reset.call(byId("patient"));
-  [chosen, isAnswered] = [file, false];
-  return send(file);
+  [chosen, isAnswered] = [files, false];
+  return send(files);
 }
 
-async function send(file) {
+async function send(files) {
+  const [file] = files;
   // So that no report stands under another photo's name, or under other details.
   ["verdict", "reports"].forEach((id) => byId(id).replaceChildren());
   const lacking = [...document.querySelectorAll("#patient :invalid")].map((input) => input.name);
   if (lacking.length) return showStatus(`${file.name}: enter the patient's ${lacking.join(" and ")}.`);
   const body = new FormData(byId("patient"));
-  body.append("file", file);
+  files.forEach((one) => body.append("file", one));
   const controls = [...pickers, ...document.querySelectorAll("#patient input, #patient select")];
   const request = new AbortController();
   Object.assign(byId("cancel"), { hidden: false, onclick: () => request.abort(new Error("Cancelled.")) });

@@ -51,7 +51,7 @@ class Area:
         return from_shares(*sheet) @ self.to_sheet @ np.linalg.inv(from_shares(*cut_out))
 
 
-def from_shares(height: int, width: int) -> np.ndarray:
+def from_shares(height: float, width: float) -> np.ndarray:
     return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
 
 

@@ -1,0 +1,1 @@
+"""`--net clinical`: measurements that a cardiologist can name."""

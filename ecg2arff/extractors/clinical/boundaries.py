@@ -1,0 +1,79 @@
+"""Where the median beat's waves begin and end, by a small net that sees all leads together.
+
+It treats every lead alike, so any may be missing. It runs on NumPy, so that signals never need
+torch. scripts/train_boundaries.py trained it.
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from ...inputs.signals.beats import BEFORE, LENGTH
+
+WEIGHTS = "boundaries_v1.safetensors"
+KERNEL, LEAD_MAPS, MAPS = 5, 12, 24
+DILATIONS = (1, 2, 4, 8, 16, 2)
+SMALL_MV = 0.1  # larger waves are compressed, or the QRS would drown the P wave
+
+
+class Boundaries(NamedTuple):
+    """In samples of the median beat, with fractions. Those of P count only if it is present."""
+
+    p_onset: float
+    p_end: float
+    qrs_onset: float
+    qrs_end: float
+    t_end: float
+    p_presence: float
+
+
+def find_boundaries(median: np.ndarray) -> Boundaries:
+    weights, leads = _weights(), median[np.isfinite(median[:, 0])]
+    maps = _convolved(_convolved(net_input(leads), "lead0", 1), "lead1", 2)
+    maps = np.hstack([maps.mean(axis=0), maps.max(axis=0), clock()])
+    maps = np.maximum(maps @ weights["joined.weight"] + weights["joined.bias"], 0)
+    for layer, dilation in enumerate(DILATIONS):
+        maps += _convolved(maps, f"beat{layer}", dilation)
+    scores = maps @ weights["marks.weight"]
+    shares = np.exp(scores - scores.max(axis=0))
+    shares /= shares.sum(axis=0)
+    odds = shares[:, 0] @ maps @ weights["presence.weight"] + weights["presence.bias"]
+    return Boundaries._make([*map(_peak, shares.T), float(0.5 + 0.5 * np.tanh(odds.item() / 2))])
+
+
+def net_input(leads: np.ndarray) -> np.ndarray:
+    """Give each sample its height and its slope, on a last axis."""
+    heights = leads - np.median(leads, axis=-1, keepdims=True)
+    both = np.stack([heights, 8 * np.gradient(heights, axis=-1)], axis=-1)
+    return np.arcsinh(both / SMALL_MV).astype(np.float32)
+
+
+def clock() -> np.ndarray:
+    """Tell the net which of several beats in view is meant."""
+    time = (np.arange(LENGTH, dtype=np.float32)[:, None] - BEFORE) / BEFORE
+    return np.hstack([time, np.tanh(8 * time)])
+
+
+def _convolved(maps: np.ndarray, layer: str, dilation: int) -> np.ndarray:
+    weights, reach = _weights(), dilation * (KERNEL // 2)
+    padded = np.zeros((*maps.shape[:-2], LENGTH + 2 * reach, maps.shape[-1]), np.float32)
+    padded[..., reach:-reach, :] = maps
+    taps = np.concatenate(
+        [padded[..., at : at + LENGTH, :] for at in range(0, 2 * reach + 1, dilation)], axis=-1
+    )
+    return np.maximum(taps @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"], 0)
+
+
+def _peak(shares: np.ndarray) -> float:
+    """The mean near the median, since one between two rival places would be neither."""
+    places = np.arange(LENGTH)
+    near = shares * (np.abs(places - np.searchsorted(shares.cumsum(), 0.5)) <= 20)
+    return float(near @ places / near.sum())
+
+
+@cache
+def _weights() -> dict[str, np.ndarray]:
+    return safetensors.numpy.load((files(__package__) / "weights" / WEIGHTS).read_bytes())

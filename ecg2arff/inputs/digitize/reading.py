@@ -1,0 +1,193 @@
+"""Digitising one sheet."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...errors import NotDigitisedError, count
+from ..sheets.sheet import Sheet
+from ..sheets.trace.lifting import find_area
+from ..signals.signal import LEADS, SECONDS, Signal
+from .arrangement import Arrangement, arrange
+from .canvas import AREA_PIXELS, Canvas
+from .checks import FEW_LEADS, STRETCHED, doubts, failure, implausibility
+from .ink_net import find_maps
+from .page_outline import page_outline
+from .paper import CABRERA, DOUBTFUL, FAILED, NO_TRACES, OK, Paper
+from .relations import limb_misfits, reconciled, waves
+from .traces import Traces, find_traces
+
+_MOST_DOUBTED = 6
+_NET_SCALES, _BEST_SCALE = (6.6, 9.4), 7.8  # pixels a millimetre
+_EXACT_SUMS = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Digitised:
+    """`doubts` has the reason for each doubtful lead, and `failure` why there is no signal."""
+
+    failure: str | None = None
+    traces: Traces | None = None
+    arrangement: Arrangement | None = None
+    signal: Signal | None = None
+    doubts: dict[int, str] = field(default_factory=dict)
+    assumed: Sequence[str] = ()
+    caution: str | None = None  # a doubt about all leads, too slight to leave them out
+
+    @property
+    def status(self) -> str:
+        return FAILED if self.failure else DOUBTFUL if self.doubts or self.caution else OK
+
+    @property
+    def reason(self) -> str | None:
+        leads_by_reason: dict[str, list[str]] = {}
+        for lead, reason in self.doubts.items():
+            leads_by_reason.setdefault(reason, []).append(LEADS[lead])
+        listed = "; ".join(f"{', '.join(leads)}: {why}" for why, leads in leads_by_reason.items())
+        return "; ".join(filter(None, (self.failure, self.caution, listed))) or None
+
+    @property
+    def flaws(self) -> tuple[bool, bool, int]:
+        """Orders readings from the best."""
+        return bool(self.failure), self.arrangement is None, len(self.doubts)
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether it may lie the wrong way up."""
+        return (
+            self.failure not in (None, FEW_LEADS, STRETCHED)
+            or len(self.doubts.keys() & range(6)) >= 3
+        )
+
+    def trusted_signal(self) -> Signal:
+        if self.signal is None:
+            raise NotDigitisedError(f"not digitised: {self.failure}")
+        return self.signal.without(self.doubts)
+
+
+def digitised(
+    sheet: Sheet, paper: Paper, exact: Callable[[Traces], Traces] | None = None
+) -> Digitised:
+    """`exact` improves the traces from a drawing's own lines. Most sheets need one look."""
+    pixels, grey = np.asarray(sheet.image), np.asarray(sheet.page)
+    best = _looked_at(pixels, grey, paper, exact)
+    if best.is_unsettled:
+        lifted = sheet.lifted
+        pixels, grey = (255 - one if lifted.is_negative else one for one in (pixels, grey))
+        for turns in dict.fromkeys([lifted.quarter_turns, 2 if best.arrangement else 0]):
+            if best.is_unsettled and (turns or lifted.is_negative):
+                colours, shades = (
+                    np.ascontiguousarray(np.rot90(one, turns)) for one in (pixels, grey)
+                )
+                turned = _looked_at(colours, shades, paper, None)
+                if turned.status == OK or (best.failure and turns == lifted.quarter_turns):
+                    best = min(best, turned, key=lambda one: one.flaws)
+    return best
+
+
+def _looked_at(
+    pixels: np.ndarray, grey: np.ndarray, paper: Paper, exact: Callable[[Traces], Traces] | None
+) -> Digitised:
+    """Look again, at the whole picture, if the area was only a part or gave the wrong scale."""
+    if min(pixels.shape[:2]) < 64:
+        return Digitised("the picture is too small to show the waves")
+    area = find_area(grey)
+    area = area if area.is_grid else page_outline(grey) or area
+    first = _read(Canvas.of(pixels, area), paper, exact)
+    traces, width = first.traces, float(AREA_PIXELS)
+    if traces is None and area.is_whole_picture:
+        return first
+    if (
+        traces
+        and not _is_cut(traces, pixels.shape[:2])
+        and _NET_SCALES[0] < traces.pixels_per_mm < _NET_SCALES[1]
+        and not first.failure
+    ):
+        return first
+    frame = np.ptp(area.corners()[:, 0])
+    if traces and not first.failure:
+        width = frame * pixels.shape[1] * traces.canvas.zoom * _BEST_SCALE / traces.pixels_per_mm
+    elif traces and not _is_cut(traces, pixels.shape[:2]):
+        width *= np.clip(_BEST_SCALE / traces.pixels_per_mm, 0.5, 2)
+    else:
+        width *= min(1, frame / 0.93)
+    return min(
+        _read(Canvas.of(pixels, area, width, is_whole=True), paper, exact),
+        first,
+        key=lambda one: one.flaws,
+    )
+
+
+def _is_cut(traces: Traces, picture: tuple[int, ...]) -> bool:
+    """Whether a trace reaches an edge of the canvas beyond which the picture goes on."""
+    size, canvas = np.array(traces.canvas.darkness.shape[1::-1]), traces.canvas
+    points = np.vstack([np.column_stack([row.x, row.y]) for row in traces.rows])
+    at_edge = points[((points < 4) | (points > size - 5)).any(axis=1)]
+    x, y, w = canvas.to_picture @ np.vstack([at_edge.T, np.ones(len(at_edge))])
+    return bool(
+        (
+            (np.minimum(x / w, y / w) > 12) & (x / w < picture[1] - 12) & (y / w < picture[0] - 12)
+        ).any()
+    )
+
+
+def _read(canvas: Canvas, paper: Paper, exact: Callable[[Traces], Traces] | None) -> Digitised:
+    if not (traces := find_traces(canvas, find_maps(canvas.darkness))):
+        return Digitised(NO_TRACES)
+    traces = exact(traces) if exact else traces
+    if not (made := arrange(traces, paper)):
+        layouts = paper.layout or "3x4, 6x2 or 12x1"
+        return Digitised(
+            f"it has {count(len(traces.rows), 'row')} of traces, which does not fit {layouts}",
+            traces,
+        )
+    if reason := failure(traces, made):
+        return Digitised(reason, traces, made)
+    doubted = doubts(traces, made)
+    if len(doubted) > _MOST_DOUBTED:
+        return Digitised("most leads are doubtful", traces, made, doubts=doubted)
+    signal = _signal(traces, made)
+    if reason := implausibility(signal, made, paper.speed is not None):
+        return Digitised(reason, traces, made)
+    caution = (
+        "it is askew and has no grid, so its times may be off by a few percent"
+        if traces.is_askew
+        else None
+    )
+    return Digitised(
+        None, traces, made, signal, doubted, list(_assumptions(traces, made, paper)), caution
+    )
+
+
+def _signal(traces: Traces, made: Arrangement) -> Signal:
+    mv, doubt = made.mv, np.array([one.moved(one.piece.doubt) for one in made.leads])
+    for strip in made.strips:
+        own, own_doubt, lead = strip.mv, strip.moved(strip.piece.doubt), strip.lead
+        both = np.isfinite(own) & np.isfinite(mv[lead])
+        shift = np.median((own - mv[lead])[both])
+        trust = [np.nan_to_num(0.1 / (0.1 + one**2)) ** 2 for one in (doubt[lead], own_doubt)]
+        mixed = (trust[0] * (mv[lead] + shift) + trust[1] * own) / (trust[0] + trust[1] + 1e-9)
+        mv[lead] = np.where(both, mixed, np.where(np.isnan(own), mv[lead] + shift, own))
+        doubt[lead] = np.fmin(doubt[lead], own_doubt)
+    sums = limb_misfits(waves(mv[:6]), may_rescale=False).values()
+    if not traces.is_exact and max(sums, default=1) < _EXACT_SUMS:
+        mv[:6] = reconciled(mv[:6], doubt[:6])
+    return Signal(mv)
+
+
+def _assumptions(traces: Traces, made: Arrangement, paper: Paper) -> Iterator[str]:
+    if not paper.speed:
+        yield f"{made.speed:g} mm/s"
+    if not traces.is_ruled:
+        yield "traces of 250 mm, for lack of a grid"
+    if not traces.pulses and not paper.gain:
+        yield f"{made.leads[0].mm_per_mv:g} mm/mV, for lack of a calibration pulse"
+    if made.order == CABRERA and not paper.order:
+        yield "Cabrera's order, in which the limb leads add up"
+    if made.is_simultaneous:
+        yield "that all columns show the same seconds, since their beats repeat"
+    if made.lone_strips:
+        yield "that a rhythm strip which equals no lead is from another time; it is left out"
+    if traces.length > (SECONDS + 0.2) * made.speed:
+        yield f"that the first {SECONDS} s are wanted"

@@ -1,0 +1,1 @@
+"""Signal files: their readers, their prints, and drawing them as sheets."""

@@ -1,0 +1,233 @@
+"""Train the net that finds the boundaries of a median beat's waves.
+
+    python -m scripts.train_boundaries LUDB_FOLDER CHAPMAN_FOLDER CHAPMAN_CSV
+
+It learns from the design half of two sets. LUDB (Kalyakulina et al. 2020, PhysioNet, ODC-By) has
+cardiologists' marks. Chapman-Shaoxing (Zheng et al. 2020, PhysioNet, CC BY 4.0) has the machine's
+QRS and QT, and physicians' rhythms, which tell whether P is present. Made-up beats widen the range.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+import torch
+from scipy.ndimage import gaussian_filter1d
+from torch import nn
+
+from benchmarks.signals import DESIGN, degraded, ludb_marks, part_of, read_table, signals_in
+from ecg2arff.extractors.clinical import boundaries
+from ecg2arff.extractors.clinical.boundaries import DILATIONS, KERNEL, LEAD_MAPS, MAPS
+from ecg2arff.extractors.clinical.equalising import equalised
+from ecg2arff.inputs.signals.beats import BEFORE, LENGTH, MS, find_beats, known_median
+from ecg2arff.inputs.signals.signal import LEADS, RATE, SAMPLES, Signal
+
+STEPS, BATCH_BY_SOURCE = 6000, (12, 16, 4)
+VARIANTS: list[tuple[Any, ...]] = [
+    ("12x1", 0, 500), ("12x1", 25, 500), ("12x1", 35, 100, True), ("3x4", 25, 500),
+    ("3x4", 25, 500, True), ("3x4+0", 40, 500), ("6x2", 100, 500), ("6x2", 20, 500),
+]  # fmt: skip
+UNKNOWN = np.full(5, np.nan)
+random = np.random.default_rng(1)
+
+
+class Example(NamedTuple):
+    """`marks` and `spans` (QRS and QT) are in samples, and NaN where unknown."""
+
+    median: np.ndarray
+    marks: np.ndarray
+    spans: np.ndarray
+    has_p: float
+
+
+def examples(signal: Signal, marks: np.ndarray, spans: list[float], has_p: float) -> list[Example]:
+    """Return one for each variant. `marks` has seconds, as (lead, beat, mark)."""
+    made = []
+    for variant in VARIANTS:
+        beats = find_beats(degraded(Signal(np.nan_to_num(signal.mv)), *variant))
+        samples, times = marks * 1000 / MS, beats.times[beats.is_usual]
+        middles = np.nan_to_num(samples[..., 2:4].mean(axis=2))
+        nearest = times[np.abs(middles[..., None] - times).argmin(axis=2)]
+        offsets = np.where(
+            (np.abs(middles - nearest) < 20)[..., None], samples - nearest[..., None], np.nan
+        )
+        places = BEFORE + known_median(known_median(offsets, axis=1), axis=0)
+        places[:2] = places[:2] if has_p else np.nan
+        made.append(Example(equalised(beats.median()), places, np.divide(spans, MS), has_p))
+    return made
+
+
+def from_ludb(folder: Path) -> Iterator[list[Example]]:
+    for name, signal in signals_in(folder):
+        if part_of(name) == DESIGN:
+            marks = ludb_marks(folder / name)
+            share = np.isfinite(marks[..., 0]).sum() / np.isfinite(marks[..., 2]).sum()
+            yield examples(signal, marks, [np.nan] * 2, float(share > 0.3))
+
+
+def from_chapman(folder: Path, table: Path) -> Iterator[list[Example]]:
+    lines = read_table(table)
+    for name, signal in signals_in(folder):
+        if part_of(name) == DESIGN:
+            line = lines[name]
+            has_p = float(line["rhythm"] != "fibrillation") if line["rhythm"] else np.nan
+            spans = [float(line["qrs_ms"]), float(line["qt_ms"])]
+            yield examples(signal, UNKNOWN[None, None], spans, has_p)
+
+
+def made_up() -> list[Example]:
+    rr = 60 / random.uniform(38, 135)
+    qrs, p = (
+        random.choice([random.uniform(0.06, 0.12), random.uniform(0.1, 0.19)]),
+        random.uniform(0.07, 0.13),
+    )
+    qt = min(random.uniform(0.33, 0.5) * rr**0.4 + max(0, qrs - 0.1), 0.58, rr - 0.16)
+    pr, has_p = min(random.uniform(p + 0.02, 0.32), rr - qt + 0.02), random.random() < 0.8
+    starts = np.arange(random.uniform(0.3, 1), 9.5, rr)
+    time, shape = np.arange(SAMPLES) / RATE, random.integers(3)
+
+    def wave(onset: float, width: float, size: float) -> np.ndarray:
+        phase = ((time - starts[:, None] - onset) / width).clip(0, 1)
+        bump = (np.sin(np.pi * phase), np.sin(np.pi * phase) ** 2, 1 - abs(2 * phase - 1))[shape]
+        return np.outer(random.normal(0, size, len(LEADS)), bump.sum(axis=0))
+
+    q, s = random.uniform(0.15, 0.3, 2) * qrs
+    t = random.uniform(0.5, 0.9) * (qt - qrs)
+    mv = (
+        wave(0, q * 1.3, 0.15)
+        + wave(q * 0.7, qrs - 0.7 * (q + s), 0.9)
+        + wave(qrs - s * 1.3, s * 1.3, 0.4)
+    )
+    mv += wave(qt - t, t, random.uniform(0.1, 0.4)) + has_p * wave(
+        -pr, p, random.uniform(0.05, 0.14)
+    )
+    mv += random.normal(0, random.uniform(0.001, 0.02), mv.shape)
+    marks = starts[None, :, None] + [-pr, p - pr, 0, qrs, qt]
+    return examples(Signal(mv.astype(np.float32)), marks, [np.nan] * 2, float(has_p))
+
+
+def varied(example: Example, stretch: float) -> Example:
+    """Eight leads are drawn, or a few, each at any gain and sign and with some noise."""
+    shift, places = random.normal(0, 2), np.arange(LENGTH)
+    known = example.median[np.isfinite(example.median[:, 0])]
+    leads = known[random.permutation(len(known))[np.arange(8) % len(known)]]
+    if random.random() < 0.1:
+        leads = leads[np.arange(8) % random.integers(1, 4)]
+    leads = (
+        leads * random.choice([-1, 1], (8, 1), p=[0.25, 0.75]) * random.lognormal(0, 0.25, (8, 1))
+    )
+    leads *= random.lognormal(0, 0.3)
+    leads += gaussian_filter1d(random.normal(0, random.exponential(0.008), leads.shape), 2)
+    source = (places - BEFORE - shift) / stretch + BEFORE
+    return Example(
+        np.array([np.interp(source, places, lead) for lead in leads]),
+        (example.marks - BEFORE) * stretch + BEFORE + shift,
+        example.spans * stretch,
+        example.has_p,
+    )
+
+
+class Net(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+
+        def convolution(given: int, made: int, dilation: int) -> nn.Module:
+            return nn.Conv1d(given, made, KERNEL, padding="same", dilation=dilation)
+
+        self.lead0, self.lead1 = convolution(2, LEAD_MAPS, 1), convolution(LEAD_MAPS, LEAD_MAPS, 2)
+        self.joined = nn.Conv1d(2 * LEAD_MAPS + 2, MAPS, 1)
+        for layer, dilation in enumerate(DILATIONS):
+            self.add_module(f"beat{layer}", convolution(MAPS, MAPS, dilation))
+        self.marks, self.presence = nn.Conv1d(MAPS, 5, 1, bias=False), nn.Linear(MAPS, 1)
+
+    def forward(self, leads: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        maps = (
+            self.lead1(self.lead0(leads.flatten(0, 1).mT).relu())
+            .relu()
+            .unflatten(0, leads.shape[:2])
+        )
+        clock = torch.tensor(boundaries.clock().T).expand(len(leads), -1, -1)
+        maps = self.joined(torch.cat([maps.mean(1), maps.amax(1), clock], 1)).relu()
+        for layer in range(len(DILATIONS)):
+            maps = maps + self.get_submodule(f"beat{layer}")(maps).relu()
+        shares = self.marks(maps).softmax(2)
+        return shares, self.presence((shares[:, :1] * maps).sum(2))[:, 0]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Weights go from (out, in, tap) to (tap and in, out)."""
+        return {
+            name: np.ascontiguousarray(
+                value.numpy().T.reshape(-1, len(value)) if value.ndim > 1 else value
+            )
+            for name, value in self.state_dict().items()
+        }
+
+
+def loss_of(net: Net, batch: list[Example]) -> torch.Tensor:
+    """The batch holds pairs: two variants of one record, which must agree."""
+    medians, *truths = map(np.array, zip(*batch, strict=True))
+    marks, spans, has_p = (torch.tensor(one, dtype=torch.float32) for one in truths)
+    shares, odds = net(torch.tensor(boundaries.net_input(medians)))
+    places = torch.arange(LENGTH)
+    found = shares @ places.float()
+    leeway = torch.tensor([2, 2.5, 1, 1.2, 3])
+
+    def mean_known(errors: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+        return errors[truth.isfinite()].mean()
+
+    wanted = (-0.5 * ((places - marks.nan_to_num()[..., None]) / leeway[:, None]) ** 2).softmax(2)
+    loss = mean_known(-(wanted * (shares + 1e-9).log()).sum(2), marks)
+    widths = (found[:, [0, 1, 3, 4]] - found[:, [2]]) / leeway[[0, 1, 3, 4]]
+    off = nn.functional.smooth_l1_loss(
+        widths[:, 2:], spans.nan_to_num() / leeway[3:], reduction="none"
+    )
+    unequal = (widths[::2] - widths[1::2]).abs()
+    unequal = torch.cat([unequal[:, :2] * (has_p[::2, None] == 1), unequal[:, 2:]], 1)
+    doubt = nn.functional.binary_cross_entropy_with_logits(
+        odds, 0.02 + 0.96 * has_p.nan_to_num(), reduction="none"
+    )
+    return loss + 0.4 * mean_known(off, spans) + 0.3 * unequal.mean() + mean_known(doubt, has_p)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("ludb", "chapman", "table"):
+        parser.add_argument(name, type=Path)
+    given = parser.parse_args()
+    torch.manual_seed(1)
+    sources = [
+        list(from_ludb(given.ludb)),
+        list(from_chapman(given.chapman, given.table)),
+        [made_up() for _ in range(400)],
+    ]
+    sources = [
+        [r for r in records if all(np.isfinite(e.median).any() for e in r)] for records in sources
+    ]
+    net = Net()
+    optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, 5e-3, total_steps=STEPS, pct_start=0.1
+    )
+    for step in range(STEPS):
+        batch = []
+        for records, size in zip(sources, BATCH_BY_SOURCE, strict=True):
+            for record in random.integers(len(records), size=size // 2):
+                stretch, pair = random.lognormal(0, 0.07), random.permutation(len(VARIANTS))[:2]
+                batch += [varied(records[record][variant], stretch) for variant in pair]
+        optimizer.zero_grad()
+        (loss := loss_of(net, batch)).backward()
+        nn.utils.clip_grad_norm_(net.parameters(), 2)
+        optimizer.step()
+        schedule.step()
+        if step % 500 == 0:
+            print(f"Step {step}: loss {loss.item():.2f}", flush=True)
+    safetensors.numpy.save_file(
+        net.arrays(), Path(boundaries.__file__).parent / "weights" / boundaries.WEIGHTS
+    )
+
+
+if __name__ == "__main__":
+    main()
