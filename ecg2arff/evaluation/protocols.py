@@ -44,7 +44,11 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
         logger.info(
             "%s: only %d of the %d repeats have folds of their own", name, runs, settings.repeats
         )
-    in_company = 0 if study.splits_groups or settings.leave_out else rows_in_company(study.groups)
+    in_company = (
+        0
+        if study.splits_groups or settings.leave_out
+        else rows_in_company(study.groups[~study.is_held])
+    )
     if in_company:
         rows = count(in_company, "row")
         logger.info(

@@ -62,6 +62,8 @@ def cut(
 ) -> tuple[list[Piece], list[Piece]]:
     """Return the leads, down each column in turn, and the strips."""
     columns = len(edges) - 1
+    if _is_whole_but_short(traces, edges):
+        speed *= traces.length / USUAL_MM
     width, usual = edges[1] - edges[0], speed * SECONDS / columns
     start = edges[0] if columns > 2 and abs(width - usual) < 0.15 and not traces.is_exact else 0
     # Some printers leave room between columns that holds no time.
@@ -83,6 +85,14 @@ def cut(
         for row in range(rows, len(traces.rows))
     ]
     return leads, strips
+
+
+def _is_whole_but_short(traces: Traces, edges: np.ndarray) -> bool:
+    """Equal columns show that nothing is cut off. Then the grid was drawn a little too large."""
+    if len(edges) < 3 or not 0.985 < traces.length / USUAL_MM < 0.995:
+        return False
+    near = np.linspace(0, traces.length, len(edges))[1:-1, None] + np.linspace(-0.4, 0.4, 9)
+    return bool(traces.borders[np.rint(near / BORDER_STEP).astype(int)].max(axis=1).mean() > 0.5)
 
 
 def _gap(rows: list[Row], place: float) -> float:

@@ -15,8 +15,10 @@ from scipy.ndimage import median_filter
 SQUARE_MM = 5
 _BAND, _WINDOW, _PADDED = 48, 384, 4096  # pixels
 _HARMONICS = np.arange(1, SQUARE_MM + 1)
-_LEAST_PROMINENCE, _LEAST_COHERENCE, _LEAST_DARKNESS = 1.2, 0.55, 0.25
+_LEAST_PROMINENCE, _LEAST_COHERENCE, _LEAST_DARKNESS = 0.8, 0.55, 0.25
 _POWERS = [(along, across) for along in range(5) for across in range(4) if along + across <= 4]
+
+_IS_LINEAR, _WORTH_BENDING = np.sum(_POWERS, axis=1) <= 1, 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,7 @@ def _axis(marks: np.ndarray, expected: float, leeway: float) -> Axis | None:
     bands = marks[: height // _BAND * _BAND].reshape(-1, _BAND, width).sum(
         axis=1, dtype=np.uint16
     ) / np.float32(_BAND)
+    bands = bands.clip(max=np.quantile(bands[::2], 0.98))  # a separator is no darker than a line
     bands -= cv2.blur(bands, (81, 1))
     pitch, prominence = _pitch(bands, SQUARE_MM * expected, leeway)
     if prominence.max() < _LEAST_PROMINENCE:
@@ -92,9 +95,14 @@ def _axis(marks: np.ndarray, expected: float, leeway: float) -> Axis | None:
         per_mm = 2 * np.pi * harmonic / SQUARE_MM
         is_dark = np.quantile(np.abs(waves), 0.7) > _LEAST_DARKNESS
         waves /= np.maximum(np.abs(waves), np.quantile(np.abs(waves), 0.5) + 1e-6)
-        fitted, coherence = _refined(
-            waves, terms * per_mm, _from_slopes(waves, terms * per_mm) if bends is None else bends
-        )
+        fits = []
+        for is_used in (_IS_LINEAR, True):
+            own = terms * per_mm * is_used
+            fits.append(
+                _refined(waves, own, _from_slopes(waves, own) if bends is None else bends * is_used)
+            )
+        # A curve that explains little more than a flat sheet would only add its own errors.
+        fitted, coherence = fits[1] if fits[1][1] > fits[0][1] + _WORTH_BENDING else fits[0]
         if coherence > _LEAST_COHERENCE and is_dark:
             bends = fitted
     return None if bends is None else Axis(pitch / SQUARE_MM, (width, height), bends)

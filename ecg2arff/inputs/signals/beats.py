@@ -56,6 +56,11 @@ def find_beats(signal: Signal) -> Beats:
     energy = _energy(slopes)
     slow = _energy(gaussian_filter1d(smooth, 16 / MS, order=1, truncate=2.5))
     times = _peaks(energy, slow, np.sqrt(np.nansum(slopes**2, axis=0)))
+    # At either end, half a beat cannot be told from a filter settling or a pen setting down.
+    known = np.flatnonzero(np.isfinite(smooth).any(axis=0))
+    times = times[
+        (times > known.min(initial=SAMPLES) + _SHAPE) & (times < known.max(initial=0) - _SHAPE)
+    ]
     if not len(times):
         return Beats(times, times > 0, smooth)
     times, is_usual = _sorted_by_shape(smooth, _centred(times, energy))
@@ -63,11 +68,16 @@ def find_beats(signal: Signal) -> Beats:
 
 
 def known_median(values: np.ndarray, axis: int) -> np.ndarray:
-    """As np.nanmedian, but ten times as fast on small arrays, and silent where nothing is known."""
+    return known_quantile(values, axis, 0.5)
+
+
+def known_quantile(values: np.ndarray, axis: int, share: float) -> np.ndarray:
+    """As np.nanquantile, but far faster on small arrays, and silent where nothing is known."""
     if not values.shape[axis]:
         return np.full_like(values.sum(axis), np.nan)
     ordered, known = np.sort(values, axis), np.isfinite(values).sum(axis, keepdims=True)
-    low, high = (np.take_along_axis(ordered, at, axis) for at in ((known - 1) // 2, known // 2))
+    places = (rounded((known - 1) * share).astype(int) for rounded in (np.floor, np.ceil))
+    low, high = (np.take_along_axis(ordered, at, axis) for at in places)
     return ((low + high) / 2).squeeze(axis)
 
 
@@ -104,7 +114,9 @@ def _energy(slopes: np.ndarray) -> np.ndarray:
     size = gaussian_filter1d(np.abs(np.nan_to_num(slopes)), 20 / MS)
     size[np.isnan(slopes)] = np.nan
     tallest = np.where(np.isnan(size), np.nan, maximum_filter1d(np.nan_to_num(size), 1800 // MS))
-    scale, floor = (known_median(one[:, ::4], axis=1)[:, None] for one in (tallest, size))
+    # Below the middle, since a few large ectopic beats can be the tallest most of the time.
+    scale = known_quantile(tallest[:, ::4], 1, 0.25)[:, None]
+    floor = known_median(size[:, ::4], axis=1)[:, None]
     scale = np.maximum(scale, _LEAST_SLOPE)
     weights = np.where(
         np.isnan(size), 0, np.nan_to_num(scale / (floor + 0.05 * scale + _LEAST_SLOPE / 4)) ** 2
@@ -123,7 +135,7 @@ def _peaks(energy: np.ndarray, slow: np.ndarray, slope: np.ndarray) -> np.ndarra
     heights = energy[peaks]
     is_beat = (heights > 0.42) | (slow[peaks] > 0.7)
     is_after = np.r_[False, (np.diff(peaks) < _T_WAVE) & (heights[1:] < 0.6 * heights[:-1])]
-    is_beat[is_after[: len(peaks)]] = False
+    is_beat[is_after[: len(peaks)] & (slow[peaks] < 1.1)] = False
     sure = peaks[is_beat]
     usual = np.median(np.diff(sure)) if len(sure) > 2 else np.inf
     for start, stop in pairwise(sure):

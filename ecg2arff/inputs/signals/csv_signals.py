@@ -104,8 +104,11 @@ def _header(lines: list[str]) -> _Header | None:
                 _UNITS.get(cell, "")
                 for cell in _cells("".join(lines[number : number + 1]), delimiter)
             ]
-            has_units_below = len(below) == len(names) and any(below)
-            return _Header(names, below, delimiter, number + 1) if has_units_below else header
+            if len(below) != len(names) or not any(below):
+                return header
+            return _Header(
+                names, [a or b for a, b in zip(units, below, strict=True)], delimiter, number + 1
+            )
     return None
 
 
