@@ -101,6 +101,14 @@ def test_what_was_not_recorded_stays_missing(caplog):
     np.testing.assert_allclose(cabrera.mv[:6, :3000], MV[:6, :3000], atol=0.002)
 
 
+def test_wfdbs_mark_for_a_missing_sample_is_no_voltage():
+    mv = MV.copy()
+    mv[8, 1000:1200] = mv[9, -3:] = np.nan
+    found = opened(write_wfdb("r", mv)).signal().mv
+    assert np.isnan(found).sum(axis=1).tolist() == [0] * 8 + [200, 0, 0, 0]
+    assert np.nanmax(np.abs(found - MV)) < 0.1
+
+
 def edited(path, old, new):
     path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
     return path

@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from threadpoolctl import ThreadpoolController
 from torch import nn
-from torch.nn.functional import interpolate, pixel_shuffle
+from torch.nn.functional import interpolate
 
 from .maps import CELL, Maps
 
@@ -48,14 +48,14 @@ class InkNet(nn.Module):
         middle = self.middle(fine)
         middle = self.middle_again(middle + interpolate(self.coarse(middle), scale_factor=2))
         odds = self.odds(self.fine_again(fine + interpolate(middle, scale_factor=2)))
-        lines, points, borders, pulses = odds.split([CELL**2, CELL**2, CELL, 1], dim=1)
-        borders = borders.permute(0, 2, 3, 1).flatten(2)
-        return (
-            pixel_shuffle(lines, CELL)[:, 0],
-            pixel_shuffle(points, CELL)[:, 0],
-            borders,
-            pulses[:, 0],
+        lines, points, borders, pulses = odds.permute(0, 2, 3, 1).split(
+            [CELL**2, CELL**2, CELL, 1], dim=3
         )
+        return _as_pixels(lines), _as_pixels(points), borders.flatten(2), pulses[..., 0]
+
+
+def _as_pixels(cells: torch.Tensor) -> torch.Tensor:
+    return cells.unflatten(3, (CELL, CELL)).transpose(2, 3).flatten(3).flatten(1, 2)
 
 
 def find_maps(darkness: np.ndarray) -> Maps:

@@ -35,9 +35,9 @@ class Rows:
 
 def find_rows(maps: Maps) -> Rows | None:
     y, strength = _points(cv2.transpose(maps.points))
-    _, parts, boxes, _ = cv2.connectedComponentsWithStats((maps.lines > 0.3).view(np.uint8))
+    parts = cv2.connectedComponents((maps.lines > 0.3).view(np.uint8))[1]
     part = parts[np.nan_to_num(y).astype(int), np.arange(len(y))[:, None]] * np.isfinite(y)
-    strength *= np.where(_are_rules(part, boxes, strength)[part], 0.25, 1)
+    strength *= np.where(_are_rules(part, y, strength)[part], 0.25, 1)
     if (baselines := _baselines(y, strength)) is None:
         return None
     off_line, columns = _off_line(cv2.transpose(maps.lines)), np.arange(len(y))
@@ -75,12 +75,16 @@ def find_rows(maps: Maps) -> Rows | None:
     )
 
 
-def _are_rules(part: np.ndarray, boxes: np.ndarray, strength: np.ndarray) -> np.ndarray:
+def _are_rules(part: np.ndarray, y: np.ndarray, strength: np.ndarray) -> np.ndarray:
     """Tell which marks are flat and doubtful. Scanners make some of a grid's lines very dark."""
+    own = part[is_on := part > 0]
     totals, points = (
-        np.bincount(part.ravel(), weights, len(boxes)) for weights in (strength.ravel(), None)
+        np.bincount(own, weights, part.max() + 1) for weights in (strength[is_on], None)
     )
-    return (boxes[:, 3] < 5 + 0.01 * boxes[:, 2]) & (totals < _CERTAIN * points)
+    top, bottom = np.full(len(points), np.inf), np.zeros(len(points))
+    np.minimum.at(top, own, y[is_on])
+    np.maximum.at(bottom, own, y[is_on])
+    return (bottom - top < 2 + 0.01 * points) & (totals < _CERTAIN * points)
 
 
 def _baselines(y: np.ndarray, strength: np.ndarray) -> np.ndarray | None:

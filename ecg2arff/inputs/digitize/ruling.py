@@ -50,7 +50,11 @@ def ruled_axes(
         round(sample.mean()),
     )
     across = _axis(marks, expected, 0.1)
-    return across, _axis(cv2.transpose(marks), across.pixels_per_mm if across else expected, 0.07)
+    down = _axis(cv2.transpose(marks), across.pixels_per_mm if across else expected, 0.07)
+    # What repeats only across, and at another scale than the traces', may be a fast heart.
+    return (
+        across if down or (across and abs(across.pixels_per_mm / expected - 1) < 0.02) else None
+    ), down
 
 
 def _terms(along: np.ndarray, across: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -139,7 +139,9 @@ def _peaks(energy: np.ndarray, slow: np.ndarray, slope: np.ndarray) -> np.ndarra
     sure = peaks[is_beat]
     usual = np.median(np.diff(sure)) if len(sure) > 2 else np.inf
     for start, stop in pairwise(sure):
-        is_due = (peaks > start + max(0.5 * usual, _T_WAVE)) & (peaks < stop - 0.6 * usual)
+        is_due = (peaks > start + max(0.5 * usual, min(_T_WAVE, 0.7 * usual))) & (
+            peaks < stop - 0.6 * usual
+        )
         if stop - start > 1.6 * usual and (due := heights * is_due).max() > 0.22:
             is_beat[due.argmax()] = True
     return peaks[is_beat]

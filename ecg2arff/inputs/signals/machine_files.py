@@ -69,6 +69,9 @@ def _parsed(files: Mapping[str, bytes], expected: str) -> Stored:
     leads = [
         StoredLead(one.label, one.samples, one.sampling_rate, one.units) for one in record.leads
     ]
+    for lead in leads:  # WFDB marks a missing sample by the least number, which is left as it is
+        if lead.name in record.raw_metadata.get("invalid_sample_counts", ()):
+            lead.samples[lead.samples == lead.samples.min()] = np.nan
     if not leads:
         raise ImageError("holds no rhythm recording")
     return Stored(_FORMAT_OF_PARSER[parser], leads)
