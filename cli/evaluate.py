@@ -13,8 +13,8 @@ from . import options, sweeps
     "--classifier",
     multiple=True,
     metavar="NAMES",
-    help="With --engine weka, also a Weka class and its options, in quotes. May be repeated.  "
-    "[default: rf,lda,svm,logistic,vote]",
+    help="Also blocks, for clinical+NET. With --engine weka, also a Weka class and its options, "
+    "in quotes. May be repeated.  [default: rf,lda,svm,logistic,vote]",
 )
 @click.option(
     "--test",

@@ -17,7 +17,8 @@ from .console import command_line, say, show_progress, sign_off, typed_command, 
 @click.option(
     "--classifier",
     metavar="NAME",
-    help="rf, lda, svm, logistic or vote.  [default: rf; logistic for the net leads]",
+    help="rf, lda, svm, logistic, vote or blocks.  [default: rf; logistic for leads; "
+    "blocks for clinical+NET]",
 )
 @sweeps.forest_size
 @sweeps.folds

@@ -1,7 +1,7 @@
 """What every engine takes and gives."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +26,12 @@ class Fold:
     y_train: np.ndarray
     X_test: np.ndarray
     sparse: bool = False
+
+    def with_columns(self, columns: np.ndarray) -> "Fold":
+        train, test = (X.take(columns, axis=1) for X in (self.X_train, self.X_test))
+        return replace(
+            self, attributes=tuple(self.attributes[c] for c in columns), X_train=train, X_test=test
+        )
 
 
 class Engine(Protocol):

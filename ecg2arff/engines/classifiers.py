@@ -15,7 +15,9 @@ CLASSIFIERS = {
     "svm": "SVM",
     "logistic": "Logistic",
     "vote": "Vote",
+    "blocks": "Vote by blocks",
 }
+COMPARED = ("rf", "lda", "svm", "logistic", "vote")  # unless others are named
 VOTERS = ("lda", "svm", "rf")
 _MAX_CLASSIFIERS = 100
 _WEKA_PACKAGE = "weka.classifiers."
@@ -49,7 +51,20 @@ def classifier_title(name: str) -> str:
 def run_by(name: str, engine: Engine, trees: int) -> str:
     if name == "vote":
         return "the mean of the probabilities of LDA, SVM and Random Forest"
+    if name == "blocks":
+        return (
+            "the mean of Random Forest and Logistic on the measurements, and Logistic on the rest"
+        )
     return f"{engine.forest_name}, {trees} trees" if name == "rf" else engine.classifier_name(name)
+
+
+def block_voters(fold: Fold) -> list[tuple[str, np.ndarray]]:
+    """Return each classifier with its columns. A net's thousands would drown the measurements."""
+    from ..extractors.clinical.measurements import measurement_names
+
+    is_measured = np.isin([attribute.name for attribute in fold.attributes], measurement_names())
+    voters = [("rf", is_measured), ("logistic", is_measured), ("logistic", ~is_measured)]
+    return [(name, np.flatnonzero(is_own)) for name, is_own in voters if is_own.any()]
 
 
 def classifier_probabilities(
@@ -57,13 +72,20 @@ def classifier_probabilities(
 ) -> np.ndarray:
     """Return (classifier, test row, class) probabilities. The vote reuses its members' own."""
 
+    def single(name: str, rows: Fold) -> np.ndarray:
+        if name == "rf":
+            return engine.forest_probabilities(rows, [trees], seed)[0]
+        return engine.probabilities(rows, name)
+
     @cache
     def probabilities(name: str) -> np.ndarray:
         if name == "vote":
             return np.mean([probabilities(voter) for voter in VOTERS], axis=0)
-        if name == "rf":
-            return engine.forest_probabilities(fold, [trees], seed)[0]
-        return engine.probabilities(fold, name)
+        if name == "blocks":
+            return np.mean(
+                [single(one, fold.with_columns(own)) for one, own in block_voters(fold)], axis=0
+            )
+        return single(name, fold)
 
     # A class named by the user may not exist, which should show before the others take their time.
     for name in sorted(names, key=lambda name: name in CLASSIFIERS):

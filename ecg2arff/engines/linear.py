@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.linalg
@@ -47,6 +47,12 @@ class Linear:
             return softmax(scores, axis=1)
         wins = (scores > 0).astype(float)
         return (wins @ (self.duels > 0) + (1 - wins) @ (self.duels < 0)) / len(self.duels)
+
+    def widened(self, columns: np.ndarray, width: int) -> "Linear":
+        """Return the same for rows of `width`, of which it was fitted on these columns."""
+        centre, unit, weights = np.zeros(width), np.ones(width), np.zeros((width, len(self.bias)))
+        centre[columns], unit[columns], weights[columns] = self.centre, self.unit, self.weights
+        return replace(self, centre=centre, unit=unit, weights=weights)
 
     def fits(self, features: int, classes: int) -> bool:
         """Tell whether arrays from a file have the right shapes."""

@@ -1,7 +1,7 @@
 """Grown trees as plain arrays, whoever grew them, and how they predict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,10 @@ class Trees:
         shift = np.repeat(roots, sizes)
         shares = counts / counts.sum(axis=1, keepdims=True)
         return cls(roots, feature, threshold, left + shift, right + shift, shares)
+
+    def widened(self, columns: np.ndarray, width: int) -> "Trees":
+        """Return the same for rows of `width`, of which it was grown on these columns."""
+        return replace(self, feature=np.where(self.feature == LEAF, LEAF, columns[self.feature]))
 
     def by_tree(self, X: np.ndarray) -> np.ndarray:
         """Return (tree, row, class) probabilities. All rows descend all trees together."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..classes import Classes
 from ..engines import make_engine
-from ..engines.classifiers import CLASSIFIERS
+from ..engines.classifiers import COMPARED
 from ..errors import OptionError
 from ..files import fingerprint
 from ..inputs.patients import Groups
@@ -178,7 +178,7 @@ def _evaluated(sources: Sequence[Source], arguments: dict[str, Any]) -> list[Swe
         raise OptionError(
             "--test goes with one training file, and without --holdout or --leave-out"
         )
-    changes = {"classifiers": arguments["classifier"] or tuple(CLASSIFIERS)}
+    changes = {"classifiers": arguments["classifier"] or COMPARED}
     if arguments["repeats"] is None:  # beside a test file, the folds only choose the classifier
         changes["repeats"] = 1 if has_test else SweepSettings.repeats
     return _swept(sources, arguments | changes | ({"holdout": 0} if has_test else {}))

@@ -34,6 +34,8 @@ def is_model_file(name: str) -> bool:
 
 def classifier_for(recipe: Recipe) -> str:
     """Name the one that suits a recipe's columns. In a join, a member's own wish comes first."""
+    if CLINICAL in recipe.net.split(JOINER) and recipe.members:
+        return "blocks"
     wishes = (EXTRACTORS.get(name, Net).CLASSIFIER for name in recipe.net.split(JOINER))
     return next((one for one in wishes if one != Net.CLASSIFIER), Net.CLASSIFIER)
 

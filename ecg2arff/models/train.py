@@ -8,7 +8,8 @@ import numpy as np
 
 from ..classes import Classes
 from ..engines import linear
-from ..engines.classifiers import CLASSIFIERS, VOTERS, classifier_title
+from ..engines.base import one_hot_owners
+from ..engines.classifiers import CLASSIFIERS, VOTERS, block_voters, classifier_title
 from ..engines.sklearn_engine import SklearnEngine
 from ..errors import DataError, OptionError
 from ..evaluation.preparing import Source, blaming, source_name
@@ -81,7 +82,9 @@ def train(
         study = sweeper.load(data)
         made = _provenance(study.table)
         if classifier is None:
-            sweeper.settings = replace(settings, classifiers=[classifier_for(made.recipe)])
+            suited = classifier_for(made.recipe)
+            is_offered = engine != "weka" or suited in _WEKA_CLASSIFIERS
+            sweeper.settings = replace(settings, classifiers=[suited if is_offered else "logistic"])
         design = sweeper.design(name, study)
     sweep, study = sweeper.sweep(name, study, design), design.study
     features = np.flatnonzero([a.name not in made.covariates for a in study.table.attributes])
@@ -175,10 +178,14 @@ def _fitted(study: Study, sweeper: Sweeper) -> tuple[np.ndarray, tuple[Voter, ..
     columns = np.flatnonzero(search.mask) if search else np.arange(len(declared) - 1)
     fold = fold_of(study.table, study.held_out_split(seed))
     if isinstance(engine, SklearnEngine):
-        voters = (
-            engine.forest(fold, trees, seed) if one == "rf" else linear.fitted(one, fold)
-            for one in (VOTERS if name == "vote" else [name])
-        )
+        owners, voters = one_hot_owners(fold.attributes), []
+        on_all = [
+            (one, np.arange(len(fold.attributes))) for one in (VOTERS if name == "vote" else [name])
+        ]
+        for one, own in block_voters(fold) if name == "blocks" else on_all:
+            rows = fold.with_columns(own)
+            voter = engine.forest(rows, trees, seed) if one == "rf" else linear.fitted(one, rows)
+            voters.append(voter.widened(np.flatnonzero(np.isin(owners, own)), len(owners)))
         return columns, tuple(voters), None
     from ..engines.weka_engine import WekaEngine, WekaFit
 

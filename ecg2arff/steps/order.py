@@ -57,9 +57,7 @@ class Steps:
             fold = _changed(fold, heads.transform, attributes)
         if self.selector:
             search = self._search(fold, seed, run)
-            columns = np.flatnonzero(search.mask)
-            kept = tuple(fold.attributes[column] for column in columns)
-            fold = _changed(fold, lambda X: X.take(columns, axis=1), kept)
+            fold = fold.with_columns(np.flatnonzero(search.mask))
         nominal = nominal_columns(fold.attributes)
         if self.fills_gaps:
             train, test = fill_missing(nominal, fold.X_train, fold.X_test)

@@ -137,6 +137,29 @@ def test_a_model_answers_despite_gaps_but_not_for_too_little(gapped, classifier)
     assert answers == ["af", "sinus", "poor_signal", "unfamiliar"]
 
 
+def test_blocks_vote_as_their_members_do_alone_and_as_a_model(gapped):
+    table = extract(gapped, "clinical+lenet", per_class=8)
+    options = {"holdout": 0.25, "smote": False, "trees": 20, **QUICK}
+
+    def held_out(classifier, **ignoring):
+        return (
+            evaluate(table, classifier=classifier, **ignoring, **options)
+            .held_out.scores[classifier]
+            .probabilities[0]
+        )
+
+    members = [held_out(name, ignore="lenet_*") for name in ("rf", "logistic")]
+    members.append(held_out("logistic", ignore=measurement_names()))
+    np.testing.assert_allclose(held_out("blocks"), np.mean(members, axis=0), atol=1e-6)
+    training = train(table, **options)
+    tested = training.sweep.held_out
+    np.testing.assert_allclose(
+        training.model.probabilities(table.X[tested.splits[0].test]),
+        tested.scores["blocks"].probabilities[0],
+        atol=1e-4,
+    )
+
+
 def test_real_records_agree_with_the_machine_and_with_cardiologists(real_data):
     folder = real_data / "signals"
     printed, errors = read_table(folder / "chapman.csv"), []
