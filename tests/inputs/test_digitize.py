@@ -23,6 +23,7 @@ from ecg2arff import (
     write_model,
 )
 from ecg2arff.extractors.clinical.measurements import Analysis
+from ecg2arff.inputs.digitize.overlay import overlay
 from ecg2arff.inputs.digitize.paper import Paper
 from ecg2arff.inputs.picture_files import PictureFile
 from ecg2arff.inputs.signals.drawing import draw_sheet
@@ -118,6 +119,16 @@ def blotted():
     return sheet
 
 
+def scrap(seed):
+    random = np.random.default_rng(seed)
+    sheet = draw_sheet(MV, layout=Layout.parse(("3x4", "6x2", "12x1")[seed % 3]), pixels_per_mm=5)
+    shares = random.permutation([random.uniform(0.02, 0.6), random.uniform(0.1, 1)])
+    corner = random.uniform(0, 1 - shares) * sheet.size
+    return sheet.crop((*corner, *(corner + shares * sheet.size))).rotate(
+        random.choice([0, 0, 7, 45])
+    )
+
+
 WRONG = {
     "no traces": lambda: Image.new("RGB", (900, 600), "white"),
     "too small": lambda: Image.new("RGB", (30, 20), "white"),
@@ -133,6 +144,14 @@ def test_what_cannot_be_twelve_leads_fails(reason):
     found = read(WRONG[reason]())
     assert (found.status, found.signal) == ("failed", None)
     assert re.search(reason, found.reason)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_a_scrap_of_a_sheet_gets_a_verdict_and_a_picture_but_is_not_ok(seed):
+    found = read(scrap(seed))
+    assert found.status != "ok"
+    assert (overlay(found) is None) == (found.traces is None)
 
 
 def test_a_lead_that_breaks_the_relations_is_doubtful():

@@ -19,16 +19,16 @@ _SLOW_MS, _WIDE_MS, _LATE_MS = 1000, 60, 430  # RR, the steep part of the QRS, a
 _SMALLEST = 2.2  # pixels a millimetre, in the picture as it was given
 
 
-def failure(traces: Traces, made: Arrangement) -> str | None:
-    """Say why nothing of this reading can be trusted."""
+def wrong_size(traces: Traces) -> str | None:
     if traces.pixels_per_mm / traces.canvas.zoom < _SMALLEST and not traces.is_exact:
         return "the picture is too small to show the waves"
     if not _LENGTHS[0] < traces.length < _LENGTHS[1]:
         return f"the traces are {traces.length:.0f} mm long, and a whole sheet's are about 250"
-    leads = waves(made.mv)
-    if not min(limb_misfits(leads[:6]).values(), default=1) < _FAR_OFF:
-        return "the limb leads do not add up in any layout that is read, so the leads are unknown"
     return None
+
+
+def has_limb_leads(made: Arrangement) -> bool:
+    return min(limb_misfits(waves(made.mv[:6])).values(), default=1) < _FAR_OFF
 
 
 def doubts(traces: Traces, made: Arrangement) -> dict[int, str]:
@@ -93,7 +93,9 @@ def implausibility(signal: Signal, made: Arrangement, is_speed_known: bool) -> s
 
 def _runs_backwards(beats: Beats, median: np.ndarray, made: Arrangement) -> bool:
     """T is larger than P. Limb leads that add up exactly, in their usual places, settle it."""
-    is_exact = max(limb_misfits(waves(made.mv[:6]), may_rescale=False).values()) < _MISFIT
+    is_exact = (
+        max(limb_misfits(waves(made.mv[:6]), may_rescale=False).values(), default=1) < _MISFIT
+    )
     is_exact &= made.order != CABRERA
     is_steady = len(intervals := beats.intervals_ms) and np.median(intervals) > 650
     if not is_steady or (is_exact and made.columns > 1):

@@ -6,12 +6,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..signals.signal import LEADS
 from .reading import Digitised
+from .traces import Traces
 
 _GREYS = 16
 # Colours that tell neighbouring rows apart, and doubtful leads from both, with any colour vision.
 _EVEN, _ODD, _DOUBTED, _TEXT = range(_GREYS, _GREYS + 4)
 _COLOURS = [(0, 90, 220), (0, 150, 100), (230, 70, 0), (0, 0, 0)]
-_HEADER, _MARGIN = 48, 30
+_HEADER, _MARGIN, _ABOVE, _BELOW = 48, 30, 90, 45  # pixels
 
 
 def overlay(read: Digitised) -> Image.Image | None:
@@ -19,11 +20,10 @@ def overlay(read: Digitised) -> Image.Image | None:
     if not (traces := read.traces):
         return None
     rows, made = traces.rows, read.arrangement
-    top = max(0, round(min(min(row.y.min(), np.median(row.y) - 90) for row in rows)) - 5)
+    top = max(0, round(min(min(row.y.min(), np.median(row.y) - _ABOVE) for row in rows)) - 5)
     bottom = round(max(row.y.max() for row in rows)) + _MARGIN
-    shown = np.pad(
-        traces.canvas.darkness[top:bottom, :, 1] // (256 // _GREYS), ((_HEADER, 0), (0, 0))
-    )
+    greys = traces.canvas.darkness[..., 1] // (256 // _GREYS) * _surroundings(traces)
+    shown = np.pad(greys[top:bottom], ((_HEADER, 0), (0, 0)))
     named = (
         [(one.piece, one.lead) for one in (*made.leads, *made.strips)]
         if made and not read.failure
@@ -50,11 +50,20 @@ def overlay(read: Digitised) -> Image.Image | None:
         if lead is not None and len(points):
             labels.append(((points[0, 0] + 70, np.median(points[:, 1]) - 75), LEADS[lead], colour))
     picture = Image.fromarray(shown)
-    greys = np.linspace(255, 110, _GREYS).round().repeat(3)
-    picture.putpalette(np.r_[greys, np.ravel(_COLOURS)].astype(np.uint8).tobytes())
+    shades = np.linspace(255, 110, _GREYS).round().repeat(3)
+    picture.putpalette(np.r_[shades, np.ravel(_COLOURS)].astype(np.uint8).tobytes())
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(28)
     layout = str(made.layout) if made and not read.failure else None
     heading = ", ".join(filter(None, (read.status, layout, read.reason)))
     for place, text, colour in [((10, 8), heading, _TEXT), *labels]:
         pen.text(place, text, colour, font)
     return picture
+
+
+def _surroundings(traces: Traces) -> np.ndarray:
+    """Mark all between the outer rows, and beyond them only their own ink."""
+    near = np.zeros(traces.canvas.darkness.shape[:2], np.uint8)
+    first, last = (round(np.median(traces.rows[at].y)) for at in (0, -1))
+    near[max(0, first - _ABOVE) : last + _BELOW] = 1
+    lines = [np.column_stack([row.x, row.y]).astype(np.int32) for row in traces.rows]
+    return cv2.polylines(near, lines, False, 1, 9)

@@ -11,7 +11,7 @@ from ..sheets.trace.lifting import find_area
 from ..signals.signal import LEADS, SECONDS, Signal
 from .arrangement import Arrangement, arrange
 from .canvas import AREA_PIXELS, Canvas
-from .checks import FEW_LEADS, STRETCHED, doubts, failure, implausibility
+from .checks import FEW_LEADS, STRETCHED, doubts, has_limb_leads, implausibility, wrong_size
 from .ink_net import find_maps
 from .page_outline import page_outline
 from .paper import CABRERA, DOUBTFUL, FAILED, NO_TRACES, OK, Paper
@@ -60,6 +60,11 @@ class Digitised:
             or len(self.doubts.keys() & range(6)) >= 3
         )
 
+    @property
+    def adds_up(self) -> bool:
+        """Whether it is ok, and its limb leads need no gains of their own to be so."""
+        return self.status == OK and self.arrangement is not None and _add_up(self.arrangement.mv)
+
     def trusted_signal(self) -> Signal:
         if self.signal is None:
             raise NotDigitisedError(f"not digitised: {self.failure}")
@@ -81,7 +86,7 @@ def digitised(
                     np.ascontiguousarray(np.rot90(one, turns)) for one in (pixels, grey)
                 )
                 turned = _looked_at(colours, shades, paper, None)
-                if turned.status == OK or (best.failure and turns == lifted.quarter_turns):
+                if turned.adds_up or (best.failure and turns == lifted.quarter_turns):
                     best = min(best, turned, key=lambda one: one.flaws)
     return best
 
@@ -136,13 +141,16 @@ def _read(canvas: Canvas, paper: Paper, exact: Callable[[Traces], Traces] | None
     if not (traces := find_traces(canvas, find_maps(canvas.darkness))):
         return Digitised(NO_TRACES)
     traces = exact(traces) if exact else traces
+    if reason := wrong_size(traces):
+        return Digitised(reason, traces)
     if not (made := arrange(traces, paper)):
         layouts = paper.layout or "3x4, 6x2 or 12x1"
         return Digitised(
             f"it has {count(len(traces.rows), 'row')} of traces, which does not fit {layouts}",
             traces,
         )
-    if reason := failure(traces, made):
+    if not has_limb_leads(made):
+        reason = "the limb leads do not add up in any layout that is read, so the leads are unknown"
         return Digitised(reason, traces, made)
     doubted = doubts(traces, made)
     if len(doubted) > _MOST_DOUBTED:
@@ -170,10 +178,13 @@ def _signal(traces: Traces, made: Arrangement) -> Signal:
         mixed = (trust[0] * (mv[lead] + shift) + trust[1] * own) / (trust[0] + trust[1] + 1e-9)
         mv[lead] = np.where(both, mixed, np.where(np.isnan(own), mv[lead] + shift, own))
         doubt[lead] = np.fmin(doubt[lead], own_doubt)
-    sums = limb_misfits(waves(mv[:6]), may_rescale=False).values()
-    if not traces.is_exact and max(sums, default=1) < _EXACT_SUMS:
+    if not traces.is_exact and _add_up(mv):
         mv[:6] = reconciled(mv[:6], doubt[:6])
     return Signal(mv)
+
+
+def _add_up(mv: np.ndarray) -> bool:
+    return max(limb_misfits(waves(mv[:6]), may_rescale=False).values(), default=1) < _EXACT_SUMS
 
 
 def _assumptions(traces: Traces, made: Arrangement, paper: Paper) -> Iterator[str]:

@@ -74,7 +74,17 @@ def _axis(marks: np.ndarray, expected: float, leeway: float) -> Axis | None:
     ) / np.float32(_BAND)
     bands = bands.clip(max=np.quantile(bands[::2], 0.98))  # a separator is no darker than a line
     bands -= cv2.blur(bands, (81, 1))
-    pitch, prominence = _pitch(bands, SQUARE_MM * expected, leeway)
+    tried = (
+        _followed(bands, (width, height), *one)
+        for one in _pitches(bands, SQUARE_MM * expected, leeway)
+    )
+    return next(filter(None, tried), None)
+
+
+def _followed(
+    bands: np.ndarray, size: tuple[int, int], pitch: float, prominence: np.ndarray
+) -> Axis | None:
+    width, height = size
     if prominence.max() < _LEAST_PROMINENCE:
         return None
     # The coarsest clear ruling cannot be miscounted, and the clearest places the lines best.
@@ -83,7 +93,8 @@ def _axis(marks: np.ndarray, expected: float, leeway: float) -> Axis | None:
         _HARMONICS[prominence.argmax()],
     )
     half = round(pitch)
-    starts = np.arange(0, width - 2 * half, half)
+    if len(starts := np.arange(0, width - 2 * half, half)) < 3:
+        return None
     terms = _terms(
         starts + half, (np.arange(len(bands))[:, None] + 0.5) * _BAND - 0.5, (width, height)
     )
@@ -112,8 +123,8 @@ def _axis(marks: np.ndarray, expected: float, leeway: float) -> Axis | None:
     return None if bends is None else Axis(pitch / SQUARE_MM, (width, height), bends)
 
 
-def _pitch(bands: np.ndarray, expected: float, leeway: float) -> tuple[float, np.ndarray]:
-    """Return the pixels of a large square, and the log of how far each harmonic stands out."""
+def _pitches(bands: np.ndarray, expected: float, leeway: float) -> list[tuple[float, np.ndarray]]:
+    """Return likely pixels of a large square, with the log of how far each harmonic stands out."""
     windows = sliding_window_view(bands[::2], _WINDOW, axis=1)[:, :: _WINDOW * 2 // 3] * np.hanning(
         _WINDOW
     ).astype(np.float32)
@@ -121,13 +132,27 @@ def _pitch(bands: np.ndarray, expected: float, leeway: float) -> tuple[float, np
     floor = np.interp(
         np.arange(len(power)), np.arange(0, len(power), 4), median_filter(power[::4], 31)
     )
-    offsets = np.linspace(-0.3, 0.3, 601)
+    offsets = np.linspace(-1, 1, 2001)
     pitches = expected * np.exp(offsets)
-    prominence = np.interp(
-        _PADDED * _HARMONICS / pitches[:, None], np.arange(len(power)), np.log(power / floor)
+    prominence, between = (
+        np.interp(
+            _PADDED * multiples / pitches[:, None],
+            np.arange(len(power)),
+            np.log(power / floor),
+            right=0,
+        )
+        for multiples in (_HARMONICS, _HARMONICS - 0.5)
     )
-    best = (prominence.clip(min=0).sum(axis=1) - 0.5 * (offsets / leeway) ** 2).argmax()
-    return float(pitches[best]), prominence[best]
+    # Half the true pitch has its harmonics too, but more between them. Far off the expected
+    # pitch, as when half a sheet is shown, only a full set of them counts.
+    evidence = (
+        prominence.clip(0, 3).sum(axis=1)
+        + 0.05 * prominence.sum(axis=1)
+        - between.clip(0, 3).sum(axis=1)
+    )
+    surprise = 0.5 * (offsets / leeway) ** 2
+    best = dict.fromkeys((evidence - cost).argmax() for cost in (surprise.clip(max=4), surprise))
+    return [(float(pitches[at]), prominence[at]) for at in best]
 
 
 def _solved(terms: np.ndarray, phases: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from .ruling import Axis, ruled_axes
 
 USUAL_MM = SECONDS * MM_PER_SECOND
 BORDER_STEP = 0.1  # mm
+_SLANT_MM = 1.5
 GAINS = np.array([2.5, 5, 10, 20])
 
 
@@ -79,11 +80,13 @@ def find_traces(canvas: Canvas, maps: Maps) -> Traces | None:
         origins, stretches = _squared_up(
             ends[0] - half, ends[1] + half, np.median(levels, axis=1), length
         )
-    rows, borders = [], np.zeros(round(length / BORDER_STEP) + 1)
+    rows, borders = [], np.zeros(round(abs(length) / BORDER_STEP) + 1)
     for row, x, origin, stretch in zip(kept, columns, origins, stretches, strict=True):
         y, every, level = found.y[row, x], np.arange(found.y.shape[1]), found.baselines[row]
         places = (across.mm(every, level) - origin) * stretch
-        own = np.maximum.accumulate((across.mm(x, y) - origin) * stretch + 1e-6 * x) + 1e-7 * x
+        own = (
+            np.maximum.accumulate((across.mm(x, y) - origin) * stretch) + 1e-7 * x
+        )  # always rising
         doubt = np.maximum(1 - found.strength[row, x], 0.7 * found.is_shared[row, x])
         rows.append(Row(x, y, own, -down.mm(y, x), doubt, places[found.strays[row]]))
         cells = (level / CELL).astype(int).clip(1, len(maps.borders) - 2)
@@ -91,18 +94,21 @@ def find_traces(canvas: Canvas, maps: Maps) -> Traces | None:
             BORDER_STEP * np.arange(len(borders)), places, maps.borders[cells, every]
         )
     pulses = _pulses(maps, rows, down.pixels_per_mm)
-    spans = [
-        np.ptp(np.median(one, axis=1)) + 1
-        for one in np.array_split(
-            levels[:, round(np.median(starts)) : round(np.median(stops))], 4, axis=1
-        )
-    ]
-    is_askew = not ruled_across and bool(
-        np.ptp(origins) + length * np.ptp(stretches) > 1.5 or abs(spans[-1] / spans[0] - 1) > 0.05
+    slant = np.ptp(origins) + length * np.ptp(stretches)
+    is_askew = not ruled_across and (
+        slant > _SLANT_MM or _converge(levels[:, starts.min() : stops.max()])
     )
     return Traces(
         canvas, rows, length, across.pixels_per_mm, across.is_from_grid, pulses, borders, is_askew
     )
+
+
+def _converge(baselines: np.ndarray) -> bool:
+    """Whether the rows draw together towards one side, as in a photo taken from the other."""
+    first, *_, last = (
+        np.ptp(np.median(one, axis=1)) + 1 for one in np.array_split(baselines, 4, axis=1)
+    )
+    return bool(abs(last / first - 1) > 0.05)
 
 
 def _squared_up(
