@@ -10,7 +10,7 @@ from ..errors import ImageError, OptionError, UnreadableImagesError
 from ..files import StrPath, fingerprint
 from ..inputs.listing import Images, open_images
 from ..inputs.recording import Recording
-from ..inputs.signals.drawing import draw_sheet
+from ..inputs.signals.drawing import draw_sheet, on_baselines
 from ..inputs.signals.layout import Layout
 from ..ownership import DRAWN, OutputFolder, check_outside
 from ..runtime.run import Progress, Run, no_progress
@@ -62,7 +62,9 @@ def _drawn(layout: Layout, dpi: int, recording: Recording, name: str) -> Convert
     if recording.IS_SHEET:
         raise ImageError("a sheet already")
     sheet, file = (
-        draw_sheet(recording.signal().mv, layout=layout, pixels_per_mm=dpi / _MM_AN_INCH),
+        draw_sheet(
+            on_baselines(recording.signal().mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH
+        ),
         io.BytesIO(),
     )
     sheet.save(file, "PNG", compress_level=1, dpi=(dpi, dpi))

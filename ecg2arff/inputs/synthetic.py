@@ -79,8 +79,11 @@ def simulate(rhythm: Rhythm, random: np.random.Generator) -> np.ndarray:
     return _LEAD_VECTORS @ heart + breathing + random.normal(0, 0.006, (len(LEADS), len(time)))
 
 
+_NOTE = "Drawn by ecg2arff. Not a recording of any person."
+
+
 def draw_small_sheet(mv: np.ndarray, heading: str, paper: Colour, grid: Colour) -> Image.Image:
-    return draw_sheet(mv, heading, paper, grid, pixels_per_mm=4)
+    return draw_sheet(mv, heading, paper, grid, pixels_per_mm=4, note=_NOTE)
 
 
 # Unequal, so that SMOTE has work to do.
@@ -113,8 +116,7 @@ def draw_synthetic_sheets(
         random = np.random.default_rng([seed, list(RHYTHMS).index(rhythm), number])
         sheet = draw_small_sheet(
             simulate(RHYTHMS[rhythm], random),
-            "SYNTHETIC 12-lead ECG, not of any person    No. "
-            f"{random.integers(100_000, 1_000_000)}",
+            f"SYNTHETIC 12-lead ECG    No. {random.integers(100_000, 1_000_000)}",
             paper=(255, int(random.integers(249, 256)), int(random.integers(246, 254))),
             grid=_GRID_COLOURS[random.integers(len(_GRID_COLOURS))],
         )

@@ -78,7 +78,9 @@ class Card:
             common_kinds(facts, _LEAST_SHEETS) if is_clinical else None,
         )
 
-    def right_in_testing(self, label: str, probability: float, facts: Facts | None) -> float | None:
+    def right_in_testing(
+        self, label: str, probability: float, facts: Facts | None = None
+    ) -> float | None:
         """Return how often this answer was right at about this probability, if that is known."""
         if self.tested_formats is not None and not (
             facts and is_of_kinds(facts, self.tested_formats)

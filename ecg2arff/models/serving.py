@@ -12,7 +12,7 @@ from ..extractors.extractor import COLUMNS, ROWS, distinct_sources
 from ..extractors.nets.devices import with_device_chosen
 from ..inputs.recording import Recording
 from ..inputs.sheets.views import TRACE
-from ..inputs.signals.drawing import draw_sheet
+from ..inputs.signals.drawing import draw_sheet, on_baselines
 from ..inputs.signals.layout import Layout
 from ..inputs.signals.signal import Signal
 from ..runtime.run import FULL, Hardware
@@ -96,7 +96,7 @@ def _drawn(signal: Signal) -> Image.Image:
     """In the layout that shows most of what is known."""
     layouts = map(Layout.parse, ("3x4", "6x2"))
     layout = max(layouts, key=lambda one: np.isfinite(one.printed(signal).mv).sum())
-    return draw_sheet(signal.mv, layout=layout, pixels_per_mm=4)
+    return draw_sheet(on_baselines(signal.mv), layout=layout, pixels_per_mm=4)
 
 
 def _aspect(recording: Recording, view: str) -> float:

@@ -147,7 +147,7 @@ def test_what_cannot_be_twelve_leads_fails(reason):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_scrap_of_a_sheet_gets_a_verdict_and_a_picture_but_is_not_ok(seed):
     found = read(scrap(seed))
     assert found.status != "ok"

@@ -38,7 +38,7 @@ def test_only_named_columns_reach_any_output_and_ids_cannot_be_guessed(run):
         run("finetune", *reading, "--tune", "head", "--epochs", 1, "-o", "out/"),
         run("audit", *reading, "--jobs", 1, "-o", "out/audit"),
     ]
-    assert "Grouping 32 sheets by 16 patients, from the column 'Patient ID'" in said[0].stderr
+    assert "Grouping 32 ECGs by 16 patients, from the column 'Patient ID'" in said[0].stderr
     written = b"".join(path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
     everything = (written.decode("latin-1") + "".join(one.output for one in said)).lower()
     assert "north" in everything

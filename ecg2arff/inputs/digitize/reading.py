@@ -86,7 +86,10 @@ def digitised(
                     np.ascontiguousarray(np.rot90(one, turns)) for one in (pixels, grey)
                 )
                 turned = _looked_at(colours, shades, paper, None)
-                if turned.adds_up or (best.failure and turns == lifted.quarter_turns):
+                is_likelier = best.arrangement is None or not turned.is_unsettled
+                if turned.adds_up or (
+                    best.failure and turns == lifted.quarter_turns and is_likelier
+                ):
                     best = min(best, turned, key=lambda one: one.flaws)
     return best
 

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from .beats import known_median
 from .layout import MM_PER_MILLIVOLT, MM_PER_SECOND, STANDARD, Layout
 from .signal import LEADS, SAMPLES, SECONDS, runs
 
@@ -15,11 +15,13 @@ PIXELS_PER_MM = 8
 
 # In millimetres.
 _WIDTH, _LEFT, _TOP, _RIGHT, _FOOT = 290, 10, 25, 280, 10
-_TRACE_START, _TRACE_WIDTH = _LEFT + 15, SECONDS * MM_PER_SECOND
+_TRACE_START = _LEFT + 15
 _ROW_HEIGHTS = {3: 40, 6: 30, 12: 20}
 _PULSE = np.array([(3, 0), (5, 0), (5, -10), (10, -10), (10, 0), (12, 0)])
-_PEN, _LETTERS, _COLUMN_GAP = 0.25, 3.5, 0.3
-_INK, _OVERSAMPLING, _FRACTION_BITS = (25, 25, 35), 2, 4
+_PEN, _LETTERS = 0.2, 3.5
+
+_COLUMN_GAP = 8  # samples
+_INK, _OVERSAMPLING = (25, 25, 35), 2
 
 
 def draw_sheet(
@@ -29,6 +31,7 @@ def draw_sheet(
     grid: Colour = GRID,
     layout: Layout = STANDARD,
     pixels_per_mm: float = PIXELS_PER_MM,
+    note: str = "",
 ) -> Image.Image:
     """`mv` has ten seconds of each lead, at any rate. What is NaN stays blank."""
     pitch = _ROW_HEIGHTS[layout.rows]
@@ -36,18 +39,19 @@ def draw_sheet(
     bottom = baselines[-1] + 20
     sheet = _ruled_paper(paper, grid, bottom, pixels_per_mm).copy()
     lines = [np.add(_PULSE, (_LEFT, baseline)) for baseline in baselines]
-    words = [(heading, _LEFT, 7.0, 5.0), ("25 mm/s    10 mm/mV", _LEFT, bottom + 2, _LETTERS)]
-    x = np.linspace(0, _TRACE_WIDTH, mv.shape[1], endpoint=False)
+    words = [
+        (heading, _LEFT, 7.0, 5.0),
+        (note, _LEFT, 15, _LETTERS),
+        ("25 mm/s    10 mm/mV", _LEFT, bottom + 2, _LETTERS),
+    ]
+    length = mv.shape[1]
+    x = _TRACE_START + np.arange(length) / (length / SECONDS) * MM_PER_SECOND
     for lead, row, samples in layout.segments:
-        left, right = (_TRACE_WIDTH * end / SAMPLES for end in (samples.start, samples.stop))
-        gap = _COLUMN_GAP if right < _TRACE_WIDTH else 0
-        is_drawn = np.isfinite(mv[lead]) & (x >= left) & (x < right - gap)
-        words.append(
-            (LEADS[lead], _TRACE_START + left + 1, baselines[row] - 0.425 * pitch, _LETTERS)
-        )
-        if is_drawn.any():
-            y = baselines[row] - (mv[lead] - np.median(mv[lead, is_drawn])) * MM_PER_MILLIVOLT
-            lines += [np.column_stack([_TRACE_START + x[run], y[run]]) for run in runs(is_drawn)]
+        first, last = (end * length // SAMPLES for end in (samples.start, samples.stop))
+        shown = slice(first, last - _COLUMN_GAP if last - first < length else last)
+        y = baselines[row] - mv[lead, shown] * MM_PER_MILLIVOLT
+        lines += [np.column_stack([x[shown][run], y[run]]) for run in runs(np.isfinite(y))]
+        words.append((LEADS[lead], x[first] + 1, baselines[row] - 17 * pitch / 40, _LETTERS))
     sheet.paste(_INK, mask=_ink(lines, sheet.size, pixels_per_mm))
     pen = ImageDraw.Draw(sheet)
     for text, left, top, height in words:
@@ -70,14 +74,17 @@ def _ruled_paper(paper: Colour, grid: Colour, bottom: int, scale: float) -> Imag
 
 
 def _ink(lines: list[np.ndarray], size: tuple[int, int], scale: float) -> Image.Image:
-    """Drawn large and then shrunk, for a pen of any width."""
+    """Drawn large and then shrunk, since Pillow does not smooth lines."""
     ink, fine = (
-        np.zeros((size[1] * _OVERSAMPLING, size[0] * _OVERSAMPLING), np.uint8),
+        Image.new("L", (size[0] * _OVERSAMPLING, size[1] * _OVERSAMPLING)),
         scale * _OVERSAMPLING,
     )
-    points = [
-        np.rint((line.clip(-1000, 1000) * fine + 0.5) * 2**_FRACTION_BITS).astype(np.int32)
-        for line in lines
-    ]
-    cv2.polylines(ink, points, False, 255, max(2, round(_PEN * fine)), cv2.LINE_8, _FRACTION_BITS)
-    return Image.fromarray(cv2.resize(ink, size, interpolation=cv2.INTER_AREA))
+    pen = ImageDraw.Draw(ink)
+    for line in lines:
+        pen.line((line.clip(-1000, 1000) * fine).ravel().tolist(), 255, max(3, round(_PEN * fine)))
+    return ink.reduce(_OVERSAMPLING)
+
+
+def on_baselines(mv: np.ndarray) -> np.ndarray:
+    """A file's leads may lie at any level."""
+    return mv - known_median(mv, axis=1)[:, None]

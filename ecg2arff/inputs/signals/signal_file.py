@@ -44,9 +44,9 @@ class SignalFile(Recording):
 
     def _decoded(self) -> "Sheet":
         from ..sheets.sheet import Sheet
-        from .drawing import draw_sheet
+        from .drawing import draw_sheet, on_baselines
 
-        return Sheet(draw_sheet(self.signal().mv))
+        return Sheet(draw_sheet(on_baselines(self.signal().mv)))
 
     def _read(self) -> tuple[Signal, SignalFacts]:
         if self._contents is None:
