@@ -35,8 +35,9 @@ def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | 
         parts.append("the page formats that give a label away")
     if shortcuts.layouts:
         parts.append("the layouts that rule a class out")
+    listed = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
     return (
-        f"Without {' and '.join(parts)}: {figures.accuracy:.1%} accuracy, "
+        f"Without {listed}: {figures.accuracy:.1%} accuracy, "
         f"{figures.balanced_accuracy:.1%} balanced, on {count(figures.recordings, 'recording')}."
     )
 

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ecg2arff import extract, predict
+from ecg2arff import extract, predict, train
 from tests.builders import encoded
 from tests.commands.test_program import PROGRAM, wait_until
+from tests.hearts import heart, write_wfdb
 from tests.trained import HOSTILE
 
 
@@ -38,6 +39,23 @@ def test_it_answers_as_predict_does_and_shows_what_the_net_saw(serving, trained,
     described = client.get("/openapi.json").json()["paths"]["/predict"]["post"]
     assert "multipart/form-data" in described["requestBody"]["content"]
     assert client.get("/docs").status_code == 404
+
+
+def test_a_signal_file_gets_its_measurements_and_a_wfdb_record_needs_both_files(serving):
+    for seed in range(12):
+        write_wfdb(
+            f"set/{seed % 2}/r{seed}", heart(55 + seed + 40 * (seed % 2), qt=0.36, seed=seed)
+        )
+    train(extract("set", "clinical"), folds=2, repeats=1, jobs=1).model.write(Path("m.safetensors"))
+    client = serving(model="m.safetensors")
+    parts = [
+        ("file", (path.name, path.read_bytes())) for path in sorted(Path("set/0").glob("r0.*"))
+    ]
+    report, _ = client.post("/predict", files=parts).json()["predictions"]
+    assert (report["label"], report["measurements"]["Rate"]) == ("0", "55 bpm")
+    assert "choose both files" in client.post("/predict", files=parts[1:]).json()["detail"]
+    report, _ = upload(client, encoded(Image.new("L", (900, 600), "white"))).json()["predictions"]
+    assert (report["status"], report["measurements"]) == ("not_ecg", None)
 
 
 def test_an_upload_never_reaches_the_disk(serving, trained, monkeypatch):
