@@ -113,7 +113,9 @@ def make_app(
 def _warmed(models: Sequence[LoadedModel], device: str) -> ServedModels:
     """Read a drawn sheet, so that a broken model shows now and the first user does not wait."""
     served, sheet = ServedModels(models, device), io.BytesIO()
-    draw_sheet(simulate(RHYTHMS["sinus"], np.random.default_rng(0))).save(sheet, "BMP")
+    draw_sheet(simulate(RHYTHMS["sinus"], np.random.default_rng(0)), pixels_per_mm=3).save(
+        sheet, "BMP"
+    )
     served.read(PictureFile(sheet.getvalue()), "", {})
     return served
 
