@@ -104,10 +104,8 @@ def agreement(signals: dict[str, Signal]) -> None:
             cv=GroupKFold(),
             scoring="roc_auc",
         )
-        moved, ranks = (
-            (changed - whole).abs().median() / whole.std(),
-            whole.corrwith(changed, method="spearman"),
-        )
+        moved = (changed - whole).abs().median() / whole.std()
+        ranks = whole.corrwith(changed, method="spearman")
         print(
             f"{form}: moves {moved.median():.3f}, correlation {ranks.median():.3f} (tenth "
             f"{ranks.quantile(0.1):.3f}), told with AUC {auc.mean():.2f}"

@@ -52,10 +52,8 @@ def drawn(folder: Path, table: Path) -> None:
         signal for name, signal in signals_in(folder) if part_of(lines[name]["patient"]) == REST
     )
     for seed, signal in enumerate(islice(unseen, 0, 10 * SHEETS, 10), start=1000):
-        layout, dpi = (
-            Layout.parse(LAYOUTS[seed % len(LAYOUTS)]),
-            (150, 200, 250, 300)[seed // 6 % 4],
-        )
+        layout = Layout.parse(LAYOUTS[seed % len(LAYOUTS)])
+        dpi = (150, 200, 250, 300)[seed // 6 % 4]
         sheet = printed_sheet(signal, layout, seed, dpi, chest_gain=5 if seed % 11 == 0 else 10)
         sheet.save(file := io.BytesIO(), "BMP")
         clean.append(scored(file.getvalue(), layout.printed(signal)))

@@ -27,10 +27,8 @@ def printed_figure(signal: Signal, layout: Layout, seed: int, chest_gain: float 
     rows = layout.rows + len(layout.strips)
     pitch = min(random.uniform(27, 42), random.uniform(170, 250) / rows if rows > 7 else 190 / rows)
     left, top = random.uniform(18, 30), random.uniform(38, 55)
-    width, height = (
-        left + 250 + random.uniform(6, 20),
-        top + pitch * (rows - 1) + random.uniform(24, 34),
-    )
+    width = left + 250 + random.uniform(6, 20)
+    height = top + pitch * (rows - 1) + random.uniform(24, 34)
     figure = Figure((width / 25.4, height / 25.4))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()

@@ -61,10 +61,8 @@ def ludb_marks(record: Path) -> np.ndarray:
         found = wfdb.rdann(str(record), name.lower())
         symbols, times, beats = "".join(found.symbol), found.sample / RATE, []
         for at in (i for i in range(1, len(symbols)) if symbols[i - 1 : i + 2] == "(N)"):
-            has_p, has_t = (
-                symbols[max(0, at - 4) : at - 1] == "(p)",
-                symbols[at + 2 : at + 5] == "(t)",
-            )
+            has_p = symbols[max(0, at - 4) : at - 1] == "(p)"
+            has_t = symbols[at + 2 : at + 5] == "(t)"
             p = times[[at - 4, at - 2]] if has_p else (np.nan, np.nan)
             beats.append([*p, times[at - 1], times[at + 1], times[at + 4] if has_t else np.nan])
         leads.append(beats)

@@ -49,10 +49,8 @@ def digitize(images: Path, output: Path | None, as_json: bool, **settings: Any) 
     folder = output or OUTPUT_FOLDER / f"{source_name(images)}-signals"
     with show_progress() as progress:
         sheets = digitize_sheets(images, folder, progress=progress, **settings)
-    statuses, flawed = (
-        Counter(one.status for one in sheets),
-        [one for one in sheets if one.status != OK],
-    )
+    statuses = Counter(one.status for one in sheets)
+    flawed = [one for one in sheets if one.status != OK]
     if as_json:
         say(json.dumps({"format": 1, "sheets": list(map(asdict, sheets))}))
     if statuses[FAILED] == len(sheets):

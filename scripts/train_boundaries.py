@@ -80,10 +80,8 @@ def from_chapman(folder: Path, table: Path) -> Iterator[list[Example]]:
 
 def made_up() -> list[Example]:
     rr = 60 / random.uniform(38, 135)
-    qrs, p = (
-        random.choice([random.uniform(0.06, 0.12), random.uniform(0.1, 0.19)]),
-        random.uniform(0.07, 0.13),
-    )
+    qrs = random.choice([random.uniform(0.06, 0.12), random.uniform(0.1, 0.19)])
+    p = random.uniform(0.07, 0.13)
     qt = min(random.uniform(0.33, 0.5) * rr**0.4 + max(0, qrs - 0.1), 0.58, rr - 0.16)
     pr, has_p = min(random.uniform(p + 0.02, 0.32), rr - qt + 0.02), random.random() < 0.8
     starts = np.arange(random.uniform(0.3, 1), 9.5, rr)

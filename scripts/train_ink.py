@@ -92,10 +92,8 @@ def main() -> None:
         return drawn_part(signals[random.integers(len(signals))], random)
 
     torch.manual_seed(1)
-    net, pool = (
-        ink_net.InkNet(normalised=True).to(memory_format=torch.channels_last),
-        [drawn() for _ in range(100)],
-    )
+    net = ink_net.InkNet(normalised=True).to(memory_format=torch.channels_last)
+    pool = [drawn() for _ in range(100)]
     nn.init.constant_(net.odds.bias, -4)
     optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(

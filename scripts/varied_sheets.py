@@ -76,10 +76,8 @@ class Part:
         )
         middle, spread = within.mean(axis=1), 1 + 0.22 * np.ptp(within, axis=1).clip(max=25)
         rows = np.rint(middle).astype(int) + np.arange(-16, 17)[:, None]
-        heat, is_inside = (
-            np.exp(-0.5 * ((rows - middle) / spread) ** 2),
-            (rows >= 0) & (rows < HEIGHT),
-        )
+        heat = np.exp(-0.5 * ((rows - middle) / spread) ** 2)
+        is_inside = (rows >= 0) & (rows < HEIGHT)
         at = rows[is_inside], np.broadcast_to(columns, rows.shape)[is_inside]
         self.points[at] = np.maximum(self.points[at], heat[is_inside])
 
@@ -108,10 +106,8 @@ class Part:
         random, (width, height) = self.random, self.size
         pitch, gain = random.uniform(11, 40), 10 * random.lognormal(0.1, 0.35)
         x = np.arange(SAMPLES) / 20 * (2 if self.chance(0.06) else 1)
-        place, kind = (
-            random.uniform(0.12, 0.88) * width,
-            random.choice(["start", "end", "border"], p=[0.24, 0.16, 0.6]),
-        )
+        place = random.uniform(0.12, 0.88) * width
+        kind = random.choice(["start", "end", "border"], p=[0.24, 0.16, 0.6])
         cut = {"start": 0, "end": SAMPLES - 1, "border": int(random.integers(1250, 3750))}[kind]
         x, step = x - x[cut] + place, int(random.choice([1, 1, 2, 5]))
         gap = int(random.choice([0, 0, 0, 2, 6, 20, 40]))
@@ -147,10 +143,8 @@ class Part:
 
     def pulse_shape(self) -> np.ndarray | None:
         random = self.random
-        wide, (before, after) = (
-            random.choice([2, 2.5, 4, 5, 5, 5, 10]),
-            random.choice([0, 0.5, 1, 1, 2], 2),
-        )
+        wide = random.choice([2, 2.5, 4, 5, 5, 5, 10])
+        before, after = random.choice([0, 0.5, 1, 1, 2], 2)
         tall = random.choice([10, 10, 10, 10, 5, 20])
         second = tall / 2 if self.chance(0.15) else tall
         x = before + wide * np.array([0, 0, 0.5, 0.5, 1, 1])
@@ -185,11 +179,9 @@ class Part:
                 (text, random.uniform(-10, width), random.uniform(0, height), random.uniform(2, 6))
             )
         for _ in range(random.poisson(0.45 if has_traces else 1.5)):
-            x, y, slant = (
-                random.uniform(0, width),
-                random.uniform(0, height),
-                random.normal(0, 0.3) * self.chance(0.5),
-            )
+            x = random.uniform(0, width)
+            y = random.uniform(0, height)
+            slant = random.normal(0, 0.3) * self.chance(0.5)
             rule = (
                 [(x, -1), (x + slant, height + 1)]
                 if self.chance(0.5)

@@ -144,7 +144,8 @@ def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
     origins = study.table.origins
     # In the order of the images' digests, so that a hold-out or a renaming changes nothing.
     order = np.argsort([origin.sha256 for origin in origins], kind="stable")
-    facts = [known for row in order if (known := origins[row].facts)]
+    ordered = [origins[row] for row in order]
+    facts = [origin.facts for origin in ordered if origin.facts]
     y, classes = study.table.y[order], study.table.classes
     _, distinct, group_of_row = np.unique(
         study.groups[order], return_index=True, return_inverse=True
@@ -161,12 +162,10 @@ def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
         baselines[source] = Baseline(scores, np.minimum(p_values * tests, 1))
     found = Shortcuts(classes, baselines)
     labels = np.array(classes, object)[y]
-    formats = _confounded_formats([origins[row] for row in order], facts, labels, distinct)
+    formats = _confounded_formats(ordered, facts, labels, distinct)
     found = replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
     is_clear = ~np.isin(labels, found.confounded)
-    layouts = _lopsided_layouts(
-        [origins[row] for row in order], labels, distinct[is_clear[distinct]]
-    )
+    layouts = _lopsided_layouts(ordered, labels, distinct[is_clear[distinct]])
     return replace(found, layouts=tuple(layouts))
 
 

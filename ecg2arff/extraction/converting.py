@@ -1,5 +1,6 @@
 """Writing files for each recording of a source into a folder, so that a stopped run resumes."""
 
+import hashlib
 import itertools
 import json
 import posixpath
@@ -128,7 +129,7 @@ def _kept(made: Converted, stem: Path, cache: ArrayCache, name: str) -> dict[str
     digests = {}
     stem.parent.mkdir(parents=True, exist_ok=True)
     for suffix, content in made.files.items():
-        (path := Path(f"{stem}{suffix}")).write_bytes(content)
-        digests[suffix] = file_digest(path)
+        Path(f"{stem}{suffix}").write_bytes(content)
+        digests[suffix] = hashlib.sha256(content).hexdigest()
     cache.put(name, np.frombuffer(json.dumps([digests, made.record]).encode(), np.uint8))
     return made.record

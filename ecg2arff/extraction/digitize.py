@@ -99,10 +99,8 @@ def _converted(paper: Paper, recording: Recording, name: str) -> Converted:
         picture.save(file := io.BytesIO(), "PNG", compress_level=1)
         files[".png"] = file.getvalue()
     if read.signal and (made := read.arrangement):
-        doubted, gains = (
-            [LEADS[lead] for lead in read.doubts],
-            [made.leads[0].mm_per_mv, made.leads[-1].mm_per_mv],
-        )
+        doubted = [LEADS[lead] for lead in read.doubts]
+        gains = [made.leads[0].mm_per_mv, made.leads[-1].mm_per_mv]
         record |= {
             "layout": str(made.layout),
             "strips": [LEADS[one.lead] for one in made.strips],

@@ -61,11 +61,9 @@ def _drawn(layout: Layout, dpi: int, recording: Recording, name: str) -> Convert
     """The name stays off the sheet, since it may be a patient's."""
     if recording.IS_SHEET:
         raise ImageError("a sheet already")
-    sheet, file = (
-        draw_sheet(
-            on_baselines(recording.signal().mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH
-        ),
-        io.BytesIO(),
+    sheet = draw_sheet(
+        on_baselines(recording.signal().mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH
     )
+    file = io.BytesIO()
     sheet.save(file, "PNG", compress_level=1, dpi=(dpi, dpi))
     return Converted({".png": file.getvalue()}, {})

@@ -33,9 +33,9 @@ Column = Union[Sequence[Hashable], np.ndarray, "pd.Series"]
 Groups = StrPath | Column | None
 """One of the words above, a spreadsheet, or a patient for each row."""
 
-_ENDINGS = ("id", "", "no", "nr", "num", "number", "code", "key", "ref", "identifier", "name")
+_ENDINGS = ("id", "", "no", "nr", "num", "number", "code", "key", "ref", "identifier")
 PATIENT_HEADINGS = (
-    *(who + end for end in _ENDINGS[:-1] for who in ("patient", "subject", "participant")),
+    *(who + end for end in _ENDINGS for who in ("patient", "subject", "participant")),
     *(who + end for end in ("id", "no", "nr") for who in ("pat", "pt", "subj", "person")),
     *("mrn", "medicalrecordnumber", "nhsnumber", "hospitalnumber", "hospitalno", "patientname"),
 )

@@ -113,10 +113,8 @@ class Spreadsheet:
 
     def lacking(self, remedy: str = "", other: str = "") -> FormatError:
         """Return the error for a sheet without the expected column. It may have one `other`."""
-        usual, others = (
-            self.expected[0],
-            [h for c, h in enumerate(self.header) if h and c != self.key],
-        )
+        usual = self.expected[0]
+        others = [h for c, h in enumerate(self.header) if h and c != self.key]
         if other or len(others) == 1:
             return FormatError(
                 f"the column '{other or others[0]}' of {self.name} may hold something other than "
@@ -238,11 +236,9 @@ def _readings(source: SheetSource) -> tuple[str, list[list[Row]], bool]:
         name, is_workbook = str(source), Path(source).suffix.lower() in _WORKBOOKS
         readings = (_worksheets if is_workbook else _by_each_delimiter)(Path(source))
     else:
-        name, is_workbook, text = (
-            "the DataFrame",
-            False,
-            source.to_csv(index=any(source.index.names)),
-        )
+        name = "the DataFrame"
+        is_workbook = False
+        text = source.to_csv(index=any(source.index.names))
         readings = [list(parse_rows(Path(name), text, ","))]
     stripped = [[(n, [cell.strip() for cell in cells]) for n, cells in rows] for rows in readings]
     return name, stripped, is_workbook

@@ -63,7 +63,7 @@ class StudySheet:
     def read(cls, options: DatasetOptions, paths: Sequence[str], others: Sequence[str]) -> Self:
         """The `others` are files that need have no line."""
         target = options.target or options.like_target
-        expected = [target.partition("=")[0]] if target else CLASS_HEADINGS
+        expected = _class_headings(target)
         sheet = Spreadsheet.read(cast(SheetSource, options.labels), expected)
         # New sheets may have no diagnosis yet, or have it as the training file's class.
         has_target = options.target or sheet.headed(expected)
@@ -101,8 +101,7 @@ class StudySheet:
         texts, values = {}, {}
         for name in [one.name for one in options.like_covariates] or options.covariates:
             column = self._column(name, "--covariates")
-            classes = [self.target.partition("=")[0]] if self.target else CLASS_HEADINGS
-            if column in sheet.headed([*classes, "class"]):
+            if column in sheet.headed([*_class_headings(self.target), "class"]):
                 raise OptionError(
                     f"'{name}' holds the classes, so as a covariate it would give them away"
                 )
@@ -122,6 +121,10 @@ class StudySheet:
         if column == sheet.key:
             raise OptionError(f"'{name}' names the files, so {option} cannot take it")
         return column
+
+
+def _class_headings(target: str | None) -> Sequence[str]:
+    return [target.partition("=")[0]] if target else CLASS_HEADINGS
 
 
 def _private(name: str, option: str) -> OptionError:

@@ -79,10 +79,8 @@ class ServedModels:
                 picture, regions = _drawn(recording.signal()), None
                 aspect = picture.width / picture.height
             else:
-                picture, aspect = (
-                    Image.fromarray(inputs[first.recipe]),
-                    _aspect(recording, first.recipe.view),
-                )
+                picture = Image.fromarray(inputs[first.recipe])
+                aspect = _aspect(recording, first.recipe.view)
             shown = (
                 main_measurements(dict(zip(columns.names, columns.X[0], strict=True)))
                 if "qrs_ms" in columns.names

@@ -47,10 +47,8 @@ def subgroup_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
 
 def subgroup_plot(sweep: Sweep) -> Plot:
     found = sweep.subgroups
-    places, accuracy = (
-        np.arange(len(found)),
-        100 * np.array([one.figures.accuracy for one in found]),
-    )
+    places = np.arange(len(found))
+    accuracy = 100 * np.array([one.figures.accuracy for one in found])
     spans = abs(100 * np.array([one.figures.accuracy_interval for one in found]).T - accuracy)
 
     def draw(figure: Figure) -> None:

@@ -61,7 +61,9 @@ class Analysis:
             return found
         by_lead = beat.by_lead()
         found |= (
-            _intervals(beat, found.get("heart_rate_bpm", np.nan)) | _axes(beat) | _in_space(beat)
+            _intervals(beat, found.get("heart_rate_bpm", np.nan))
+            | _axes(beat, by_lead)
+            | _in_space(beat)
         )
         found |= _criteria(beat, by_lead) | _by_wall(by_lead)
         return found | {
@@ -113,12 +115,11 @@ def _axis(heights: np.ndarray) -> float:
     return float(np.degrees(np.arctan2(down, left)))
 
 
-def _axes(beat: MedianBeat) -> dict[str, float]:
-    marks = beat.marks
-    first = beat.between(marks.qrs_onset, marks.qrs_onset + 40 / MS)
-    last = beat.between(marks.qrs_end - 40 / MS, marks.qrs_end)
-    waves = {"p": beat.p, "qrs": beat.qrs, "t": beat.t, "first_40ms": first, "last_40ms": last}
-    axes = {f"{name}_axis_deg": _axis(wave.mean(axis=1)) for name, wave in waves.items()}
+def _axes(beat: MedianBeat, by_lead: dict[str, np.ndarray]) -> dict[str, float]:
+    waves = {"p": beat.p, "qrs": beat.qrs, "t": beat.t}
+    means = {name: wave.mean(axis=1) for name, wave in waves.items()}
+    means |= {name: by_lead[f"{name}_mv"] for name in ("first_40ms", "last_40ms")}
+    axes = {f"{name}_axis_deg": _axis(heights) for name, heights in means.items()}
     return axes | {
         "qrs_t_frontal_deg": abs((axes["qrs_axis_deg"] - axes["t_axis_deg"] + 180) % 360 - 180)
     }

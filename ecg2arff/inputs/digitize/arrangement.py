@@ -10,7 +10,16 @@ from ..signals.layout import MAX_STRIPS, MM_PER_MILLIVOLT, MM_PER_SECOND, SHAPES
 from ..signals.signal import LEADS, RATE
 from .columns import Piece, cut, likely_edges
 from .paper import CABRERA, ORDERS, STANDARD_ORDER, Paper
-from .relations import LIMB_SUMS, best_delays, coincidence, limb_misfits, misfit, steepness, waves
+from .relations import (
+    LIMB_SUMS,
+    best_delays,
+    coincidence,
+    limb_misfits,
+    misfit,
+    steepness,
+    waves,
+    worst_limb_misfit,
+)
 from .traces import USUAL_MM, Traces
 
 # The place of each lead among the pieces. Cabrera's order has aVR upside down.
@@ -128,10 +137,8 @@ def _gains(traces: Traces, paper: Paper, pieces: list[Piece], columns: int) -> l
             ]
         own = own if len(own) > 1 else []
         others = [p for p in traces.pulses if p not in own] or own
-        limb, chest = (
-            _commonest([p.gain for p in others]),
-            _commonest([p.chest_gain for p in own or others]),
-        )
+        limb = _commonest([p.gain for p in others])
+        chest = _commonest([p.chest_gain for p in own or others])
     return [limb] * 6 + [chest] * 6
 
 
@@ -143,9 +150,9 @@ def _in_time(made: Arrangement) -> Arrangement:
     """Some machines print the same seconds in every column, and the beats then repeat."""
     if made.columns == 1:
         return made
-    moved = replace(made, leads=[replace(one, delay=one.piece.samples.start) for one in made.leads])
-    moved = replace(moved, is_simultaneous=True)
-    if made.rows == 3 and not max(limb_misfits(waves(moved.mv[:6])).values(), default=1) < 0.1:
+    delayed = [replace(one, delay=one.piece.samples.start) for one in made.leads]
+    moved = replace(made, leads=delayed, is_simultaneous=True)
+    if made.rows == 3 and worst_limb_misfit(moved.mv) >= 0.1:
         return made
     by_column = steepness(moved.mv).reshape(made.columns, made.rows, -1).sum(axis=1)
     if not min(coincidence(by_column[0], later) for later in by_column[1:]) > 0.6:

@@ -6,14 +6,14 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ..sheets.trace.area import Area, from_shares
+from ..sheets.trace.area import UNIT_SQUARE, Area, from_shares
 from ..sheets.trace.shading import resized
 from .maps import two_darknesses
 
 AREA_PIXELS = 2130  # across an area, which is about 275 mm wide
 _MARGINS = (0.04, 0.035)  # of its width, for pulses and for peaks that leave the grid
 _LARGEST = np.array([3400, 3000])
-_SQUARE, _NEGLIGIBLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]), 6
+_NEGLIGIBLE = 6
 _NEAR_ENOUGH = (0.88, 1.15)
 
 
@@ -31,33 +31,33 @@ class Canvas:
     ) -> Self:
         """The area becomes `width` pixels wide. `is_whole` takes in all that surrounds it."""
         to_picture = from_shares(*pixels.shape[:2]) @ area.to_sheet
-        corners = _mapped(to_picture, _SQUARE)
+        corners = mapped(to_picture, UNIT_SQUARE)
         native = np.linalg.norm(corners[[1, 2]] - corners[[0, 3]], axis=1).mean()
         width = native if _NEAR_ENOUGH[0] < native / width < _NEAR_ENOUGH[1] else width
         to_picture = to_picture @ np.linalg.inv(from_shares(width / area.aspect, width))
-        frame = _SQUARE * (np.array(pixels.shape[1::-1]) - 1)
-        reach = _mapped(np.linalg.inv(to_picture), frame)
+        frame = UNIT_SQUARE * (np.array(pixels.shape[1::-1]) - 1)
+        reach = mapped(np.linalg.inv(to_picture), frame)
         size = np.array([width, width / area.aspect])
         margins = np.maximum(_LARGEST - size, 0) / 2 if is_whole else width * np.array(_MARGINS)
         low = np.maximum(reach.min(axis=0), -margins).round()
         high = np.minimum(reach.max(axis=0), size + margins).round()
         to_picture = to_picture @ np.array([[1, 0, low[0]], [0, 1, low[1]], [0, 0, 1]])
         extent = (high - low + 1).clip(32, _LARGEST).astype(int).tolist()
-        own = _SQUARE * extent
+        own = UNIT_SQUARE * extent
         shift = np.eye(3)
-        shift[:2, 2] = (moves := _mapped(to_picture, own) - own).mean(axis=0).round().clip(min=0)
+        shift[:2, 2] = (moves := mapped(to_picture, own) - own).mean(axis=0).round().clip(min=0)
         if np.abs(moves - shift[:2, 2]).max() < _NEGLIGIBLE:  # a warp would only blur
             to_picture, width = shift, native
         darkness = two_darknesses(_warped(pixels, to_picture, extent, width / native))
         outside = np.ones(darkness.shape[:2], np.uint8)
         cv2.fillConvexPoly(
-            outside, np.rint(_mapped(np.linalg.inv(to_picture), frame)).astype(np.int32), (0,)
+            outside, np.rint(mapped(np.linalg.inv(to_picture), frame)).astype(np.int32), (0,)
         )
         darkness[outside.view(bool)] = 0
         return cls(darkness, to_picture, width / native)
 
 
-def _mapped(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
+def mapped(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.perspectiveTransform(points[None].astype(float), homography)[0]
 
 

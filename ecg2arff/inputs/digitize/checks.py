@@ -6,7 +6,7 @@ from ..signals.beats import BEFORE, MS, Beats, find_beats
 from ..signals.signal import LEADS, Signal
 from .arrangement import Arrangement, Trace
 from .paper import CABRERA
-from .relations import LIMB_SUMS, coincidence, limb_misfits, steepness, waves
+from .relations import LIMB_SUMS, coincidence, limb_misfits, steepness, waves, worst_limb_misfit
 from .traces import Traces
 
 FEW_LEADS = "each row shows one lead throughout, so it has fewer than twelve"
@@ -93,10 +93,7 @@ def implausibility(signal: Signal, made: Arrangement, is_speed_known: bool) -> s
 
 def _runs_backwards(beats: Beats, median: np.ndarray, made: Arrangement) -> bool:
     """T is larger than P. Limb leads that add up exactly, in their usual places, settle it."""
-    is_exact = (
-        max(limb_misfits(waves(made.mv[:6]), may_rescale=False).values(), default=1) < _MISFIT
-    )
-    is_exact &= made.order != CABRERA
+    is_exact = made.order != CABRERA and worst_limb_misfit(made.mv, may_rescale=False) < _MISFIT
     is_steady = len(intervals := beats.intervals_ms) and np.median(intervals) > 650
     if not is_steady or (is_exact and made.columns > 1):
         return False

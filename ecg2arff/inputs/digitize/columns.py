@@ -16,14 +16,13 @@ _TRIM, _EXACT_TRIM, _EDGE, _BRIDGED = 0.25, 0.04, 1.5, 3
 class Piece:
     """A lead or a strip: millimetres up at each sample, and how much each is in doubt.
 
-    Both are NaN where it is not printed. It lies from `left` to `right` on `row`, where time 0 is
-    at `origin`, all in millimetres across.
+    Both are NaN where it is not printed. It lies from `left` to `right` on `row`, in millimetres
+    across.
     """
 
     row: int
     left: float
     right: float
-    origin: float
     samples: slice
     up: np.ndarray
     doubt: np.ndarray
@@ -48,10 +47,8 @@ def likely_edges(traces: Traces, columns: int) -> list[np.ndarray]:
         - 0.25 * unevenness
         - 0.03 * (np.abs(edges[..., 0]) + np.abs(edges[..., -1] - traces.length))
     )
-    best, evenly = (
-        edges[np.unravel_index(score.argmax(), score.shape)],
-        even * np.arange(columns + 1),
-    )
+    best = edges[np.unravel_index(score.argmax(), score.shape)]
+    evenly = even * np.arange(columns + 1)
     return (
         [best] if traces.is_exact or np.abs(best - evenly)[1:-1].max() < _TRIM else [best, evenly]
     )
@@ -139,4 +136,4 @@ def _piece(
         doubt[first:last] = np.where(
             is_printed & ~is_guessed, np.interp(places, across, row.doubt[is_own]), 1
         )
-    return Piece(index, left, right, origin, slice(first, last), up, doubt)
+    return Piece(index, left, right, slice(first, last), up, doubt)

@@ -8,6 +8,7 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from ..picture_files import FORM_DEPTH, pdf_document
+from .canvas import mapped
 from .traces import BORDER_STEP, Row, Traces
 
 _MM_A_POINT = 25.4 / 72
@@ -58,13 +59,10 @@ def _pieces(path: pdfium.PdfObject) -> Iterator[np.ndarray]:
 
 def made_exact(lines: list[np.ndarray], pixels_per_mm: float, traces: Traces) -> Traces:
     """Put the lines in place of the rows that they lie on, if they cover them all."""
-    to_canvas, by_row = (
-        np.linalg.inv(traces.canvas.to_picture),
-        [list[np.ndarray]() for _ in traces.rows],
-    )
+    to_canvas = np.linalg.inv(traces.canvas.to_picture)
+    by_row = [list[np.ndarray]() for _ in traces.rows]
     for line in lines:
-        x, y, w = to_canvas @ np.vstack([line.T, np.ones(len(line))])
-        x, y = x / w, y / w
+        x, y = mapped(to_canvas, line).T
         if np.diff(x).min() < -0.5 or np.ptp(x) < 15 * traces.pixels_per_mm:
             continue
         misses = [

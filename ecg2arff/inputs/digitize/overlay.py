@@ -34,10 +34,8 @@ def overlay(read: Digitised) -> Image.Image | None:
     ] or [(r, -9, 999, None) for r in range(len(rows))]
     labels = []
     for index, left, right, lead in spans:
-        row, colour = (
-            rows[index],
-            _DOUBTED if lead is None or lead in read.doubts else (_EVEN, _ODD)[index % 2],
-        )
+        row = rows[index]
+        colour = _DOUBTED if lead is None or lead in read.doubts else (_EVEN, _ODD)[index % 2]
         points = np.column_stack([row.x, row.y - top + _HEADER])[
             (row.across >= left) & (row.across < right)
         ]

@@ -10,12 +10,12 @@ from ..sheets.sheet import Sheet
 from ..sheets.trace.lifting import find_area
 from ..signals.signal import LEADS, SECONDS, Signal
 from .arrangement import Arrangement, arrange
-from .canvas import AREA_PIXELS, Canvas
+from .canvas import AREA_PIXELS, Canvas, mapped
 from .checks import FEW_LEADS, STRETCHED, doubts, has_limb_leads, implausibility, wrong_size
 from .ink_net import find_maps
 from .page_outline import page_outline
 from .paper import CABRERA, DOUBTFUL, FAILED, NO_TRACES, OK, Paper
-from .relations import limb_misfits, reconciled, waves
+from .relations import reconciled, worst_limb_misfit
 from .traces import Traces, find_traces
 
 _MOST_DOUBTED = 6
@@ -132,12 +132,10 @@ def _is_cut(traces: Traces, picture: tuple[int, ...]) -> bool:
     size, canvas = np.array(traces.canvas.darkness.shape[1::-1]), traces.canvas
     points = np.vstack([np.column_stack([row.x, row.y]) for row in traces.rows])
     at_edge = points[((points < 4) | (points > size - 5)).any(axis=1)]
-    x, y, w = canvas.to_picture @ np.vstack([at_edge.T, np.ones(len(at_edge))])
-    return bool(
-        (
-            (np.minimum(x / w, y / w) > 12) & (x / w < picture[1] - 12) & (y / w < picture[0] - 12)
-        ).any()
-    )
+    if not len(at_edge):
+        return False
+    places = mapped(canvas.to_picture, at_edge)
+    return bool(((places > 12) & (places < np.array(picture[1::-1]) - 12)).all(axis=1).any())
 
 
 def _read(canvas: Canvas, paper: Paper, exact: Callable[[Traces], Traces] | None) -> Digitised:
@@ -187,7 +185,7 @@ def _signal(traces: Traces, made: Arrangement) -> Signal:
 
 
 def _add_up(mv: np.ndarray) -> bool:
-    return max(limb_misfits(waves(mv[:6]), may_rescale=False).values(), default=1) < _EXACT_SUMS
+    return worst_limb_misfit(mv, may_rescale=False) < _EXACT_SUMS
 
 
 def _assumptions(traces: Traces, made: Arrangement, paper: Paper) -> Iterator[str]:

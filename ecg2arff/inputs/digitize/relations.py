@@ -59,6 +59,11 @@ def limb_misfits(leads: np.ndarray, may_rescale: bool = True) -> dict[str, float
     return {name: value for name, value in found.items() if np.isfinite(value)}
 
 
+def worst_limb_misfit(mv: np.ndarray, may_rescale: bool = True) -> float:
+    """It is 1 if no sum can be checked."""
+    return max(limb_misfits(waves(mv[:6]), may_rescale).values(), default=1)
+
+
 def steepness(leads: np.ndarray) -> np.ndarray:
     """High in each QRS, and 0 where nothing is printed."""
     slopes = leads[..., 8::4] - leads[..., :-8:4]

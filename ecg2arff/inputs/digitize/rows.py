@@ -194,10 +194,8 @@ def _cheapest_path(
                     total = totals[before, last] + _SKIP * (x - before - 1)
                     if total >= least:
                         continue
-                    slope, middle = (
-                        (y[x, point] - y[before, last]) / (x - before),
-                        (x + before + 1) // 2,
-                    )
+                    slope = (y[x, point] - y[before, last]) / (x - before)
+                    middle = (x + before + 1) // 2
                     off = abs(
                         off_line[middle, int(y[x, point])] - off_line[middle, int(y[before, last])]
                     )

@@ -88,10 +88,8 @@ def _followed(
     if prominence.max() < _LEAST_PROMINENCE:
         return None
     # The coarsest clear ruling cannot be miscounted, and the clearest places the lines best.
-    first, last = (
-        _HARMONICS[(prominence > 0.6 * prominence.max()).argmax()],
-        _HARMONICS[prominence.argmax()],
-    )
+    first = _HARMONICS[(prominence > 0.6 * prominence.max()).argmax()]
+    last = _HARMONICS[prominence.argmax()]
     half = round(pitch)
     if len(starts := np.arange(0, width - 2 * half, half)) < 3:
         return None

@@ -192,11 +192,9 @@ def _sorted_by_shape(smooth: np.ndarray, times: np.ndarray) -> tuple[np.ndarray,
     earliness = np.zeros(len(times))
     earliness[1:-1] = ((gaps[1:] - gaps[:-1]) / (gaps[1:] + gaps[:-1])).clip(0, 0.25)
     merit = (np.nan_to_num(likeness) * is_alike) @ (1 - 3 * earliness)
-    is_open, is_usual, aligned = (
-        np.isfinite(likeness.diagonal()),
-        np.zeros(len(times), bool),
-        times.copy(),
-    )
+    is_open = np.isfinite(likeness.diagonal())
+    is_usual = np.zeros(len(times), bool)
+    aligned = times.copy()
     is_cut_off = ~is_open
     while is_open.any():
         model = np.where(is_open, merit, -np.inf).argmax()

@@ -75,10 +75,8 @@ def _ruled_paper(paper: Colour, grid: Colour, bottom: int, scale: float) -> Imag
 
 def _ink(lines: list[np.ndarray], size: tuple[int, int], scale: float) -> Image.Image:
     """Drawn large and then shrunk, since Pillow does not smooth lines."""
-    ink, fine = (
-        Image.new("L", (size[0] * _OVERSAMPLING, size[1] * _OVERSAMPLING)),
-        scale * _OVERSAMPLING,
-    )
+    ink = Image.new("L", (size[0] * _OVERSAMPLING, size[1] * _OVERSAMPLING))
+    fine = scale * _OVERSAMPLING
     pen = ImageDraw.Draw(ink)
     for line in lines:
         pen.line((line.clip(-1000, 1000) * fine).ravel().tolist(), 255, max(3, round(_PEN * fine)))

@@ -9,7 +9,7 @@ from ...errors import ImageError
 from ...runtime.cache import digest
 from ..recording import MAX_PIXELS, Recording
 from ..sheets.facts import SIGNAL_FORMATS, Facts, SignalFacts
-from .signal import MILLIVOLTS, Signal, StoredLead, lead_named
+from .signal import MILLIVOLTS, SECONDS, Signal, StoredLead, lead_named
 from .signalprint import signalprint
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _described(stored: Stored, signal: Signal) -> SignalFacts:
     """
     leads = [lead for lead in stored.leads if lead_named(lead.name)]
     first = leads[0]
-    steps = np.diff(np.unique(first.samples[: round(10 * first.rate)]))
+    steps = np.diff(np.unique(first.samples[: round(SECONDS * first.rate)]))
     nanovolts = 1e6 * MILLIVOLTS[first.unit.lower()] * steps[steps > 0].min(initial=np.inf)
     return SignalFacts(
         SIGNAL_FORMATS.index(stored.format) + 1,

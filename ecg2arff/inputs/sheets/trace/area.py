@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +25,13 @@ class Area:
     def between(cls, corners: np.ndarray, height: int, width: int) -> "Area":
         """Return the gridless rectangle with these corners, in pixels from the top left round."""
         shares = (corners / (width, height)).astype(np.float32)
-        to_sheet = cv2.getPerspectiveTransform(_SQUARE.astype(np.float32), shares)
+        to_sheet = cv2.getPerspectiveTransform(UNIT_SQUARE.astype(np.float32), shares)
         across, down = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-        return cls(to_sheet, float(across / down), _SQUARE, is_grid=False)
+        return cls(to_sheet, float(across / down), UNIT_SQUARE, is_grid=False)
 
     @classmethod
     def whole(cls, height: int, width: int) -> "Area":
-        return cls(np.eye(3), width / height, _SQUARE, is_grid=False)
+        return cls(np.eye(3), width / height, UNIT_SQUARE, is_grid=False)
 
     @property
     def is_whole_picture(self) -> bool:
@@ -40,7 +40,7 @@ class Area:
 
     def corners(self) -> np.ndarray:
         """Return (x, y) on the sheet, clockwise from the top left."""
-        return cv2.perspectiveTransform(_SQUARE[None], self.to_sheet)[0]
+        return cv2.perspectiveTransform(UNIT_SQUARE[None], self.to_sheet)[0]
 
     def mask(self, height: int, width: int) -> np.ndarray:
         """Mark the area on a picture of the whole sheet."""
