@@ -16,6 +16,8 @@ from rich.text import Text
 
 from ecg2arff.runtime.run import Progress
 
+from .forecast import Forecast
+
 # No markup or emoji codes: file names and labels are shown as they are.
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
@@ -84,7 +86,19 @@ class RemarkHandler(logging.Handler):
 
 @contextmanager
 def show_progress() -> Iterator[Progress]:
-    """Yield a callback that draws a bar on a terminal, and writes occasional lines elsewhere."""
+    """Yield a callback that shows how far a task is, and says early on if it will be long."""
+    with _display() as display, Forecast(remark) as forecast:
+
+        def update(task: str, done: int, total: int) -> None:
+            forecast.update(task, done, total)
+            display(task, done, total)
+
+        yield update
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
+    """A bar on a terminal, and occasional lines elsewhere."""
     if not stderr.is_terminal:
         yield _ProgressLines()
         return

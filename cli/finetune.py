@@ -84,7 +84,6 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
     from ecg2arff.reports.model import check_model_output
     from ecg2arff.reports.no_trace import no_trace_sentence
     from ecg2arff.reports.tuning import default_model_path, write_tuning
-    from ecg2arff.runtime.workers import reuse_freed_memory
 
     from .results import show_table
 
@@ -92,7 +91,6 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
     check_writable(folder)
     if file:
         check_model_output(file, FINE_TUNED, typed_inputs())
-    reuse_freed_memory()
     with show_progress() as progress:
         tuning = train(images, progress=progress, **settings)
     written = write_tuning(tuning, file or default_model_path(tuning, folder), typed_command())

@@ -14,6 +14,7 @@ from ecg2arff.errors import Ecg2ArffError
 from ecg2arff.version import __version__
 
 from .audit import audit
+from .cache import cache
 from .console import TYPED_ARGUMENTS, RemarkHandler, printable, remark
 from .demo import demo
 from .digitize import digitize
@@ -94,6 +95,7 @@ for command in (
     predict,
     serve,
     reproduce,
+    cache,
 ):
     cli.add_command(command)
 

@@ -33,10 +33,10 @@ heap = click.option(
 )
 engine = click.option(
     "--engine",
-    type=click.Choice(["sklearn", "weka", "fast"]),
-    default="sklearn",
+    type=click.Choice(["fast", "sklearn", "weka"]),
+    default="fast",
     show_default=True,
-    help="Who trains the classifiers.",
+    help="Whose classifiers: ecg2arff's own, scikit-learn's or Weka's.",
 )
 neighbors = click.option(
     "--neighbors", default=3, show_default=True, metavar="N", help="SMOTE's neighbours."

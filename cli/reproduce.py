@@ -106,9 +106,7 @@ def biconet(**settings: Any) -> None:
 def cov_ecgnet(**settings: Any) -> None:
     """Six nets, fine-tuned end to end."""
     from ecg2arff.papers.cov_ecgnet import CovEcgnet
-    from ecg2arff.runtime.workers import reuse_freed_memory
 
-    reuse_freed_memory()
     _run(CovEcgnet, **settings)
 
 

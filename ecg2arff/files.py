@@ -17,10 +17,12 @@ OUTPUT_FOLDER = Path("arff_out")
 StrPath = str | os.PathLike[str]
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("ECG2ARFF_CACHE") or user_cache_path("ecg2arff", appauthor=False))
+
+
 def cache_folder(name: str) -> Path:
-    """Return a folder of the cache, which ECG2ARFF_CACHE moves."""
-    root = os.environ.get("ECG2ARFF_CACHE") or user_cache_path("ecg2arff", appauthor=False)
-    folder = Path(root) / name
+    folder = cache_root() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

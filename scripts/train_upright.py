@@ -21,7 +21,7 @@ from ecg2arff.inputs.sheets.trace import upright
 from ecg2arff.inputs.sheets.trace.ink import cut_out, lift_ink
 from ecg2arff.inputs.sheets.trace.lifting import find_area
 from ecg2arff.inputs.signals.signal import LEADS
-from ecg2arff.runtime.workers import reuse_freed_memory
+from ecg2arff.runtime.memory import reuse_freed_memory
 
 SHEETS, STEPS, BATCH, CROP = 6_000, 7_000, 16, (144, 200)
 REAL_WEIGHT = 4  # drawn sheets that a real one counts as

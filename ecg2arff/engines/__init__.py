@@ -13,7 +13,7 @@ def make_engine(name: str, heap: str | None = None) -> Engine:
 
         return SklearnEngine()
     if name == "fast":
-        from .fast.forest import FastEngine
+        from .fast.engine import FastEngine
 
         return FastEngine()
     if name == "weka":
@@ -21,4 +21,4 @@ def make_engine(name: str, heap: str | None = None) -> Engine:
         from .weka_engine import WekaEngine
 
         return WekaEngine(Java.find(heap))
-    raise OptionError(f"there is no engine '{name}'; choose sklearn, weka or fast")
+    raise OptionError(f"there is no engine '{name}'; choose fast, sklearn or weka")

@@ -1,8 +1,8 @@
 """What every engine takes and gives."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,23 @@ SINGLE_TREE_LEAF, SINGLE_TREE_GAIN = 2, 0.01
 SINGLE_TREE_BINS = 32  # three times as fast as on the raw values, and as accurate
 
 
+_Made = TypeVar("_Made")
+
+
+class Blends(NamedTuple):
+    """SMOTE's rows: each lies a share `step` of the way from one real row to another."""
+
+    first: np.ndarray
+    second: np.ndarray
+    step: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Rows ready for a classifier. The test rows' labels are not here."""
+    """Rows ready for a classifier. The test rows' labels are not here.
+
+    The last training rows are the `blends` of those before them, if there are any.
+    """
 
     attributes: tuple[Attribute, ...]
     classes: tuple[str, ...]
@@ -26,6 +40,14 @@ class Fold:
     y_train: np.ndarray
     X_test: np.ndarray
     sparse: bool = False
+    blends: Blends | None = None
+    _made: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """Share a fit, or what several fits need, among all who ask for it."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
     def with_columns(self, columns: np.ndarray) -> "Fold":
         train, test = (X.take(columns, axis=1) for X in (self.X_train, self.X_test))
@@ -50,6 +72,9 @@ class Engine(Protocol):
     @property
     def tree_name(self) -> str:
         """What reports call its single tree."""
+
+    def warm_up(self, dtype: np.dtype) -> None:
+        """Do once what each worker would otherwise do for itself, for features of this type."""
 
     def classifier_name(self, classifier: str) -> str:
         """What reports call the code behind `probabilities`."""

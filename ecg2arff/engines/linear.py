@@ -20,7 +20,9 @@ NAMES = {
     "logistic": "scikit-learn's LogisticRegression",
 }
 _LEAST_SHRINKAGE = 1e-6
-_MAX_KERNEL_ROWS = 8_000
+LEAST_SPREAD = 1e-3
+MAX_KERNEL_ROWS = 8_000
+MOST_ITERATIONS = 300
 _FAR_OUT = 1e6  # spreads; keeps a wild test value finite
 # Above this many features the penalty grows with their number, so that more cannot overfit more.
 _FREE_FEATURES = 4
@@ -41,10 +43,14 @@ class Linear:
     duels: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
-        scaled = np.nan_to_num((X - self.centre) / self.unit).clip(-_FAR_OUT, _FAR_OUT)
-        scores = scaled @ self.weights + self.bias
+        return self.from_scores(self.scaled(X) @ self.weights + self.bias)
+
+    def scaled(self, X: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((X - self.centre) / self.unit).clip(-_FAR_OUT, _FAR_OUT)
+
+    def from_scores(self, scores: np.ndarray) -> np.ndarray:
         if not len(self.duels):
-            return softmax(scores, axis=1)
+            return softmax(scores, axis=-1)
         wins = (scores > 0).astype(float)
         return (wins @ (self.duels > 0) + (1 - wins) @ (self.duels < 0)) / len(self.duels)
 
@@ -72,15 +78,22 @@ def probabilities(classifier: str, fold: Fold) -> np.ndarray:
 def fitted(classifier: str, fold: Fold) -> Linear:
     """Fit one of NAMES on the fold's training rows."""
     train = one_hot(fold.attributes, fold.X_train, np.float64)
-    centre, unit, scaled = _scaled(train, to_range=classifier == "svm")
+    centre, unit, scaled = on_one_scale(train, to_range=classifier == "svm")
     fit = {"lda": _lda, "svm": _svm, "logistic": _logistic}[classifier]
-    classes, y = np.unique(fold.y_train, return_inverse=True)
-    weights, bias = fit(scaled.astype(fold.X_train.dtype), y)
+    weights, bias = fit(
+        scaled.astype(fold.X_train.dtype), np.unique(fold.y_train, return_inverse=True)[1]
+    )
+    return among_all_classes(Linear(centre, unit, weights, bias), classifier, fold)
+
+
+def among_all_classes(fit: Linear, classifier: str, fold: Fold) -> Linear:
+    """Complete a fit that knows only the classes of the training rows."""
+    present, classes = np.unique(fold.y_train), len(fold.classes)
     if classifier == "svm":
-        return Linear(centre, unit, weights, bias, duels_between(classes, len(fold.classes)))
-    absent = np.full(len(fold.classes), -np.inf)
-    absent[classes] = bias
-    return Linear(centre, unit, weights @ np.eye(len(fold.classes))[classes], absent)
+        return replace(fit, duels=duels_between(present, classes))
+    bias = np.full(classes, -np.inf)
+    bias[present] = fit.bias
+    return replace(fit, weights=fit.weights @ np.eye(classes)[present], bias=bias)
 
 
 def duels_between(present: Iterable[int], classes: int) -> np.ndarray:
@@ -95,7 +108,7 @@ def _lda(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     means = np.array([train[y == code].mean(axis=0, dtype=float) for code in range(len(sizes))])
     within = train - means[y]
     # Shrinking towards the diagonal, so that a feature which all but parts the classes counts.
-    spread = np.maximum(within.std(axis=0), 1e-3)
+    spread = np.maximum(within.std(axis=0), LEAST_SPREAD)
     within /= spread
     weights = _solve_shrunk(within, (means / spread).T) / spread[:, None]
     return weights, np.log(sizes) - (means * weights.T).sum(axis=1) / 2
@@ -106,11 +119,8 @@ def _solve_shrunk(centred: np.ndarray, targets: np.ndarray) -> np.ndarray:
     rows, features = centred.shape
     is_wide = features > rows
     gram = (centred @ centred.T if is_wide else centred.T @ centred) / rows
-    variance, energy = gram.trace() / features, np.vdot(gram, gram)
-    scatter = ((np.einsum("ij,ij->i", centred, centred) ** 2).mean() - energy) / rows
-    distance = energy - features * variance**2
-    shrinkage = np.clip(scatter / distance, _LEAST_SHRINKAGE, 1) if distance > 1e-12 else 1
-    ridge = shrinkage * (variance or 1)
+    lengths = np.einsum("ij,ij->i", centred, centred)
+    shrinkage, ridge = ledoit_wolf(lengths, np.vdot(gram, gram), features)
     gram *= 1 - shrinkage
     gram[np.diag_indices_from(gram)] += ridge
     factor = scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
@@ -120,10 +130,22 @@ def _solve_shrunk(centred: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (targets - (1 - shrinkage) / rows * explained) / ridge
 
 
+def ledoit_wolf(lengths: np.ndarray, energy: float, features: int) -> tuple[float, float]:
+    """Return the shrinkage and what it adds to the diagonal.
+
+    `lengths` are the rows' squared lengths, and `energy` the covariance's sum of squares.
+    """
+    variance = lengths.mean() / features
+    scatter = ((lengths**2).mean() - energy) / len(lengths)
+    distance = energy - features * variance**2
+    shrinkage = np.clip(scatter / distance, _LEAST_SHRINKAGE, 1) if distance > 1e-12 else 1
+    return float(shrinkage), float(shrinkage * (variance or 1))
+
+
 def _svm(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Follow Weka's SMO: a linear kernel, and one machine for each pair of classes."""
     # One product is many times faster than libsvm's loops.
-    is_small = len(train) <= _MAX_KERNEL_ROWS
+    is_small = len(train) <= MAX_KERNEL_ROWS
     svm = SVC(kernel="precomputed" if is_small else "linear")
     svm.fit(train @ train.T if is_small else train, y)
     owner, pairs = y[svm.support_], itertools.combinations(svm.classes_, 2)
@@ -142,17 +164,23 @@ def _logistic(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.pad(model.coef_.T, ((0, 0), (first, 0))), np.pad(model.intercept_, (first, 0))
 
 
+def freedom(features: int) -> float:
+    """Return logistic regression's C."""
+    return min(1, _FREE_FEATURES / features)
+
+
 def fitted_logistic(
     standardised: np.ndarray, y: np.ndarray, class_weight: str | None = None
 ) -> LogisticRegression:
-    freedom = min(1, _FREE_FEATURES / standardised.shape[1])
-    model = LogisticRegression(C=freedom, class_weight=class_weight, max_iter=300)
+    model = LogisticRegression(
+        C=freedom(standardised.shape[1]), class_weight=class_weight, max_iter=MOST_ITERATIONS
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the last steps change no class
         return model.fit(standardised, y)
 
 
-def _scaled(train: np.ndarray, to_range: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def on_one_scale(train: np.ndarray, to_range: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the means, the ranges or deviations, and the rows on that scale without gaps."""
     low = np.nan_to_num(np.fmin.reduce(train))
     span = np.nan_to_num(np.fmax.reduce(train)) - low

@@ -35,11 +35,18 @@ class SklearnEngine:
     forest_name = "scikit-learn's RandomForestClassifier"
     tree_name = "scikit-learn's DecisionTreeClassifier"
 
+    def warm_up(self, dtype: np.dtype) -> None:
+        """Nothing is compiled."""
+
     def classifier_name(self, classifier: str) -> str:
         return linear.NAMES[classifier]
 
     def probabilities(self, fold: Fold, classifier: str) -> np.ndarray:
-        return linear.probabilities(classifier, fold)
+        test = one_hot(fold.attributes, fold.X_test, np.float64)
+        return self.linear_fit(fold, classifier).probabilities(test)
+
+    def linear_fit(self, fold: Fold, classifier: str) -> linear.Linear:
+        return linear.fitted(classifier, fold)
 
     def single_tree(
         self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray

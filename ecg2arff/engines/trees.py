@@ -1,7 +1,7 @@
 """Grown trees as plain arrays, whoever grew them, and how they predict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ LEAF = -1
 class Tree(NamedTuple):
     """One value a node. A row goes `right` if its `feature` is above `threshold`, else `left`.
 
-    So a missing value goes left. Children come after their parent, and a leaf's feature is LEAF.
-    `counts` has each node's training rows by class.
+    Children come after their parent, and a leaf's feature is LEAF. `counts` has each node's
+    training rows by class.
     """
 
     feature: np.ndarray
@@ -25,7 +25,10 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """The nodes of several trees, end to end, with class `shares` in place of counts."""
+    """The nodes of several trees, end to end, with class `shares` in place of counts.
+
+    A missing value goes left, except at the nodes in `gaps_right`.
+    """
 
     roots: np.ndarray
     feature: np.ndarray
@@ -33,6 +36,7 @@ class Trees:
     left: np.ndarray
     right: np.ndarray
     shares: np.ndarray
+    gaps_right: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     @classmethod
     def joining(cls, trees: Sequence[Tree]) -> "Trees":
@@ -47,13 +51,18 @@ class Trees:
         """Return the same for rows of `width`, of which it was grown on these columns."""
         return replace(self, feature=np.where(self.feature == LEAF, LEAF, columns[self.feature]))
 
+    @property
+    def gap_goes_right(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.feature)), self.gaps_right)
+
     def by_tree(self, X: np.ndarray) -> np.ndarray:
         """Return (tree, row, class) probabilities. All rows descend all trees together."""
         nodes = np.repeat(self.roots, len(X))
-        moving = np.arange(len(nodes))
+        moving, gap_goes_right = np.arange(len(nodes)), self.gap_goes_right
         while len(moving := moving[self.feature[nodes[moving]] != LEAF]):
             at = nodes[moving]
-            is_above = X[moving % len(X), self.feature[at]] > self.threshold[at]
+            values = X[moving % len(X), self.feature[at]]
+            is_above = np.where(np.isnan(values), gap_goes_right[at], values > self.threshold[at])
             nodes[moving] = np.where(is_above, self.right[at], self.left[at])
         return self.shares[nodes].reshape(len(self.roots), len(X), self.shares.shape[1])
 

@@ -99,6 +99,8 @@ class Runner:
         if todo and isinstance(selector := self.settings.selector, PsoSettings):
             self._announce_selection(selector, splits[todo[0]], len(todo), cores)
 
+        if todo:
+            self.engine.warm_up(self.table.X.dtype)
         run.progress(task, len(done), len(names))
         runner = self._with_neighbours(run) if len(todo) > 1 else self
         with Workers(runner, cores, run, self.engine.needs_process, len(splits) == 1) as workers:

@@ -41,7 +41,7 @@ class SweepSettings:
     classifiers: Sequence[str] = ()
     folds: int = 10
     repeats: int = 30
-    engine: str = "sklearn"
+    engine: str = "fast"
     protocol: str = "strict"
     smote: bool = True
     neighbors: int = 3

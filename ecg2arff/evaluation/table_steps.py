@@ -43,7 +43,7 @@ def select(
     iterations: int = 20,
     threshold: float | None = None,
     top: int | None = None,
-    engine: str = "sklearn",
+    engine: str = "fast",
     classes: Classes = None,
     class_attribute: str | None = None,
     groups: Groups = None,

@@ -22,6 +22,7 @@ from ..extractors.extractor import (
     distinct_sources,
 )
 from ..inputs.listing import RecordingFile
+from ..runtime.memory import reusing_freed_memory
 from ..runtime.run import AUTO, Hardware, Run
 from ..runtime.workers import Workers
 from ..tables.rows import Origin
@@ -121,8 +122,8 @@ def _here(reader: Reader, source: Direct, digests: list[str], run: Run) -> Itera
     device = run.hardware.device if source.USES_DEVICE else "cpu"
     if source.USES_DEVICE:
         logger.info("Loading %s on %s", source.recipe.weights, device)
-    with source.using_cores(run.jobs):
-        loaded = source.loaded(run.hardware)
+    loaded = source.loaded(run.hardware)
+    with source.using_cores(run.jobs), reusing_freed_memory():
         # A GPU gets its next batch before it is asked for the last one's rows.
         batches_ahead = 1 if device.startswith("cuda") else 0
         started: deque[tuple[list[str], Callable[[], np.ndarray]]] = deque()

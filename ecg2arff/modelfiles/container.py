@@ -83,8 +83,9 @@ class ModelFile:
         return any(name.startswith(prefix) for name in self._tensors.keys())  # noqa: SIM118
 
     def arrays(self, kind: type[_Arrays], prefix: str) -> _Arrays:
-        """Undo `named_arrays`."""
-        return kind(*(self.tensor(f"{prefix}.{field.name}") for field in fields(kind)))  # type: ignore[arg-type]
+        """Undo `named_arrays`. A field that an earlier format lacks keeps its default."""
+        names = {one.name: f"{prefix}.{one.name}" for one in fields(kind)}  # type: ignore[arg-type]
+        return kind(**{own: self.tensor(name) for own, name in names.items() if self.has(name)})
 
     def content(self, sketches: Sequence[bytes] = ()) -> dict[str, Any]:
         """Return the fields of a ModelContent."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..classes import Classes
-from ..engines import linear
 from ..engines.base import one_hot_owners
 from ..engines.classifiers import CLASSIFIERS, VOTERS, block_voters, classifier_title
 from ..engines.sklearn_engine import SklearnEngine
@@ -53,7 +52,7 @@ def train(
     trees: int | str = 100,
     folds: int = 10,
     repeats: int = 3,
-    engine: str = "sklearn",
+    engine: str = "fast",
     smote: bool = True,
     neighbors: int = 3,
     select: str | None = None,
@@ -184,7 +183,9 @@ def _fitted(study: Study, sweeper: Sweeper) -> tuple[np.ndarray, tuple[Voter, ..
         ]
         for one, own in block_voters(fold) if name == "blocks" else on_all:
             rows = fold.with_columns(own)
-            voter = engine.forest(rows, trees, seed) if one == "rf" else linear.fitted(one, rows)
+            voter = (
+                engine.forest(rows, trees, seed) if one == "rf" else engine.linear_fit(rows, one)
+            )
             voters.append(voter.widened(np.flatnonzero(np.isin(owners, own)), len(owners)))
         return columns, tuple(voters), None
     from ..engines.weka_engine import WekaEngine, WekaFit

@@ -167,7 +167,7 @@ class Biconet(Reproduction):
     epochs: int | None = None
     per_class: int = PER_CLASS
     repeats: int = 1
-    engine: str = "sklearn"
+    engine: str = "fast"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -208,13 +208,13 @@ class Forest(Reproduction):
     """Three nets x approaches A (all features) and B (PSO) x 3 and 5 classes, or fewer."""
 
     NAME = "forest"
-    CHEAPER = "--engine fast, fewer --repeats, one --net or --fitness cfs cost less."
+    CHEAPER = "Fewer --repeats, one --net or --fitness cfs cost less."
 
     nets: Sequence[str] = NETS
     tasks: Sequence[int] = TASKS
     repeats: int = 30
     fitness: str = "tree"
-    engine: str = "sklearn"
+    engine: str = "fast"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 
 from ..files import atomic_path, cache_folder
+from .cache_size import note_read, note_use, note_written
 
 _SEAL_BYTES = 32
 
@@ -28,16 +29,18 @@ class ArrayCache:
 
     def __init__(self, kind: str, key: str, packed: bool = False) -> None:
         self._folder, self._packed = cache_folder(f"{kind}/{key}"), packed
+        note_use()
 
     def get(self, name: str) -> np.ndarray | None:
         """Return the array, or None if it is absent or damaged."""
         try:
-            stored = (self._folder / f"{name}.npy").read_bytes()
+            stored = (path := self._folder / f"{name}.npy").read_bytes()
         except OSError:
             return None
         content, seal = stored[:-_SEAL_BYTES], stored[-_SEAL_BYTES:]
         if hashlib.sha256(content).digest() != seal:
             return None
+        note_read(path)
         return np.load(io.BytesIO(zlib.decompress(content) if self._packed else content))
 
     def put(self, name: str, array: np.ndarray) -> None:
@@ -45,3 +48,4 @@ class ArrayCache:
         content = zlib.compress(file.getvalue(), 1) if self._packed else file.getvalue()
         with atomic_path(self._folder / f"{name}.npy") as scratch:
             scratch.write_bytes(content + hashlib.sha256(content).digest())
+        note_written(len(content))

@@ -1,9 +1,7 @@
 """Running tasks on every core, in processes that can be stopped at once; or on a cluster."""
 
-import ctypes
 import itertools
 import os
-import platform
 import shutil
 import signal
 import tempfile
@@ -24,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import Ecg2ArffError
 from ..files import named_in_errors
+from .memory import reuse_freed_memory
 from .run import Run
 
 _Task = TypeVar("_Task")
@@ -31,7 +30,6 @@ _Result = TypeVar("_Result")
 
 _POLL_SECONDS = 0.5
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-_MOST_MAPPINGS, _TRIM_THRESHOLD = -4, -1  # glibc's numbers for them
 _worker_function: Callable[[Any], Any] | None = None
 
 # loky replaces a worker that has grown, as a JVM does, and no task is lost by it.
@@ -147,15 +145,3 @@ def _exit_with_parent(parent: int, parcel: Path) -> None:
 def _work(task: Any) -> Any:
     assert _worker_function is not None
     return _worker_function(task)
-
-
-def reuse_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the system, only to ask for it again.
-
-    On a CPU, the page faults cost training and folds up to a third of their time. Reuse raises the
-    peak by up to half, which extraction cannot spare.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_MOST_MAPPINGS, 0)
-        libc.mallopt(_TRIM_THRESHOLD, 2**30)

@@ -64,8 +64,8 @@ class Steps:
             fold = replace(fold, X_train=train, X_test=test)
         if self.neighbors and fold.attributes and has_classes:
             balancer = Balancer(self.neighbors, nominal, seed)
-            train, y = balancer.fit_resample(fold.X_train, fold.y_train, known)
-            fold = replace(fold, X_train=train, y_train=y)
+            train, y, blends = balancer.balanced(fold.X_train, fold.y_train, known)
+            fold = replace(fold, X_train=train, y_train=y, blends=blends)
         return Fitted(fold, search)
 
     def _search(self, fold: Fold, seed: int, run: Run) -> Search | Ranking:

@@ -68,7 +68,7 @@ class PSOSelector(_Selector):
         particles: int = 20,
         iterations: int = 20,
         nominal: Sequence[int] = (),
-        engine: str = "sklearn",
+        engine: str = "fast",
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, gen_batches
 
+from ..engines.base import Blends
 from ..tables.table import Attribute
 
-_CACHED_CELLS = 16_384
+_CACHED_CELLS, _DISTANCES_AT_ONCE = 16_384, 4_000_000
 _SPARE = 32  # listed beyond those wanted, for the ones that a fold lacks
 _NONE = -1
 
@@ -65,52 +66,45 @@ class Balancer(BaseEstimator):
         self.nominal = nominal
         self.random_state = random_state
 
-    def fit_resample(
+    def fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.balanced(X, y)[:2]
+
+    def balanced(
         self, X: np.ndarray, y: np.ndarray, known: NeighbourLists | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`known` has the rows' nearest neighbours, and only saves searching for them."""
+    ) -> tuple[np.ndarray, np.ndarray, Blends | None]:
+        """Also say how the new rows came about. `known` only saves searching for neighbours."""
         X, y = np.asarray(X), np.asarray(y)
         if X.dtype.kind != "f":  # SMOTE would cut the new values to whole numbers
             X = X.astype(np.float64)
         labels, sizes = np.unique(y, return_counts=True)
-        usable_neighbors = np.minimum(self.neighbors, sizes - 1)
-        is_short = sizes < sizes.max()
+        neighbors, lacking = np.minimum(self.neighbors, sizes - 1), sizes.max() - sizes
+        order = [c for c in np.argsort(neighbors, kind="stable") if lacking[c]]
         (filled,) = fill_missing(self.nominal, X)
-        grown_X = np.empty((len(labels) * sizes.max(), X.shape[1]), X.dtype)
-        grown_X[: len(X)], grown_y, done = X, [y], len(X)
-        for neighbors in np.unique(usable_neighbors[is_short]).tolist():
-            is_due = is_short & (usable_neighbors == neighbors)
-            new_y = labels[is_due].repeat(sizes.max() - sizes[is_due])
-            new_X = grown_X[done : done + len(new_y)]
-            if neighbors and len(self.nominal) < X.shape[1]:
-                self._interpolate_classes(filled, y, neighbors, known, new_X, new_y)
-            else:
-                sampler = self._sampler(neighbors)
-                targets = dict.fromkeys(labels[is_due], sizes.max())
-                sampler.set_params(sampling_strategy=targets, random_state=self.random_state)
-                new_X[:] = sampler.fit_resample(filled, y)[0][len(X) :]
-            grown_y.append(new_y)
-            done += len(new_y)
-        return grown_X, np.concatenate(grown_y)
-
-    def _interpolate_classes(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        neighbors: int,
-        known: NeighbourLists | None,
-        new_X: np.ndarray,
-        new_y: np.ndarray,
-    ) -> None:
-        """Fill `new_X` with rows of the classes in `new_y`, which is sorted."""
-        labels, starts = np.unique(new_y, return_index=True)
-        for label, made in zip(labels, np.split(new_X, starts[1:]), strict=True):
-            rows = np.flatnonzero(y == label)
-            own, listed = X[rows], known.among(rows).first(neighbors) if known else None
-            near = nearest(self._measurable(own), neighbors) if listed is None else listed
-            sources = _interpolate(own, near, self.random_state, made)
-            for column in self.nominal:
-                made[:, column] = _commonest(own[near, column])[sources]
+        grown = np.empty((len(labels) * sizes.max(), X.shape[1]), X.dtype)
+        grown[: len(X)], done, blends = X, len(X), []
+        shares = _class_shares(filled, y) if len(self.nominal) == X.shape[1] else None
+        for c in order:
+            rows, made = np.flatnonzero(y == labels[c]), grown[done : done + lacking[c]]
+            own, wanted = filled[rows], int(neighbors[c])
+            near = known.among(rows).first(wanted) if known else None
+            if not wanted:
+                near = np.zeros((1, 1), int)
+            elif shares is not None:
+                near = _nearest_by_labels(own, shares, wanted)
+            elif near is None:
+                near = nearest(self._measurable(own), wanted)
+            first, second, step = _interpolate(own, near, self.random_state, made)
+            if len(self.nominal):
+                made[:, self.nominal] = _commonest(own[:, self.nominal][near])[first]
+            blends.append((rows[first], rows[second], step))
+            done += len(made)
+        # Where labels are all that there is, or gaps were filled, the rows are no such blends.
+        are_blends = blends and shares is None and filled is X
+        return (
+            grown,
+            np.concatenate([y, labels[order].repeat(lacking[order])]),
+            Blends(*map(np.concatenate, zip(*blends, strict=True))) if are_blends else None,
+        )
 
     def _measurable(self, own: np.ndarray) -> np.ndarray:
         """As in SMOTE-NC, a label that differs counts as the numbers' median deviation."""
@@ -121,33 +115,55 @@ class Balancer(BaseEstimator):
         flags = (own[:, [column]] == np.unique(own[:, column]) for column in self.nominal)
         return np.hstack([numbers, *(scale * one for one in flags)])
 
-    def _sampler(self, neighbors: int) -> Any:
-        from imblearn.over_sampling import SMOTEN, RandomOverSampler
 
-        return SMOTEN(k_neighbors=neighbors) if neighbors else RandomOverSampler()
+def _class_shares(X: np.ndarray, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each column's labels, and the share of each class among the rows with each."""
+    classes, y = np.unique(y, return_inverse=True)
+    found = []
+    for column in X.T:
+        labels, codes = np.unique(column, return_inverse=True)
+        counts = np.bincount(codes * len(classes) + y, minlength=len(labels) * len(classes))
+        counts = counts.reshape(len(labels), -1)
+        found.append((labels, counts / counts.sum(axis=1, keepdims=True)))
+    return found
 
 
-def _interpolate(
-    own: np.ndarray, near: np.ndarray, seed: int | None, made: np.ndarray
+def _nearest_by_labels(
+    own: np.ndarray, shares: list[tuple[np.ndarray, np.ndarray]], wanted: int
 ) -> np.ndarray:
-    """Fill `made` with the very rows of imbalanced-learn's SMOTE, without its large copies.
+    """As in SMOTE-N, labels are as far apart as their classes are (the value difference metric).
 
-    Return the row that each began from.
+    All distances are one product: of each row's distances to every label, and its own labels.
     """
+    to_labels, has_label = [np.zeros((len(own), 1))], [np.zeros((len(own), 1))]
+    for column, (labels, by_class) in zip(own.T, shares, strict=True):
+        present, codes = np.unique(labels.searchsorted(column), return_inverse=True)
+        if len(present) > 1:
+            to_labels.append(cdist(by_class[present], by_class[present], "cityblock")[codes] ** 2)
+            has_label.append(codes[:, None] == np.arange(len(present)))
+    distances, flags, found = np.hstack(to_labels), np.hstack(has_label), []
+    for rows in gen_batches(len(own), max(1, _DISTANCES_AT_ONCE // len(own))):
+        apart = distances[rows] @ flags.T
+        np.fill_diagonal(apart[:, rows], np.inf)
+        found.append(apart.argpartition(range(wanted))[:, :wanted])
+    return np.vstack(found)
+
+
+def _interpolate(own: np.ndarray, near: np.ndarray, seed: int | None, made: np.ndarray) -> Blends:
+    """Fill `made` with the very rows of imbalanced-learn's SMOTE, without its large copies."""
     random = check_random_state(seed)
-    pairs, steps = random.randint(near.size, size=len(made)), random.uniform(size=(len(made), 1))
-    at_once = max(1, _CACHED_CELLS // own.shape[1])
-    for start in range(0, len(made), at_once):
-        block = slice(start, start + at_once)
-        first, second = own[pairs[block] // near.shape[1]], own[near.flat[pairs[block]]]
-        made[block] = first + steps[block] * (second - first)
-    return pairs // near.shape[1]
+    pairs, steps = random.randint(near.size, size=len(made)), random.uniform(size=len(made))
+    firsts, seconds = pairs // near.shape[1], near.flat[pairs]
+    for block in gen_batches(len(made), max(1, _CACHED_CELLS // own.shape[1])):
+        first, second = own[firsts[block]], own[seconds[block]]
+        made[block] = first + steps[block, None] * (second - first)
+    return Blends(firsts, seconds, steps)
 
 
 def _commonest(values: np.ndarray) -> np.ndarray:
-    """Return each row's commonest value, and of several the first."""
-    votes = (values[:, :, None] == values[:, None, :]).sum(axis=2)
-    return values[np.arange(len(values)), votes.argmax(axis=1)]
+    """Of (row, neighbour, column) values, return the commonest, and of several the nearest's."""
+    votes = sum(values == values[:, [neighbour]] for neighbour in range(values.shape[1]))
+    return np.take_along_axis(values, np.argmax(votes, axis=1)[:, None], axis=1)[:, 0]
 
 
 def nominal_columns(attributes: Sequence[Attribute]) -> list[int]:
@@ -159,7 +175,7 @@ def fill_missing(
 ) -> tuple[np.ndarray, ...]:
     """Fill every matrix's gaps with the training rows' means, or modes in nominal columns."""
     matrices = (train, *others)
-    has_gaps = np.any([np.isnan(X).any(axis=0) for X in matrices], axis=0)
+    has_gaps = np.any([np.isnan(X.max(axis=0, initial=0)) for X in matrices], axis=0)
     if not has_gaps.any():
         return matrices
     fillers = np.zeros(train.shape[1], train.dtype)

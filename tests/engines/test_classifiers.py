@@ -50,7 +50,7 @@ def test_with_many_rows_lda_is_the_textbook_one():
 @pytest.mark.parametrize("sizes", [(40, 40), (40, 25, 15)])
 @pytest.mark.parametrize("kernel_rows", [0, 1000])
 def test_svm_and_logistic_equal_plain_pipelines(sizes, kernel_rows, monkeypatch):
-    monkeypatch.setattr(linear, "_MAX_KERNEL_ROWS", kernel_rows)
+    monkeypatch.setattr(linear, "MAX_KERNEL_ROWS", kernel_rows)
     fold = fold_of(blobs(sizes, signal=2, dtype=np.float64))
     svm, logistic = (
         make_pipeline(*steps).fit(fold.X_train, fold.y_train)

@@ -15,7 +15,6 @@ from ecg2arff.engines import Fold, make_engine
 from ecg2arff.engines.fast import binning
 from ecg2arff.engines.fast.binning import binned
 from ecg2arff.engines.fast.growing import grow
-from ecg2arff.engines.trees import Trees
 from ecg2arff.evaluation.statistics.comparison import p_value
 from tests.builders import blobs, saved, table_of
 
@@ -29,7 +28,7 @@ def test_with_every_feature_tried_it_is_wekas_random_tree(weka, seed):
     theirs.setKValue(5)
     theirs.buildClassifier(weka.load(saved(replace(train, weights=weights.astype(float)))))
     expected = theirs.distributionsForInstances(weka.load(saved(test, "test.arff")))
-    ours = Trees.joining([grow(binned(train.X, 256), train.y, 3, weights, tries=5, seed=0)])
+    ours = grow(binned(train.X, 256), train.y, 3, 5, [0], weights)
     np.testing.assert_allclose(ours.probabilities(test.X), np.array(expected))
 
 
@@ -53,7 +52,7 @@ def test_the_pruned_tree_is_scikit_learns_whatever_it_remembers():
 )
 def test_a_threshold_parts_the_values_as_its_codes_do(X, bins):
     data = binned(X, bins)
-    for feature, (values, codes) in enumerate(zip(X.T, data.codes, strict=True)):
+    for feature, (values, codes) in enumerate(zip(data.values.T, data.codes, strict=True)):
         used = np.unique(codes)
         assert ((codes == 0) == np.isnan(values)).all()
         assert bins == 8 or len(used) == len(np.unique(values))

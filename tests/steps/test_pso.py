@@ -136,17 +136,19 @@ def test_an_interrupted_selection_resumes(monkeypatch):
     trees, grow = [], SklearnEngine.tree_predictions
     monkeypatch.setattr(SklearnEngine, "tree_predictions", lambda *a: trees.append(1) or grow(*a))
 
+    options = {"engine": "sklearn", "jobs": 1, **SMALL}
+
     def interrupt(task, done, total):
         if done >= 15:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        select(planted(80, 0), jobs=1, progress=interrupt, **SMALL)
+        select(planted(80, 0), progress=interrupt, **options)
     trees.clear()
-    resumed, resumed_trees = select(planted(80, 0), jobs=1, **SMALL).search, len(trees)
+    resumed, resumed_trees = select(planted(80, 0), **options).search, len(trees)
     trees.clear()
     monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
-    assert select(planted(80, 0), jobs=1, **SMALL).search.mean_fitness == resumed.mean_fitness
+    assert select(planted(80, 0), **options).search.mean_fitness == resumed.mean_fitness
     assert resumed_trees < len(trees) * 0.7
 
 

@@ -58,8 +58,7 @@ def test_shared_neighbours_give_the_rows_of_a_search_in_the_training_rows_alone(
     known = NeighbourLists.of(table.X, table.y, 3).among(train)
     assert (known.among(np.flatnonzero(table.y[train] == 1)).first(3) is None) == (kept < 0.5)
     alone, shared = (
-        Balancer(random_state=1).fit_resample(table.X[train], table.y[train], k)
-        for k in (None, known)
+        Balancer(random_state=1).balanced(table.X[train], table.y[train], k) for k in (None, known)
     )
     np.testing.assert_array_equal(alone[0], shared[0])
 

@@ -1,1 +1,1 @@
-"""A forest with Weka's split rule, compiled by Numba. `engines/trees.py` does its predicting."""
+"""The default engine: a forest compiled by Numba, and linear classifiers on products of rows."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from ..trees import LEAF
 from .instructions import prefetch
 
 MAX_BINS = 256
@@ -19,11 +20,20 @@ class Binned(NamedTuple):
     """`codes` is (feature, row). Each code stands for the nearest of a feature's `levels`.
 
     Code 0 is a missing value, whose level is minus infinity. Unused levels are plus infinity.
+    So that a gap can also count as highest, a feature with gaps has a negated copy after all the
+    features: `twins` has its place, or LEAF. `values` is (row, feature), with those copies.
     """
 
+    values: np.ndarray
+    twins: np.ndarray
     codes: np.ndarray
     levels: np.ndarray
     varies: np.ndarray
+
+    @property
+    def originals(self) -> np.ndarray:
+        """The feature that each column of `values` is, or is the twin of."""
+        return np.r_[np.arange(len(self.twins)), np.flatnonzero(self.twins != LEAF)]
 
     def thresholds(self, features: Indices, below: Indices, above: Indices) -> np.ndarray:
         """Return the midpoints between two codes' levels, where Weka would split."""
@@ -32,6 +42,16 @@ class Binned(NamedTuple):
 
 def binned(X: np.ndarray, bins: int) -> Binned:
     """A feature with fewer distinct values than `bins`, a multiple of 8, keeps them all."""
+    codes, levels = _coded(X, bins)
+    gapped, twins = np.flatnonzero(codes.min(axis=1) == 0), np.full(len(codes), LEAF)
+    if len(gapped):
+        twins[gapped], negated = len(codes) + np.arange(len(gapped)), -X.take(gapped, axis=1)
+        codes, levels = map(np.vstack, zip((codes, levels), _coded(negated, bins), strict=True))
+        X = np.hstack([X, negated])
+    return Binned(X, twins, codes, levels, codes.min(axis=1) < codes.max(axis=1))
+
+
+def _coded(X: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
     rows, features = X.shape
     step = max(1, min(X.size // _SORTED_CELLS, rows // _LEAST_SORTED_ROWS))
     codes, levels = np.empty((features, rows), np.uint8), np.full((features, bins), np.inf, X.dtype)
@@ -45,7 +65,7 @@ def binned(X: np.ndarray, bins: int) -> Binned:
         _pick_levels(sample, levels[block])
         edges[: len(columns), :-1] = _midpoints(levels[block, :-1], levels[block, 1:])
         _encode(columns, edges, codes[block])
-    return Binned(codes, levels, codes.min(axis=1) < codes.max(axis=1))
+    return codes, levels
 
 
 def _midpoints(low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -5,16 +5,17 @@ unsigned, which spares its test for negative ones. The innermost loops are in on
 call counts references to each array and would cost as much as a small node.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numba import int64, njit, uint64
 from scipy.special import xlogy
 
 from ..base import SINGLE_TREE_GAIN, SINGLE_TREE_LEAF
-from ..trees import LEAF, Tree
+from ..trees import LEAF, Trees
 from .binning import Binned
 from .instructions import highest_bit, prefetch
 
@@ -58,7 +59,7 @@ def best_split(
     width, following = uint64(present), 0
     for tried in range(len(features)):
         feature = features[tried]
-        if feature == LEAF:
+        if feature == LEAF or (best[0] < ROUNDING and feature > best[1]):
             continue
         # The wait for memory is half of the time, unless the next feature is already on its way.
         following = min(max(following, tried) + 1, len(features) - 1)
@@ -105,6 +106,10 @@ def best_split(
                 if remaining < least + ROUNDING:
                     least, below, above = remaining, int64(code), last
                 remaining, last = 0.0, int64(code)
+                if bits == 0 and word == 0:  # no cut lies below the lowest code
+                    for place in range(width):
+                        histogram[code * width + place] = 0
+                    break
                 for place in range(width):
                     cell = code * width + place
                     right = sides[1, place] + histogram[cell]
@@ -123,36 +128,66 @@ _TOLERANCE = 1e-6  # bits a row, below which Weka sees no gain
 
 
 def grow(
-    data: Binned, y: np.ndarray, classes: int, weights: np.ndarray, tries: int, seed: int
-) -> Tree:
-    """Count each row `weights` times. A node tries `tries` features, and more until one gains."""
-    rows = np.flatnonzero(weights)
-    members = np.array([rows, y[rows], weights[rows], y[rows]], np.uint32)
+    data: Binned,
+    y: np.ndarray,
+    classes: int,
+    tries: int,
+    seeds: Sequence[int],
+    weights: np.ndarray | None = None,
+    threads: int = 1,
+) -> Trees:
+    """Grow a tree for each seed, on a bootstrap sample or else each row `weights` times.
+
+    A node tries `tries` features, and more until one gains.
+    """
     # A constant feature uses up a try, but need not be read.
-    candidates = np.where(data.varies, np.arange(len(data.varies)), LEAF).astype(np.int64)
-    table, bins = n_log_n_table(int(weights.sum())), data.levels.shape[1]
-    splits, counts = _grow(data.codes, bins, members, classes, candidates, tries, table, seed)
-    feature, below, above, left = splits.T
-    is_fork, threshold = feature != LEAF, np.zeros(len(feature))
-    threshold[is_fork] = data.thresholds(feature[is_fork], below[is_fork], above[is_fork])
-    return Tree(feature, threshold, left, left + 1, counts)
+    features, bins = len(data.twins), data.levels.shape[1]
+    candidates = np.where(data.varies[:features], np.arange(features, dtype=np.int64), LEAF)
+    given = np.zeros(len(y), np.int64) if weights is None else weights
+    table = n_log_n_table(int(given.sum()) or len(y))
+    arrays = data.codes, data.values, data.twins, candidates, y.astype(np.int64), given, table
+    with ThreadPoolExecutor(threads) as pool:
+        grown = list(pool.map(partial(_grow, *arrays, bins, classes, tries), seeds))
+    splits, threshold, counts = map(np.concatenate, zip(*grown, strict=True))
+    nodes = np.array([len(own) for own, *_ in grown])
+    roots, sizes = nodes.cumsum() - nodes, counts.sum(axis=1)
+    feature, below, above, left, had_gaps = splits.T.copy()
+    is_fork, left = feature != LEAF, left + roots.repeat(nodes)
+    between = np.flatnonzero(np.isnan(threshold))
+    threshold[between] = data.thresholds(feature[between], below[between], above[between])
+    is_twin = feature >= features
+    feature[is_twin] = data.originals[feature[is_twin]]
+    with np.errstate(over="ignore"):
+        threshold[is_twin] = np.nextafter(-threshold[is_twin], -np.inf)
+    left, right = left + is_twin, left + (is_fork & ~is_twin)
+    # Where training met no gap, one follows the majority, as in scikit-learn.
+    gaps_right = np.flatnonzero(np.where(had_gaps, is_twin, sizes[right] > sizes[left]))
+    return Trees(roots, feature, threshold, left, right, counts / sizes[:, None], gaps_right)
 
 
 @njit(cache=True, nogil=True)
 def _grow(
     codes: np.ndarray,
-    bins: int,
-    members: np.ndarray,
-    classes: int,
-    features: np.ndarray,
-    tries: int,
+    values: np.ndarray,
+    twins: np.ndarray,
+    candidates: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
     n_log_n: np.ndarray,
+    bins: int,
+    classes: int,
+    tries: int,
     seed: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """`members` has rows, classes, weights and places in the histogram. A node owns a span."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`members` has rows, classes, weights and places in the histogram. A node owns a span.
+
+    A threshold is NaN where the cut lies between two codes.
+    """
     np.random.seed(seed)
+    members, features = _sample(y, weights), candidates.copy()
     most = 2 * members.shape[1]
-    splits, spans = np.zeros((most, 4), np.int32), np.empty((most, 2), np.int64)
+    splits, spans = np.zeros((most, 5), np.int32), np.empty((most, 2), np.int64)
+    thresholds, has_twins = np.zeros(most), len(codes) > len(twins)
     counts, spare = np.zeros((most, classes), np.uint32), np.empty_like(members)
     scratch, place_of = scratch_for(bins, classes), np.empty(classes, np.uint32)
     spans[0], nodes = (0, members.shape[1]), 1
@@ -185,24 +220,112 @@ def _grow(
             best = best_split(
                 codes, features[tried:until], members, node_rows, scratch, n_log_n, best
             )
+            if has_twins:
+                own = np.array([twins[f] if f != LEAF else LEAF for f in features[tried:until]])
+                best = best_split(codes, own, members, node_rows, scratch, n_log_n, best)
             tried = until
         remaining, chosen, below, above = best
         if information - remaining > _TOLERANCE * size:
-            middle = _part(members, start, end, codes[chosen], below, spare)
-            splits[node] = chosen, below, above, nodes
+            # A cut between codes is only near the best one, which may lie inside either code.
+            span, column, cut = members[:, start:end], values[:, chosen], (below, np.inf)
+            seen, had_gaps = _classes_beside(span, codes[chosen], below, above)
+            for side, code in enumerate((below, above)):
+                if code and seen[side] & (seen[side] - _ONE):
+                    left, value = _cut_inside(
+                        span, codes[chosen], column, code, scratch[2], present, n_log_n
+                    )
+                    if left < remaining - ROUNDING:
+                        remaining, cut = left, (code, value)
+            middle = _part(members, start, end, codes[chosen], column, cut, spare)
+            splits[node] = chosen, below, above, nodes, had_gaps
+            thresholds[node] = cut[1] if cut[1] < np.inf else np.nan
             spans[nodes], spans[nodes + 1] = (start, middle), (middle, end)
             nodes += 2
-    return splits[:nodes].copy(), counts[:nodes].copy()
+    return splits[:nodes].copy(), thresholds[:nodes].copy(), counts[:nodes].copy()
+
+
+@njit
+def _sample(y: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Return the members of the root. Where all weights are 0, they are drawn."""
+    weights = given.copy()
+    for _ in range(0 if given.any() else len(y)):
+        weights[int(np.random.random() * len(y))] += 1
+    members, size = np.empty((4, np.count_nonzero(weights) + 1), np.uint32), 0
+    for row in range(len(y)):
+        members[0, size], members[1, size], members[2, size] = row, y[row], weights[row]
+        size += weights[row] > 0
+    return members[:, :size].copy()
+
+
+@njit
+def _classes_beside(
+    span: np.ndarray, codes: np.ndarray, below: int, above: int
+) -> tuple[tuple[int, int], int]:
+    """Return a bit for each class at either code, and whether any member has a gap."""
+    first, second, lowest = uint64(0), uint64(0), 1
+    for member in range(span.shape[1]):
+        code, bit = codes[span[0, member]], _ONE << (uint64(span[3, member]) & uint64(63))
+        first, second = first | bit * uint64(code == below), second | bit * uint64(code == above)
+        lowest = min(lowest, int64(code))
+    return (first, second), 1 - lowest
+
+
+@njit
+def _cut_inside(
+    span: np.ndarray,
+    codes: np.ndarray,
+    column: np.ndarray,
+    code: int,
+    sides: np.ndarray,
+    present: int,
+    n_log_n: np.ndarray,
+) -> tuple[float, float]:
+    """Return the least information that a cut among one code's values leaves, and that cut."""
+    inside, found = np.empty(span.shape[1], np.int64), 0
+    sides[1, :present] = 0
+    for member in range(span.shape[1]):
+        own = codes[span[0, member]]
+        sides[1, span[3, member]] += span[2, member] * (own >= code)
+        inside[found] = member
+        found += own == code
+    exact = np.array([float(column[span[0, member]]) for member in inside[:found]])
+    least, cut = np.inf, np.inf
+    if exact.min() == exact.max():
+        return least, cut
+    order = exact.argsort()
+    for rank in range(found - 1):
+        member, low, high = inside[order[rank]], exact[order[rank]], exact[order[rank + 1]]
+        sides[1, span[3, member]] -= span[2, member]
+        if low < high:
+            remaining, lefts, rights = 0.0, 0, 0
+            for place in range(present):
+                right, left = int64(sides[1, place]), int64(sides[0, place] - sides[1, place])
+                remaining -= n_log_n[left] + n_log_n[right]
+                lefts, rights = lefts + left, rights + right
+            remaining += n_log_n[lefts] + n_log_n[rights]
+            if remaining < least - ROUNDING:
+                middle = low / 2 + high / 2
+                least, cut = remaining, middle if middle < high else low
+    return least, cut
 
 
 @njit
 def _part(
-    members: np.ndarray, start: int, end: int, codes: np.ndarray, below: int, spare: np.ndarray
+    members: np.ndarray,
+    start: int,
+    end: int,
+    codes: np.ndarray,
+    column: np.ndarray,
+    cut: tuple[int, float],
+    spare: np.ndarray,
 ) -> int:
-    """Move the members with codes up to `below` to the front, in order. Return where they end."""
-    lefts, rights = uint64(start), uint64(0)
+    """Move the members up to a code and a value to the front, in order. Return where they end."""
+    lefts, rights, (code, value) = uint64(start), uint64(0), cut
     for member in range(start, end):
-        goes_left = uint64(codes[members[0, member]] <= below)
+        row = members[0, member]
+        goes_left = uint64(codes[row] <= code)
+        if value < np.inf and codes[row] == code:
+            goes_left = uint64(column[row] <= value)
         for field in range(3):  # written to both, which costs less than a wrong guess
             members[field, lefts] = spare[field, rights] = members[field, member]
         lefts, rights = lefts + goes_left, rights + uint64(1) - goes_left
@@ -217,12 +340,11 @@ _REMEMBERED_CUTS = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class PrunedTrees:
-    """A SingleTree. `owners` has the attribute of each column of `X`, which `data` has binned.
+    """A SingleTree. `owners` has the attribute of each of the data's columns.
 
     Subsets share most features, and so their trees share most large nodes.
     """
 
-    X: np.ndarray
     data: Binned
     owners: np.ndarray
     y: np.ndarray
@@ -248,7 +370,9 @@ class PrunedTrees:
             remaining, feature, below, above = self._best(rows, counts, features, table)
             if remaining < worth_a_split:
                 goes_right = self.data.codes[feature, rows] > below
-                is_above = self.X[tested, feature] > self.data.thresholds(feature, below, above)
+                is_above = self.data.values[tested, feature] > self.data.thresholds(
+                    feature, below, above
+                )
                 nodes += [(rows[goes_right == side], tested[is_above == side]) for side in (0, 1)]
         return labels[is_test]
 

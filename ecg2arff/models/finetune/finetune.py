@@ -22,6 +22,7 @@ from ...inputs.patients import NO_GROUPS, Groups, is_word
 from ...inputs.study_sheet import DatasetOptions, Labels
 from ...modelfiles.checkpoint import Checkpoint
 from ...runtime.cache import digest
+from ...runtime.memory import reusing_freed_memory
 from ...runtime.run import Hardware, Progress, Run, duration, from_arguments, no_progress
 from ...tables.table import Table
 from ..card import Card, content_learned_from
@@ -126,7 +127,7 @@ def _tuned(
         trained.insert(0, Split(settings.seed, 0, np.arange(len(table)), np.empty(0, int)))
         tasks.insert(0, f"Tuning {net} on all sheets")
     fitter = Fitter(base, study, inputs, settings, run)
-    with base.using_cores(run.jobs):
+    with base.using_cores(run.jobs), reusing_freed_memory():
         if settings.is_full:
             sizes, device = [np.bincount(table.y[s.train]) for s in trained], run.hardware.device
             logger.info(

@@ -21,6 +21,7 @@ from ...files import cache_folder, fingerprint
 from ...modelfiles.checkpoint import BACKBONE, HEAD_BIAS, HEAD_WEIGHT
 from ...modelfiles.tensors import read_tensors, write_tensors
 from ...runtime.cache import digest
+from ...runtime.cache_size import note_read, note_use, note_written
 from ...runtime.run import Run
 from ...version import __version__
 from .loop import Trainer
@@ -74,6 +75,9 @@ class Fitter:
         finished, running = (
             cache_folder("tuning") / f"{name}.{end}" for end in ("done", "running")
         )
+        note_use()
+        for path in (finished, running):
+            note_read(path)
         done = _read(finished)
         if done and (done[1] or not keep_weights):
             logger.info("%s is done already", task)
@@ -86,6 +90,7 @@ class Fitter:
             done = self._train(split, running, task, keep_weights)
         _write(*done, finished)
         running.unlink(missing_ok=True)
+        note_written(finished.stat().st_size)
         return done
 
     def _train(

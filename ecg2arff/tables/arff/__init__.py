@@ -1,4 +1,4 @@
-"""ARFF in and out. liac-arff decodes the rows; where it and Weka disagree, Weka is followed."""
+"""ARFF in and out, as Weka reads and writes it. liac-arff differs from that, and is slower."""
 
 from .header import Header
 from .reader import read_header, read_table

@@ -1,4 +1,4 @@
-"""Reading: each row is checked by Weka's rules and respelled in the dialect liac-arff decodes."""
+"""Reading, by Weka's rules."""
 
 import gzip
 import itertools
@@ -11,14 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-import arff as liac
 import numpy as np
 
 from ...errors import FormatError, count
 from ...text import decoded
 from ..history import History
 from ..table import Attribute, Table
-from .header import Header, format_type, parse_header
+from .header import Header, parse_header
 from .syntax import (
     CLOSE,
     MISSING,
@@ -27,14 +26,14 @@ from .syntax import (
     Token,
     parse_date,
     parse_number,
-    quote,
     shown,
     split_weight,
     tokenize,
 )
 
 MAX_SPARSE_CELLS = 100_000_000
-# Most of a feature file: both dialects spell it alike, so it skips the tokenizer.
+_MANY_NUMBERS = 100  # pay for a call of NumPy's parser
+# Most of a feature file, which needs no tokenizer.
 _LEADING_NUMBERS = re.compile(r"(?:[-+.0-9eE?]++,)*+")
 
 
@@ -46,19 +45,13 @@ def read_header(path: Path) -> Header:
 def read_table(path: Path) -> Table:
     with _open(path) as lines:
         header = parse_header(lines)
-        rows = _Respeller(
-            header.attributes, partial(_check_dense_size, path, len(header.attributes))
-        )
-        source = itertools.chain(rows.declarations(), filter(None, map(rows.respell, lines)))
-        try:
-            parsed = liac.load(source, encode_nominal=True, return_type=liac.DENSE_GEN)["data"]
+        width = len(header.attributes)
+        rows = _Rows(header.attributes, partial(_check_dense_size, path, width))
+        with np.errstate(over="ignore"):  # to infinity, which a study refuses by name
             values = np.fromiter(
-                (np.array(row, header.dtype) for row in parsed),
-                np.dtype((header.dtype, (len(header.attributes),))),
+                (row for row in map(rows.read, lines) if row is not None),
+                np.dtype((header.dtype, (width,))),
             )
-        except liac.ArffException:
-            rows.respell(lines.current, skip_numbers=False)  # names the value at fault
-            raise ArffSyntaxError("this row cannot be read") from None
     *attributes, class_attribute = rows.attributes_with_strings()
     weights = np.array(rows.weights)
     return Table(
@@ -85,18 +78,16 @@ def _check_dense_size(path: Path, attributes: int) -> None:
 
 
 class _Lines:
-    """Remembers the line being read, for error messages."""
+    """Counts the lines, for error messages."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
         self.number = 0
-        self.current = ""
 
     def __iter__(self) -> Iterator[str]:
         for line in self._file:
             self.number += 1
-            self.current = line if line.isascii() else decoded(line.encode("latin-1"))
-            yield self.current
+            yield line if line.isascii() else decoded(line.encode("latin-1"))
 
 
 @contextmanager
@@ -118,25 +109,20 @@ def _open(path: Path) -> Iterator[_Lines]:
             raise FormatError(f"{path} is not a whole gzip file") from None
 
 
-class _Respeller:
-    """Turns Weka's rows into liac-arff's, keeping aside what that cannot hold."""
+class _Rows:
+    """Turns lines into values, and keeps their weights and strings."""
 
     def __init__(
         self, attributes: tuple[Attribute, ...], on_first_sparse_row: Callable[[], None]
     ) -> None:
         self._attributes, self._on_first_sparse_row = attributes, on_first_sparse_row
-        self._labels = [frozenset(attribute.labels) for attribute in attributes]
+        self._codes = [{label: code for code, label in enumerate(a.labels)} for a in attributes]
         self._strings: list[dict[str, int]] = [{} for _ in attributes]
-        self._liac_knows_types = all(a.kind in ("numeric", "nominal") for a in attributes)
+        self._first_numeric = len(
+            list(itertools.takewhile(lambda a: a.kind == "numeric", attributes))
+        )
         self.weights: list[float] = []
         self.sparse_rows = 0
-
-    def declarations(self) -> Iterator[str]:
-        yield "@relation rows"
-        for column, attribute in enumerate(self._attributes):
-            kind = format_type(attribute) if attribute.labels else "numeric"
-            yield f"@attribute a{column} {kind}"
-        yield "@data"
 
     def attributes_with_strings(self) -> list[Attribute]:
         return [
@@ -144,13 +130,12 @@ class _Respeller:
             for attribute, strings in zip(self._attributes, self._strings, strict=True)
         ]
 
-    def respell(self, line: str, skip_numbers: bool = True) -> str:
-        """Return the row on this line, or '' if there is none."""
-        found = _LEADING_NUMBERS.match(line) if skip_numbers and self._liac_knows_types else None
-        numbers = found[0] if found else ""
+    def read(self, line: str) -> np.ndarray | None:
+        """Return the row on this line, if there is one."""
+        numbers = found[0] if (found := _LEADING_NUMBERS.match(line)) else ""
         tokens = tokenize(line[len(numbers) :])
         if not numbers and not tokens:
-            return ""
+            return None
         sparse = not numbers and tokens[0] == OPEN
         tokens, weight = split_weight(tokens, start=2 if sparse else 0)
         self.weights.append(weight)
@@ -159,7 +144,7 @@ class _Respeller:
         self.sparse_rows += sparse
         return self._sparse(tokens) if sparse else self._dense(numbers, tokens)
 
-    def _dense(self, numbers: str, tokens: list[Token]) -> str:
+    def _dense(self, numbers: str, tokens: list[Token]) -> np.ndarray:
         skipped = numbers.count(",")
         if skipped + len(tokens) != len(self._attributes):
             # Weka drops one surplus value without a word, which hides shifted columns.
@@ -168,13 +153,20 @@ class _Respeller:
                 f"{count(len(self._attributes), 'attribute')} "
                 "(quote text that has spaces or commas, and write a missing value as ?)"
             )
-        values = ",".join(self._value(skipped + i, token) for i, token in enumerate(tokens))
-        return (numbers + values).removesuffix(",")
+        row, done = np.empty(len(self._attributes)), min(skipped, self._first_numeric)
+        *plain, rest = numbers.split(",", done) if done < skipped else (numbers[:-1], "")
+        try:
+            row[:done] = _numbers(",".join(plain), done)
+        except ValueError:  # the slow way names the value at fault
+            done, rest = 0, numbers
+        tokens = [*map(Token, rest.split(",")[:-1]), *tokens]
+        row[done:] = [self._value(column, token) for column, token in enumerate(tokens, done)]
+        return row
 
-    def _sparse(self, tokens: list[Token]) -> str:
+    def _sparse(self, tokens: list[Token]) -> np.ndarray:
         if tokens[-1] != CLOSE or len(tokens) % 2:
             raise ArffSyntaxError("a sparse row is written {index value, index value}")
-        pairs, previous = [], -1
+        row, previous = np.zeros(len(self._attributes)), -1
         for index, token in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
             column = int(index.text) if re.fullmatch("[0-9]{1,9}", index.text) else -1
             if not previous < column < len(self._attributes):
@@ -182,23 +174,29 @@ class _Respeller:
                     f"sparse index {shown(index.text)} is out of place; "
                     f"indices rise from 0 to {len(self._attributes) - 1}"
                 )
-            pairs.append(f"{column} {self._value(column, token)}")
-            previous = column
-        return "{" + ",".join(pairs) + "}"
+            row[column], previous = self._value(column, token), column
+        return row
 
-    def _value(self, column: int, token: Token) -> str:
+    def _value(self, column: int, token: Token) -> float:
         attribute = self._attributes[column]
         if token == MISSING:
-            return "?"
+            return np.nan
         if attribute.kind == "numeric":
-            return repr(parse_number(token.text))
+            return parse_number(token.text)
         if attribute.kind == "date":
-            return repr(parse_date(token.text, attribute.date_format))
+            return parse_date(token.text, attribute.date_format)
         if attribute.kind == "string":
             strings = self._strings[column]
-            return str(strings.setdefault(token.text, len(strings)))
-        if token.text not in self._labels[column]:
+            return strings.setdefault(token.text, len(strings))
+        if token.text not in self._codes[column]:
             raise ArffSyntaxError(
                 f"{shown(token.text)} is not a declared label of {shown(attribute.name)}"
             )
-        return quote(token.text)
+        return self._codes[column][token.text]
+
+
+def _numbers(text: str, size: int) -> np.ndarray | list[float]:
+    text = f",{text}".replace(",?", ",nan")[1:] if "?" in text else text
+    if size >= _MANY_NUMBERS:
+        return np.loadtxt([text], delimiter=",")
+    return list(map(float, text.split(","))) if size else []

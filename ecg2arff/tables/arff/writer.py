@@ -57,8 +57,8 @@ def _format_rows(table: Table) -> Iterator[str]:
     all_numeric = all(attribute.kind == "numeric" for attribute in table.attributes)
     numeric_row = f"{number}," * len(table.attributes)
     for index, row in enumerate(table.X):
-        if all_numeric and np.isfinite(row).all():
-            line = numeric_row % tuple(row.tolist())
+        if all_numeric and not np.isinf(row).any():
+            line = (numeric_row % tuple(row.tolist())).replace("nan", "?")
         else:
             cells = zip(table.attributes, row.tolist(), strict=True)
             line = "".join(f"{_format(attribute, value, number)}," for attribute, value in cells)

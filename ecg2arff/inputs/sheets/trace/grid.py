@@ -21,7 +21,8 @@ _MIN_SQUARES = 5
 def find_grid(marks: np.ndarray) -> Area | None:
     """Return the largest area that is ruled both ways, given a picture's faint marks."""
     homography, size = _on_canvas(straightening(marks), *marks.shape)
-    level = cv2.warpPerspective(marks, homography, size)
+    is_level = np.allclose(homography, np.eye(3), atol=1e-12)
+    level = marks if is_level else cv2.warpPerspective(marks, homography, size)
     (upright, pitch_x), (lying, pitch_y) = _ruling(level), _ruling(cv2.transpose(level))
     across, down = _repeats(upright, pitch_x), _repeats(lying, pitch_y).T
     patch = _largest_patch(across, down)
@@ -35,7 +36,7 @@ def find_grid(marks: np.ndarray) -> Area | None:
     ):
         return None
     top, bottom = _edges(level[:, columns], rows, pitch_y)
-    left, right = _edges(level[rows].T, columns, pitch_x)
+    left, right = _edges(cv2.transpose(level[rows]), columns, pitch_x)
 
     corner, extent = np.array([left, top]), np.array([right - left, bottom - top])
     from_square = from_shares(*extent[::-1])
@@ -90,8 +91,10 @@ def _repeats(lines: np.ndarray, pitch: int) -> np.ndarray:
         return cv2.blur(small, (max(9, 2 * pitch // _ALONG) | 1, 5))
 
     def shared_at(lag: int) -> np.ndarray:
-        padded = np.pad(lines, ((0, 0), (lag - lag // 2, lag // 2)))
-        return local_mean(padded[:, :-lag] * padded[:, lag:])
+        products, first = np.zeros_like(lines), lag - lag // 2
+        overlap = max(0, lines.shape[1] - lag)
+        np.multiply(lines[:, :overlap], lines[:, lag:], out=products[:, first : first + overlap])
+        return local_mean(products)
 
     slack = round(_BENDING * pitch)
     shared = np.max([shared_at(lag) for lag in range(pitch - slack, pitch + slack + 1)], axis=0)
@@ -154,6 +157,7 @@ _TILE = 128
 _MAX_TILT = 30
 _ANGLES = np.radians(np.arange(-_MAX_TILT, _MAX_TILT + 0.1, 0.5))
 _FREQUENCIES = np.arange(8, 44, dtype=np.float32)  # cycles a tile
+_REACH = 46  # those, with room to interpolate
 _MIN_CLARITY = 1.5
 _AGREEMENT = np.radians(1.2)
 _MIN_TILES = 4
@@ -192,7 +196,10 @@ def _tile_spectra(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
     tiles = sliding_window_view(marks, (_TILE, _TILE))[np.ix_(ys, xs)].reshape(-1, _TILE, _TILE)
     tiles = (tiles - tiles.mean(axis=(1, 2), keepdims=True)) * _window()
-    spectra = np.abs(scipy.fft.fftshift(scipy.fft.fft2(tiles), axes=(1, 2)))
+    # Only the frequencies that are looked at. The left half of a spectrum mirrors the right.
+    half = scipy.fft.fft(scipy.fft.rfft(tiles)[..., : _REACH + 1], axis=1)
+    half = np.abs(half[:, np.arange(-_REACH, _REACH + 1)])
+    spectra = np.concatenate([half[:, ::-1, :0:-1], half], axis=2)
     return np.array([(x, y) for y in ys for x in xs]), spectra
 
 
@@ -204,7 +211,7 @@ def _window() -> np.ndarray:
 def _directions(spectra: np.ndarray, turn: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the angle near `turn` of each tile's lines, and how far it stands out."""
     normals = (_ANGLES + turn + np.pi / 2).astype(np.float32)[:, None]
-    x, y = (_TILE // 2 + _FREQUENCIES * wave(normals) for wave in (np.cos, np.sin))
+    x, y = (_REACH + _FREQUENCIES * wave(normals) for wave in (np.cos, np.sin))
     rays = np.array([cv2.remap(spectrum, x, y, cv2.INTER_CUBIC) for spectrum in spectra])
     strength = np.sqrt((rays**2 * _FREQUENCIES).sum(axis=2))
     # The middle of the peak, which is finer than its highest step.

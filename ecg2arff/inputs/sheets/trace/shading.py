@@ -5,6 +5,7 @@ import numpy as np
 
 # Paper is estimated on a smaller copy. Dark areas wider than a patch count as shadow.
 _SHRINK = 4
+_LARGE = 600_000  # values
 _PATCH = np.ones((7, 7), np.uint8)
 
 
@@ -12,7 +13,12 @@ def resized(pixels: np.ndarray, scale: float) -> np.ndarray:
     size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
     if scale > 1:
         return cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    divides = all(old % new == 0 for old, new in zip(pixels.shape[1::-1], size, strict=True))
+    if pixels.dtype != np.uint8 or pixels.size < _LARGE or divides:  # where OpenCV is quick
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    from .shrinking import shrunk
+
+    return shrunk(pixels, *size)
 
 
 def paper(pixels: np.ndarray) -> np.ndarray:

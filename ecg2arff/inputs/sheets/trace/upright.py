@@ -32,13 +32,14 @@ def uprightness(trace: np.ndarray) -> tuple[float, float]:
 
 
 def _score(ink: np.ndarray) -> float:
-    weights, maps = _weights(), ink[..., None]
+    weights, maps = _weights(), ink[None]
     for layer, (_, kernel, stride) in enumerate(LAYERS):
-        windows = sliding_window_view(maps, (kernel, kernel), axis=(0, 1))[::stride, ::stride]
-        sums = np.tensordot(windows, weights[f"{layer}.weight"], ((3, 4, 2), (2, 3, 1)))
-        maps = np.maximum(sums + weights[f"{layer}.bias"], 0)
+        windows = sliding_window_view(maps, (kernel, kernel), axis=(1, 2))[:, ::stride, ::stride]
+        maps = np.tensordot(weights[f"{layer}.weight"], windows, ((1, 2, 3), (0, 3, 4)))
+        maps += weights[f"{layer}.bias"][:, None, None]
+        np.maximum(maps, 0, out=maps)
     # The means speak for the many beats, and the maxima for the few pulses and names.
-    return float(np.r_[maps.mean(axis=(0, 1)), maps.max(axis=(0, 1))] @ weights["score"])
+    return float(np.r_[maps.mean(axis=(1, 2)), maps.max(axis=(1, 2))] @ weights["score"])
 
 
 @cache

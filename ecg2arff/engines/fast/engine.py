@@ -1,0 +1,70 @@
+"""`--engine fast`."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from numba.core import event
+
+from ...tables.table import Attribute
+from .. import linear
+from ..base import SINGLE_TREE_BINS, Fold, SingleTree, one_hot, one_hot_owners, prefix_averages
+from ..sklearn_engine import SklearnEngine
+from ..trees import Trees
+from . import products
+from .binning import binned
+from .forest import grow_forest
+from .growing import PrunedTrees
+
+logger = logging.getLogger(__name__)
+
+_NAMES = {
+    "svm": "a linear SVM on scikit-learn's solvers, set up like Weka's SMO",
+    "logistic": "logistic regression with scikit-learn's loss and ridge penalty",
+}
+
+
+class FastEngine(SklearnEngine):
+    packages = ("scikit-learn", "numba")
+    forest_name = "ecg2arff's forest, with Weka's settings"
+    tree_name = "ecg2arff's binned tree"
+
+    def warm_up(self, dtype: np.dtype) -> None:
+        with event.install_listener("numba:compile", _CompilingNotice()):
+            grow_forest(np.eye(2, dtype=dtype), np.arange(2), 2, 1, 0)
+
+    def classifier_name(self, classifier: str) -> str:
+        return (linear.NAMES | _NAMES)[classifier]
+
+    def linear_fit(self, fold: Fold, classifier: str) -> linear.Linear:
+        fit = products.fitted if products.is_wide(fold) else linear.fitted
+        return fold.once(classifier, lambda: fit(classifier, fold))
+
+    def single_tree(
+        self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray
+    ) -> SingleTree:
+        data = binned(one_hot(attributes, X, X.dtype.type), SINGLE_TREE_BINS)
+        return PrunedTrees(data, one_hot_owners(attributes)[data.originals], y)
+
+    def forest(self, fold: Fold, trees: int, seed: int) -> Trees:
+        def grown() -> Trees:
+            train = one_hot(fold.attributes, fold.X_train, fold.X_train.dtype.type)
+            return grow_forest(train, fold.y_train, len(fold.classes), trees, seed)
+
+        return fold.once(("rf", trees, seed), grown)
+
+    def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
+        test = one_hot(fold.attributes, fold.X_test, fold.X_test.dtype.type)
+        return prefix_averages(self.forest(fold, max(sizes), seed).by_tree(test), sizes)
+
+
+class _CompilingNotice(event.Listener):
+    _is_given = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._is_given:
+            logger.info("Compiling the forest for this computer: about 20 seconds, only this once")
+        self._is_given = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
