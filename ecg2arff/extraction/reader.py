@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..errors import ImageError, UnreadableImagesError
 from ..extractors.extractor import Direct
@@ -219,9 +220,11 @@ class Reader:
         outcomes = zip(
             digests, ahead(function, digests, self._threads, window, in_turns), strict=True
         )
-        for done, (sha256, outcome) in enumerate(outcomes, start=1):
-            if isinstance(outcome, ImageError):
-                self._damage[sha256] = outcome
-            else:
-                yield sha256, outcome
-            self._run.progress(task, done, len(digests))
+        # Each thread has a core of its own, which NumPy's helpers would only spin on.
+        with threadpool_limits(1, "blas"):
+            for done, (sha256, outcome) in enumerate(outcomes, start=1):
+                if isinstance(outcome, ImageError):
+                    self._damage[sha256] = outcome
+                else:
+                    yield sha256, outcome
+                self._run.progress(task, done, len(digests))

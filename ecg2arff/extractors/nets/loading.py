@@ -72,8 +72,9 @@ def _timm_net(recipe: Recipe) -> torch.nn.Module:
     if recipe.is_tuned:
         return timm.create_model(name, pretrained=False, num_classes=0)
     try:
-        local = {"pretrained_cfg_overlay": _local_weights(recipe.file)} if recipe.file else {}
-        return timm.create_model(name, pretrained=True, num_classes=0, **local)
+        if not recipe.file:
+            return timm.create_model(name, pretrained=True, num_classes=0)
+        return _with_local_weights(name, recipe.file)
     except Exception as error:  # the hub's client and the unpickler have many ways to fail
         if is_out_of_memory(error):
             raise
@@ -84,11 +85,25 @@ def _timm_net(recipe: Recipe) -> torch.nn.Module:
         raise WeightsError({recipe.net: on_hub if config.hf_hub_id else config.url}) from error
 
 
-def _local_weights(file: Path) -> dict[str, object]:
-    if file.suffix == ".safetensors":
-        return {"file": str(file)}
+def _with_local_weights(name: str, file: Path) -> torch.nn.Module:
+    import timm
+
     # Not left to timm, some versions of which would run any code in the pickle.
-    return {"state_dict": dict(torch.load(file, "cpu", weights_only=True))}
+    is_safe = file.suffix == ".safetensors"
+    tensors = dict(load_file(file) if is_safe else torch.load(file, "cpu", weights_only=True))
+    # Without a classifier, timm lets any layer that the file lacks keep its random weights.
+    nets = [
+        timm.create_model(
+            name,
+            pretrained=True,
+            num_classes=0,
+            pretrained_cfg_overlay={"state_dict": dict(tensors)},
+        )
+        for _ in range(2)
+    ]
+    if not all(map(torch.equal, *(net.parameters() for net in nets))):
+        raise ValueError("layers are missing")
+    return nets[0]
 
 
 def load_frozen(

@@ -1,6 +1,6 @@
 """Finding the ruled part of a sheet, and its tilt and perspective, from the lines that repeat."""
 
-from functools import cache
+from functools import cache, reduce
 
 import cv2
 import numpy as np
@@ -36,13 +36,14 @@ def find_grid(marks: np.ndarray) -> Area | None:
     ):
         return None
     top, bottom = _edges(level[:, columns], rows, pitch_y)
-    left, right = _edges(cv2.transpose(level[rows]), columns, pitch_x)
+    left, right = _edges(level[rows].T, columns, pitch_x)
 
     corner, extent = np.array([left, top]), np.array([right - left, bottom - top])
     from_square = from_shares(*extent[::-1])
     from_square[:2, 2] += corner
     # Grown to take in the box's corners, which the search rounds off.
-    outline = _grown(_ALONG * cv2.convexHull(cv2.findNonZero(patch)), 3 * max(pitch_x, pitch_y))
+    borders, _ = cv2.findContours(patch, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outline = _grown(_ALONG * cv2.convexHull(np.vstack(borders)), 3 * max(pitch_x, pitch_y))
     return Area(
         np.linalg.inv(homography @ from_shares(*marks.shape)) @ from_square,
         float(extent[0] / extent[1]),
@@ -97,7 +98,7 @@ def _repeats(lines: np.ndarray, pitch: int) -> np.ndarray:
         return local_mean(products)
 
     slack = round(_BENDING * pitch)
-    shared = np.max([shared_at(lag) for lag in range(pitch - slack, pitch + slack + 1)], axis=0)
+    shared = reduce(np.maximum, map(shared_at, range(pitch - slack, pitch + slack + 1)))
     power = local_mean(lines**2)
     is_periodic = (shared > _MIN_LIKENESS * power) & (shared > _MIN_CONTRAST**2)
     # JPEG's blocks repeat too, but far more faintly than the grid beside them.
@@ -129,21 +130,19 @@ def _extent(widths: np.ndarray) -> slice:
 
 def _edges(marks: np.ndarray, rough: slice, pitch: int) -> tuple[int, int]:
     """Move the rough first and last rows to where the upright lines begin and end."""
-    lines = _across_lines(np.ascontiguousarray(marks))
     reach = min(max(24, pitch), (rough.stop - rough.start) // 4)
-    first = len(lines) - _end(lines[::-1], len(lines) - rough.start, reach)
-    return first, _end(lines, rough.stop, reach)
+    first = len(marks) - _end(marks[::-1], len(marks) - rough.start, reach)
+    return first, _end(marks, rough.stop, reach)
 
 
-def _end(lines: np.ndarray, rough: int, reach: int) -> int:
+def _end(marks: np.ndarray, rough: int, reach: int) -> int:
     start = rough - reach
-    inner = lines[start - 2 * reach : start]
+    lines = _across_lines(np.ascontiguousarray(marks[start - 2 * reach : rough + 2 * reach]))
+    inner, outer = lines[: 2 * reach], lines[2 * reach :]
     # Measured on other rows than the pattern's own, or their noise would count as ruling.
     pattern = inner[:reach].mean(axis=0) + inner[reach:].mean(axis=0)
     full = 2 * inner[:reach].mean(axis=0) @ inner[reach:].mean(axis=0)
-    presence = (
-        lines[start : rough + 2 * reach] @ pattern / max(full, 0.2 * pattern @ pattern, 1e-12)
-    )
+    presence = outer @ pattern / max(full, 0.2 * pattern @ pattern, 1e-12)
     return start + 1 + int(np.cumsum(presence.clip(-0.2, 1) - 0.35).argmax())
 
 

@@ -1,21 +1,21 @@
-"""OpenCV's INTER_AREA for bytes, several times as fast: it mixes whole rows before single pixels."""
+"""OpenCV's INTER_AREA for bytes, but faster, by mixing whole rows before single pixels."""
+
+from functools import lru_cache
 
 import numpy as np
 from numba import njit, uint64
 
 
 def shrunk(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Give each new pixel the mean of the area that it covers."""
+    """Give each new pixel, grey or of three colours, the mean of the area that it covers."""
     rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
     rows.flags.writeable = False  # as Pillow's are, or Numba would compile for both kinds
     channels = rows.shape[1] // pixels.shape[1]
-    firsts, shares = _taps(pixels.shape[1], width)
-    firsts = (channels * firsts[:, None] + np.arange(channels, dtype=np.uint32)).ravel()
-    across = firsts, np.ascontiguousarray(shares.repeat(channels, axis=0).T)
-    mixed = _mixed(rows, *_taps(len(pixels), height), *across, channels)
+    mixed = _mixed(rows, *_taps(len(pixels), height), *_taps(pixels.shape[1], width), channels)
     return mixed.reshape(height, width, *pixels.shape[2:])
 
 
+@lru_cache(maxsize=64)
 def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each new pixel's first old one, and the shares of that and of those after it."""
     edges = np.arange(new + 1) * old / new
@@ -34,18 +34,29 @@ def _mixed(
     across: np.ndarray,
     channels: int,
 ) -> np.ndarray:
-    result = np.empty((len(tops), len(lefts)), np.uint8)
-    line, sums = np.empty(rows.shape[1], np.float32), np.empty(len(lefts), np.float32)
+    result = np.empty((len(tops), len(lefts) * channels), np.uint8)
+    line = np.empty(rows.shape[1], np.float32)
     for y in range(len(tops)):
-        line[:], sums[:] = 0, 0
+        line[:] = 0
         for tap in range(down.shape[1]):
             row, share = rows[tops[y] + tap], down[y, tap]
             for x in range(len(line)):
                 line[x] += share * row[x]
-        for tap in range(len(across)):
-            shift, shares = uint64(tap * channels), across[tap]
-            for x in range(len(lefts)):
-                sums[x] += shares[x] * line[lefts[x] + shift]
+        mixed = result[y]
         for x in range(len(lefts)):
-            result[y, x] = np.uint8(np.int32(np.rint(sums[x])))
+            at, first = uint64(lefts[x] * channels), np.float32(0.5)  # a half, so as to round
+            second = third = first
+            for tap in range(across.shape[1]):
+                first += across[x, tap] * line[at]
+                if channels > 1:
+                    second += across[x, tap] * line[at + uint64(1)]
+                    third += across[x, tap] * line[at + uint64(2)]
+                at += uint64(channels)
+            place = uint64(x * channels)
+            mixed[place] = np.int32(first)
+            if channels > 1:
+                mixed[place + uint64(1)], mixed[place + uint64(2)] = (
+                    np.int32(second),
+                    np.int32(third),
+                )
     return result
