@@ -42,8 +42,8 @@ def tables(arff: Path, size: int) -> None:
     Path("table").write_bytes(pickle.dumps(table))
     report("write an ARFF file", size, sys.executable, "-c", WRITE)
     report("read it", size, sys.executable, "-c", READ)
-    sweep = ("sweep-rf", "a.arff", "--engine", "fast", "--repeats", "1")
-    report("sweep-rf --engine fast --repeats 1", size, "ecg2arff", *sweep)
+    sweep = ("sweep-rf", "a.arff", "--repeats", "1")
+    report("sweep-rf --repeats 1", size, "ecg2arff", *sweep)
 
 
 def sheets(images: Path, size: int) -> None:

@@ -2,8 +2,6 @@
 
 import logging
 import os
-import shlex
-import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +12,9 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
+from ecg2arff.commands import shell_line
 from ecg2arff.runtime.run import Progress
+from ecg2arff.text import printable
 
 from .forecast import Forecast
 
@@ -24,11 +24,6 @@ stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_w
 TYPED_ARGUMENTS = "ecg2arff.arguments"
 _OUTPUT_OPTIONS = ("output", "preview")
 _SECONDS_BETWEEN_LINES = 15
-
-
-def printable(text: str) -> str:
-    """Spell out line breaks and terminal codes in users' text."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def remark(text: str, style: str | None = None) -> None:
@@ -41,8 +36,7 @@ def say(text: str = "") -> None:
 
 def command_line(*arguments: object) -> str:
     """Return a command that is safe to paste into a shell."""
-    words = ["ecg2arff", *(_as_argument(argument) for argument in arguments)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return shell_line(map(_as_argument, arguments))
 
 
 def typed_command(*implied: Path) -> str:

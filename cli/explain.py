@@ -20,13 +20,18 @@ from .console import say, show_progress, sign_off, typed_inputs
 @click.option(
     "--method",
     type=click.Choice(["score-cam", "grad-cam"]),
-    default="score-cam",
-    show_default=True,
-    help="Score-CAM runs the net once for each feature map; Grad-CAM runs it once.",
+    help="For a net from finetune. Score-CAM runs it once for each feature map; Grad-CAM runs it "
+    "once.  [default: score-cam]",
 )
+@click.option(
+    "--whole-page",
+    is_flag=True,
+    help="Also show the header and footer, which may name the patient.",
+)
+@image_options.covariate_sheet
 @click.option("--batch-size", default=16, show_default=True, metavar="N", help="Maps a batch.")
 @image_options.page
-@image_options.weights
+@image_options.model_sources
 @image_options.device
 @options.as_json
 @click.option(
@@ -37,9 +42,11 @@ from .console import say, show_progress, sign_off, typed_inputs
     help="[default: arff_out/<image>-<class>-<method>.png]",
 )
 def explain(model: Path, image: Path, as_json: bool, output: Path | None, **settings: Any) -> None:
-    """Show where on a sheet a model from finetune finds a class."""
-    from ecg2arff.models.finetune.explain import explain as explain_sheet
+    """Show what a model's answer for one ECG rests on."""
+    from ecg2arff.models.explain import explain as explain_sheet
     from ecg2arff.reports import heatmap
+
+    from .results import show_table
 
     check_writable(output.parent if output else OUTPUT_FOLDER)
     if output and output.suffix.lower() != ".png":
@@ -48,7 +55,7 @@ def explain(model: Path, image: Path, as_json: bool, output: Path | None, **sett
         heatmap.check_heatmap_output(output, typed_inputs())
     with show_progress() as progress:
         explanation = explain_sheet(model, image, progress=progress, **settings)
-    stem = f"{image.stem}-{explanation.label}-{settings['method']}"
+    stem = f"{image.stem}-{explanation.label}-{explanation.method.lower()}"
     path = output or free_path(OUTPUT_FOLDER, stem, ".png")
     heatmap.write_heatmap(explanation, path)
     if as_json:
@@ -56,4 +63,7 @@ def explain(model: Path, image: Path, as_json: bool, output: Path | None, **sett
     else:
         for sentence in heatmap.sentences(explanation):
             say(sentence)
+        if explanation.measurements:
+            say()
+            show_table(heatmap.effect_table(explanation))
     sign_off([path], [f"open {path}"], as_json)

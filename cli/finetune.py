@@ -101,7 +101,7 @@ def finetune(images: Path, as_json: bool, output: str | None, **settings: Any) -
         say(f"{tuning.title}: {tuning_report.method_sentence(tuning)}")
         say(f"Result: {tuning_report.headline_sentence(tuning)}")
         if tuning.shortcuts:
-            say(no_trace_sentence(tuning.shortcuts.scores, tuning.shortcuts.title))
+            say(no_trace_sentence(tuning.shortcuts.intervals, tuning.shortcuts.title))
         if tuning.scores:
             say()
             show_table(tuning_report.class_table(tuning, narrow=True))

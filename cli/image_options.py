@@ -51,7 +51,8 @@ precision = click.option(
     "--precision",
     type=click.Choice(PRECISIONS),
     default="auto",
-    help="auto is full, except on CUDA.  [default: auto]",
+    help="auto is full, except on CUDA and for full tuning on a CPU with bfloat16.  [default: "
+    "auto]",
 )
 view = stacked(
     click.option(
@@ -71,6 +72,12 @@ weights = click.option(
     callback=_weight_files,
     metavar="NET=FILE",
     help="A net's weights as a local .safetensors or .pth file. May be repeated.",
+)
+covariate_sheet = click.option(
+    "--labels",
+    type=EXISTING_FILE,
+    metavar="FILE",
+    help="For a model with covariates: a spreadsheet with those columns and path.",
 )
 model_sources = stacked(
     click.option(

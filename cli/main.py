@@ -11,11 +11,12 @@ from typing import Any
 import click
 
 from ecg2arff.errors import Ecg2ArffError
+from ecg2arff.text import printable
 from ecg2arff.version import __version__
 
 from .audit import audit
 from .cache import cache
-from .console import TYPED_ARGUMENTS, RemarkHandler, printable, remark
+from .console import TYPED_ARGUMENTS, RemarkHandler, remark
 from .demo import demo
 from .digitize import digitize
 from .evaluate import evaluate
@@ -23,6 +24,7 @@ from .explain import explain
 from .explorer import explorer
 from .extract import extract
 from .finetune import finetune
+from .practice import practice
 from .predict import predict
 from .render import render
 from .reproduce import reproduce
@@ -79,6 +81,7 @@ def cli() -> None:
 
 for command in (
     demo,
+    practice,
     audit,
     extract,
     digitize,

@@ -23,12 +23,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", type=options.EXISTING_FILE)
 @click.argument("images", metavar="IMAGE...", type=options.ANY_PATH, nargs=-1, required=True)
-@click.option(
-    "--labels",
-    type=options.EXISTING_FILE,
-    metavar="FILE",
-    help="For a model with covariates: a spreadsheet with those columns and path.",
-)
+@image_options.covariate_sheet
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one line a sheet.")
 @options.as_json
 @image_options.model_sources

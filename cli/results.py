@@ -7,10 +7,12 @@ from rich.table import Table
 from ecg2arff.evaluation.results import Sweep
 from ecg2arff.reports import sweep_sentences as sentences
 from ecg2arff.reports import sweep_tables
+from ecg2arff.reports.importance import importance_sentence
 from ecg2arff.reports.subgroups import subgroup_table
 from ecg2arff.reports.tables import ResultTable
+from ecg2arff.text import printable
 
-from .console import printable, say
+from .console import say
 
 
 def show_sweeps(sweeps: list[Sweep]) -> None:
@@ -28,8 +30,10 @@ def show_sweeps(sweeps: list[Sweep]) -> None:
             show_table(subgroup_table(sweep, narrow=True))
         show_table(sweep_tables.candidate_table(sweep, narrow=True))
         show_table(sweep_tables.class_table(sweep, narrow=True))
-        show_table(sweep_tables.summary_table(sweep))
-        for sentence in filter(None, [*sentences.warnings(sweep), sentences.choice(sweep)]):
+        show_table(sweep_tables.summary_table(sweep, narrow=True))
+        for sentence in filter(
+            None, [*sentences.warnings(sweep), sentences.choice(sweep), importance_sentence(sweep)]
+        ):
             say(sentence)
         say()
     if len(sweeps) > 1:

@@ -15,10 +15,11 @@ from .steps import check_destination, destination, output_option
 @click.argument("arff", type=options.EXISTING_FILE)
 @click.option(
     "--method",
-    type=click.Choice(["pso", "su"]),
+    type=click.Choice(["pso", "su", "fcbf"]),
     default="pso",
     show_default=True,
-    help="A particle swarm, or a ranking by symmetrical uncertainty.",
+    help="A particle swarm; a ranking by symmetrical uncertainty; or that ranking without the "
+    "features that repeat a better one.",
 )
 @options.pso(default_fitness="tree")
 @options.su
@@ -70,5 +71,8 @@ def select(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> N
         say(f"Kept {len(table.attributes):,} of {len(search.mask):,} features: {selection.method}")
         say(f"Selected on {len(table):,} rows; {held_out:,} are held out")
         if not held_out:
-            say("The features have seen every label, so no score on this file will be strict")
+            say(
+                "The features were chosen with every row's label, so any score on this file is "
+                "too high"
+            )
     sign_off(written, [command_line("sweep-rf", path)], as_json)

@@ -44,7 +44,10 @@ def smote(arff: Path, as_json: bool, output: Path | None, **settings: Any) -> No
         largest = max(table.class_counts.values())
         say(f"Added {made:,} synthetic rows to {len(table) - made:,}: {largest:,} a class")
         if made:
-            say("Cross-validating this file in Weka scores synthetic rows; sweep-rf does not")
+            say(
+                "Do not cross-validate this file in Weka: it would test on made-up rows. "
+                "sweep-rf is safe"
+            )
     for line in on_patients(path, "smote", arff, "--holdout", 0.25):
         (remark if as_json else say)(line)
     sign_off(written, [command_line("explorer", path), command_line("sweep-rf", path)], as_json)

@@ -30,7 +30,11 @@ balancing = options.stacked(
     options.neighbors,
 )
 selection = options.stacked(
-    click.option("--select", type=click.Choice(["pso", "su"]), help="Select features as well."),
+    click.option(
+        "--select",
+        type=click.Choice(["pso", "su", "fcbf"]),
+        help="Select features inside each fold, as select does.",
+    ),
     options.pso(default_fitness="cfs"),
     options.su,
 )

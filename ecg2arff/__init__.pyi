@@ -20,8 +20,8 @@ from .extraction.render import render as render
 from .extraction.transformer import FeatureExtractor as FeatureExtractor
 from .inputs.synthetic import draw_synthetic_sheets as draw_synthetic_sheets
 from .models.answers import Prediction as Prediction
-from .models.finetune.explain import Explanation as Explanation
-from .models.finetune.explain import explain as explain
+from .models.explain import Explanation as Explanation
+from .models.explain import explain as explain
 from .models.finetune.finetune import finetune as finetune
 from .models.finetune.results import Tuning as Tuning
 from .models.predict import predict as predict
@@ -34,6 +34,7 @@ from .reports.selection import write_selection as write_selection
 from .reports.sweep import write_results as write_results
 from .reports.tuning import write_tuning as write_tuning
 from .steps.heads import Heads as Heads
+from .steps.selectors import FCBFSelector as FCBFSelector
 from .steps.selectors import PSOSelector as PSOSelector
 from .steps.selectors import SUSelector as SUSelector
 from .steps.smote import Balancer as Balancer

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from .errors import FormatError
 from .files import atomic_path
@@ -24,6 +25,16 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         write_rows(file, header, rows)
+
+
+def write_records(path: Path, records: Sequence[dict[str, Any]]) -> None:
+    """Records of several files may have different keys."""
+    columns = list(dict.fromkeys(column for record in records for column in record))
+
+    def cell(value: object) -> object:
+        return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
+
+    write_csv(path, columns, ([cell(record.get(c)) for c in columns] for record in records))
 
 
 def write_rows(

@@ -150,7 +150,7 @@ def outputs_in(folder: Path, with_previews: bool) -> set[Path]:
     # Those of 0.2.0 are in no list.
     listed.update(path for path in folder.iterdir() if _SELECTION_PLOT.search(path.name))
     if _contains(folder / "report.html", _REPORT_MARK):
-        listed |= {folder / "plots", folder / "tables"}
+        listed |= {folder / name for name in ("plots", "tables", "predictions.csv")}
     return listed | {p for p in folder.glob("*.png") if _contains(p, HEATMAP_MARK, within=200)}
 
 

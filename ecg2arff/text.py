@@ -43,3 +43,8 @@ def in_natural_order(texts: Iterable[str]) -> list[str]:
         return text == "?", re.sub(r"\d+", lambda digits: digits[0].zfill(20), plain(text)), text
 
     return sorted(texts, key=key)
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and terminal codes in users' text."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -73,9 +73,6 @@ class Engine(Protocol):
     def tree_name(self) -> str:
         """What reports call its single tree."""
 
-    def warm_up(self, dtype: np.dtype) -> None:
-        """Do once what each worker would otherwise do for itself, for features of this type."""
-
     def classifier_name(self, classifier: str) -> str:
         """What reports call the code behind `probabilities`."""
 

@@ -3,11 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import OptionError
-from .base import Engine, Fold
+from .base import Engine, Fold, one_hot_owners
+
+if TYPE_CHECKING:
+    from .linear import Linear
+    from .sklearn_engine import SklearnEngine
+    from .trees import Trees
 
 CLASSIFIERS = {
     "rf": "Random Forest",
@@ -58,13 +64,38 @@ def run_by(name: str, engine: Engine, trees: int) -> str:
     return f"{engine.forest_name}, {trees} trees" if name == "rf" else engine.classifier_name(name)
 
 
-def block_voters(fold: Fold) -> list[tuple[str, np.ndarray]]:
-    """Return each classifier with its columns. A net's thousands would drown the measurements."""
+def voters(name: str, fold: Fold) -> list[tuple[str, Fold]]:
+    """Return the classifiers whose mean it is, each with the fold as it sees it."""
+    if name != "blocks":
+        return [(one, fold) for one in (VOTERS if name == "vote" else [name])]
     from ..extractors.clinical.measurements import measurement_names
 
+    # A net's thousands of columns would drown the measurements.
     is_measured = np.isin([attribute.name for attribute in fold.attributes], measurement_names())
-    voters = [("rf", is_measured), ("logistic", is_measured), ("logistic", ~is_measured)]
-    return [(name, np.flatnonzero(is_own)) for name, is_own in voters if is_own.any()]
+    measured, rest = fold.once(
+        name,
+        lambda: [fold.with_columns(np.flatnonzero(own)) for own in (is_measured, ~is_measured)],
+    )
+    members = [("rf", measured), ("logistic", measured), ("logistic", rest)]
+    return [(one, own) for one, own in members if own.attributes]
+
+
+def fitted_voters(
+    name: str, fold: Fold, engine: "SklearnEngine", trees: int, seed: int
+) -> list["Trees | Linear"]:
+    """Return those classifiers as arrays, each for the fold's `one_hot` columns."""
+    names = np.array([attribute.name for attribute in fold.attributes])[
+        one_hot_owners(fold.attributes)
+    ]
+
+    def fitted(one: str, own: Fold) -> "Trees | Linear":
+        voter = engine.forest(own, trees, seed) if one == "rf" else engine.linear_fit(own, one)
+        if own is fold:
+            return voter
+        columns = np.flatnonzero(np.isin(names, [attribute.name for attribute in own.attributes]))
+        return voter.widened(columns, len(names))
+
+    return [fitted(one, own) for one, own in voters(name, fold)]
 
 
 def classifier_probabilities(
@@ -72,20 +103,14 @@ def classifier_probabilities(
 ) -> np.ndarray:
     """Return (classifier, test row, class) probabilities. The vote reuses its members' own."""
 
+    @cache
     def single(name: str, rows: Fold) -> np.ndarray:
         if name == "rf":
             return engine.forest_probabilities(rows, [trees], seed)[0]
         return engine.probabilities(rows, name)
 
-    @cache
     def probabilities(name: str) -> np.ndarray:
-        if name == "vote":
-            return np.mean([probabilities(voter) for voter in VOTERS], axis=0)
-        if name == "blocks":
-            return np.mean(
-                [single(one, fold.with_columns(own)) for one, own in block_voters(fold)], axis=0
-            )
-        return single(name, fold)
+        return np.mean([single(*voter) for voter in voters(name, fold)], axis=0)
 
     # A class named by the user may not exist, which should show before the others take their time.
     for name in sorted(names, key=lambda name: name in CLASSIFIERS):

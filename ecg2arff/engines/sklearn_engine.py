@@ -35,9 +35,6 @@ class SklearnEngine:
     forest_name = "scikit-learn's RandomForestClassifier"
     tree_name = "scikit-learn's DecisionTreeClassifier"
 
-    def warm_up(self, dtype: np.dtype) -> None:
-        """Nothing is compiled."""
-
     def classifier_name(self, classifier: str) -> str:
         return linear.NAMES[classifier]
 

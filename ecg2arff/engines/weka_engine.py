@@ -36,9 +36,6 @@ class WekaEngine:
     forest_name = "Weka's RandomForest"
     tree_name = "Weka's J48"
 
-    def warm_up(self, dtype: np.dtype) -> None:
-        """Each worker needs a JVM of its own."""
-
     def classifier_name(self, classifier: str) -> str:
         return _NAMES.get(classifier, f"Weka's {classifier}")
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..tables.rows import Rows
 from .no_trace import Shortcuts
 from .splitters import Split
-from .statistics.intervals import jeffreys_interval
+from .statistics.intervals import Interval, intervals
 from .statistics.metrics import MAIN_METRICS, Scores
 
 _METRICS = (*MAIN_METRICS, "auc")
@@ -26,6 +26,14 @@ class Headline(NamedTuple):
     accuracy_interval: tuple[float, float]
     recordings: int
     optimism: float
+    balanced_accuracy_interval: tuple[float, float] | None
+    kappa_interval: tuple[float, float] | None
+    auc_interval: tuple[float, float] | None
+
+    def interval(self, metric: str) -> Interval:
+        return Interval(
+            getattr(self, metric), *getattr(self, f"{metric}_interval") or (np.nan,) * 2
+        )
 
 
 class _Repeat(NamedTuple):
@@ -45,24 +53,33 @@ class Contest:
     rivals: Sequence[Scores]
 
     def headline(self) -> Headline:
-        repeats = self._repeats()
-        tested = np.unique(np.concatenate([repeat.rows for repeat in repeats]))
-        groups = self.origins.groups
+        tested = np.unique(np.concatenate([split.test for split in self.splits]))
+        found = intervals(self.rivals[0], self.splits, self.origins.groups).overall
+        optimism = self._optimism() if len(self.rivals) > 1 else np.zeros(len(_METRICS))
+        figures = [found[m].lowered(by) for m, by in zip(_METRICS, optimism.tolist(), strict=True)]
+        accuracy, balanced, kappa, auc = figures
+        return Headline(
+            accuracy.value,
+            balanced.value,
+            kappa.value,
+            auc.value,
+            (max(accuracy.low, 0), accuracy.high),
+            self.origins.take(tested).recordings,
+            float(optimism[0]),
+            balanced.ends,
+            kappa.ends,
+            auc.ends,
+        )
+
+    def _optimism(self) -> np.ndarray:
+        repeats, groups = self._repeats(), self.origins.groups
         hits, tests = self._hits_by_group(repeats, groups)
         present = np.flatnonzero(tests)
         draws = np.zeros((_DRAWS, len(tests)), np.float32)
         draws[:, present] = np.random.default_rng(0).multinomial(
             len(present), np.full(len(present), 1 / len(present)), _DRAWS
         )
-        accuracies = draws @ hits.T / (draws @ tests)[:, None]
-        optimism = _optimism(accuracies.argmax(axis=1), draws, groups, repeats)
-        figures = [self.rivals[0].estimate(metric).mean for metric in _METRICS] - optimism
-        accuracy, balanced, kappa, auc = figures.tolist()
-        recordings = self.origins.take(tested).recordings
-        interval = jeffreys_interval(
-            accuracy, float(accuracies[:, 0].var()), len(present), len(tested)
-        )
-        return Headline(accuracy, balanced, kappa, auc, interval, recordings, float(optimism[0]))
+        return _optimism((draws @ hits.T).argmax(axis=1), draws, groups, repeats)
 
     def without_confounds(self, shortcuts: Shortcuts | None) -> "Contest | None":
         """Keep the answers for the other sheets, among the other classes, if two are left."""

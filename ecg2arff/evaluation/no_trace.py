@@ -20,6 +20,7 @@ from ..tables.rows import Origin
 from ..tables.table import Table
 from ..version import __version__
 from .splitters import Folds, Split
+from .statistics.intervals import Intervals, intervals
 from .statistics.metrics import Scores
 from .study import Study
 
@@ -92,6 +93,7 @@ class Shortcuts:
 
     classes: tuple[str, ...]
     baselines: dict[str, Baseline]
+    groups: np.ndarray
     formats: tuple[ConfoundedFormat, ...] = ()
     layouts: tuple[LopsidedLayout, ...] = ()
 
@@ -113,6 +115,11 @@ class Shortcuts:
     @property
     def scores(self) -> Scores:
         return self.baselines[ALL].scores
+
+    @cached_property
+    def intervals(self) -> Intervals:
+        rows = np.arange(len(self.groups))
+        return intervals(self.scores, [Split(0, 0, rows[:0], rows)], self.groups)
 
     @property
     def title(self) -> str:
@@ -160,7 +167,7 @@ def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
         tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
         scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
         baselines[source] = Baseline(scores, np.minimum(p_values * tests, 1))
-    found = Shortcuts(classes, baselines)
+    found = Shortcuts(classes, baselines, study.groups)
     labels = np.array(classes, object)[y]
     formats = _confounded_formats(ordered, facts, labels, distinct)
     found = replace(found, formats=tuple(f for f in formats if f.label not in found.confounded))
@@ -300,7 +307,9 @@ def _out_of_fold(
         threads = 1
         if X.size > _SLOW_CELLS:
             threads = run.cores
-            logger.info("Cross-validating a forest without the trace: %s", SOURCES[source].lower())
+            logger.info(
+                "Checking whether the class shows without the trace: %s", SOURCES[source].lower()
+            )
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
         for split in splits:

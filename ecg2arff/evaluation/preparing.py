@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Union
 import numpy as np
 
 from ..classes import Classes, ClassPlan
-from ..errors import DataError, OptionError, count
+from ..errors import DataError, OptionError, count, some
 from ..files import StrPath
 from ..inputs.patients import NO_GROUPS, Groups, is_word, key_of
-from ..tables.copies import distinct_rows
+from ..tables.copies import all_origins, distinct_rows, files_left_out
 from ..tables.frames import as_table
 from ..tables.groups import with_groups, with_patients_named
 from ..tables.history import Mark
 from ..tables.overlap import is_from_extract
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Table
+from .account import Account, InputFile
 from .attributes import with_target, with_usable_attributes, without_ignored
 from .study import Study
 from .subgroups import rows_with_a_value, with_columns_recorded, without_left_out
@@ -63,8 +64,13 @@ def load_study(
     """Each recording has one row under each of its labels, unless copies are kept or split."""
     table, test_file = _real_rows(source), None
     has_nameless_groups = Mark.GROUPED in table.history and not table.origins.have_patients
+    account = Account(_described(source, table))
     if test is not None:
-        table, test_file = with_test_rows(with_target(table, class_attribute), _real_rows(test))
+        test_table = _real_rows(test)
+        account = replace(account, test=_described(test, test_table))
+        table, test_file = with_test_rows(with_target(table, class_attribute), test_table)
+        if test_file.left_out:
+            account = account.without(f"{count(test_file.left_out, 'test row')} seen in training")
         class_attribute = None
     study, is_split = Study.of(table), table.held_out is not None
     if table.held_out is not None and not study.table.origins.have_groups:
@@ -77,24 +83,43 @@ def load_study(
         table = with_groups(table)
     table = without_left_out(without_ignored(table, ignore), leave_out)
     table = with_groups(with_usable_attributes(table, ~study.is_held))
+    kept = dict.fromkeys(a.name for a in (*table.attributes, table.class_attribute))
+    declared = (*study.table.attributes, study.table.class_attribute)
+    if unused := [a.name for a in declared if a.name not in kept]:
+        account = account.without(f"{count(len(unused), 'attribute')} ({some(unused, 3)})")
+    account = replace(account, attributes=tuple(kept)[:-1])
     splits_groups = is_word(groups, NO_GROUPS)
-    study = replace(study, table=table, test_file=test_file, splits_groups=splits_groups)
+    study = replace(
+        study, table=table, test_file=test_file, splits_groups=splits_groups, account=account
+    )
     study = _without_seen_rows(_labelled(study, ClassPlan.of(classes)))
     if not keep_copies and not splits_groups:
         study = _distinct(study)
     if leave_out:
-        study = study.take(rows_with_a_value(study.table, leave_out))
+        study = study.take(rows_with_a_value(study.table, leave_out), f"without a {leave_out}")
     if (test_file := study.test_file) and not test_file.is_own_holdout:
         doubts = test_file.ungrouped + _doubts_about_test_groups(study, has_nameless_groups)
         study = replace(study, test_file=replace(test_file, ungrouped=doubts))
     return study
 
 
+def _described(source: Source, table: Table) -> InputFile:
+    origins = all_origins(table)
+    return InputFile(
+        str(source) if isinstance(source, str | PathLike) else "",
+        table.provenance,
+        table.history,
+        len(origins),
+        len(origins) + len(files_left_out(table)) if origins.have_images else 0,
+        sum(1 + len(o.left_out) for o in origins if o.facts and o.facts.is_signal),
+    )
+
+
 def _labelled(study: Study, plan: ClassPlan) -> Study:
     y = study.table.y
-    study = study.take(
-        np.intersect1d(study.table.rows_kept_by(plan), np.flatnonzero(y != UNLABELLED))
-    )
+    study = study.take(np.flatnonzero(y != UNLABELLED), "without a label")
+    dropped = some(label for label in study.table.classes if plan.rename(label) is None)
+    study = study.take(study.table.rows_kept_by(plan), f"labelled {dropped}")
     if len(study.table):
         study = replace(study, table=study.table.with_classes(plan))
     _check_learnable(study.table, ~study.is_held)
@@ -116,14 +141,20 @@ def _without_seen_rows(study: Study) -> Study:
     test_file = study.test_file and replace(
         study.test_file, left_out=study.test_file.left_out + seen
     )
-    return replace(study.take(np.flatnonzero(~is_seen)), test_file=test_file)
+    return replace(
+        study.take(np.flatnonzero(~is_seen), "for testing, with a copy or a patient in training"),
+        test_file=test_file,
+    )
 
 
 def _distinct(study: Study) -> Study:
     rows, origins = distinct_rows(study.table.origins, study.table.labels)
     if copies := len(study.table) - len(rows):
-        logger.info("Each recording counts once, which sets aside %s", count(copies, "row"))
-    study = study.take(rows)
+        logger.info(
+            "Leaving out %s with the same recording as another, so that each counts once",
+            count(copies, "row"),
+        )
+    study = study.take(rows, "repeating another row's recording")
     return replace(study, table=replace(study.table, origins=origins))
 
 

@@ -42,7 +42,10 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
         _remark_on_left_out(study, splits)
     elif (runs := len(splits) // settings.folds) < settings.repeats:
         logger.info(
-            "%s: only %d of the %d repeats have folds of their own", name, runs, settings.repeats
+            "%s: with so few rows, only %d of the %d repeats would differ, so only those run",
+            name,
+            runs,
+            settings.repeats,
         )
     in_company = (
         0
@@ -51,10 +54,14 @@ def strict(name: str, study: Study, settings: SweepSettings, engine: Engine) -> 
     )
     if in_company:
         rows = count(in_company, "row")
+        have_patients = study.table.origins.have_patients
+        tie = (
+            "are of patients with several ECGs"
+            if have_patients
+            else "are equal or alike to another"
+        )
         logger.info(
-            "%s: %s are kept in one fold with their patient's others, or with a near copy",
-            name,
-            rows,
+            "%s: %s %s. They are never divided between training and testing", name, rows, tie
         )
     history, test_file = study.table.history, study.test_file
     doubts = history.before_split.ungrouped
@@ -126,7 +133,10 @@ def _strictness(leaks: list[str], ungrouped: list[str]) -> Strictness:
 def _split_copies(study: Study) -> list[str]:
     rows = rows_in_company(study.groups) if study.splits_groups else 0
     return (
-        [f"{count(rows, 'row')} have copies or a patient in common, which --groups none splits"]
+        [
+            f"{count(rows, 'row')} have a copy or a patient in common, and --groups none divides "
+            "them between training and testing"
+        ]
         if rows
         else []
     )

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..steps.order import Stage
 from ..tables.rows import Rows
+from .account import Account
 from .headline import Contest, Headline
+from .importance import Importances
 from .no_trace import Shortcuts
 from .settings import Candidate, SweepSettings
 from .splitters import Split
+from .statistics.calibration import Calibration
 from .statistics.comparison import SIGNIFICANCE, p_value
+from .statistics.intervals import Difference, Interval, Intervals, intervals
 from .statistics.metrics import CLASS_METRICS, METRICS, PRECISION_METRICS, Estimate, Scores
 from .subgroups import Subgroup, subgroups
 from .supplied_test_set import TestFile
@@ -44,10 +48,23 @@ class Evaluation:
     baseline: Scores
     features: float
     no_trace: Scores | None
+    importances: dict[Candidate, Importances]  # of each classifier, or of the largest forest
+    _intervals: dict[Scores, Intervals] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
         return f"{self.name} ({self.strictness.label})"
+
+    def intervals(self, scores: Scores) -> Intervals:
+        """Of any scores on these splits."""
+        if scores not in self._intervals:
+            self._intervals[scores] = intervals(scores, self.splits, self.origins.groups)
+        return self._intervals[scores]
+
+    def difference(self, first: Candidate, second: Candidate) -> Difference:
+        """In accuracy, allowing for all pairs of candidates."""
+        mine, theirs = (self.intervals(self.scores[one]) for one in (first, second))
+        return mine.less(theirs, max(1, math.comb(len(self.scores), 2)))
 
     @cached_property
     def best(self) -> Candidate:
@@ -77,6 +94,9 @@ class Sweep:
     class_counts: dict[str, int]
     class_attribute: str
     target: str  # the study sheet's column, if one was named
+    account: Account
+    origins: Rows  # of the real rows, held-out ones included
+    has_gaps: bool
     patients: int
     recordings: int
     features: int
@@ -133,12 +153,31 @@ class Sweep:
         contest = self._contest.without_confounds(self.shortcuts)
         return contest.headline() if contest else None
 
+    @cached_property
+    def calibration(self) -> Calibration:
+        headline = self.headline
+        return Calibration.of(
+            headline.scores[self.chosen], headline.splits, headline.origins.groups
+        )
+
     @property
-    def no_trace(self) -> tuple[Scores, str] | None:
+    def explained(self) -> Candidate | None:
+        """The candidate whose importances are reported."""
+        known = self.headline.importances
+        return self.chosen if self.chosen in known else next(iter(known), None)
+
+    @property
+    def importances(self) -> Importances:
+        return self.headline.importances[self.explained] if self.explained else {}
+
+    @property
+    def no_trace(self) -> tuple[Intervals, str] | None:
         """The scores without the trace that go beside the headline, and how they were tested."""
         if self.headline.no_trace:
-            return self.headline.no_trace, f"{self.headline.name}, as above"
-        return (self.shortcuts.scores, self.shortcuts.title) if self.shortcuts else None
+            return self.headline.intervals(
+                self.headline.no_trace
+            ), f"{self.headline.name}, as above"
+        return (self.shortcuts.intervals, self.shortcuts.title) if self.shortcuts else None
 
     @cached_property
     def subgroups(self) -> list[Subgroup]:
@@ -173,39 +212,68 @@ class Sweep:
 
     def records(self, evaluation: Evaluation) -> list[dict[str, Any]]:
         """Return one JSON-ready record a candidate, with scores as fractions."""
-        is_cv = evaluation is self.cv
-        rows = "cross-validation" if is_cv else "test file" if self.test_file else "holdout"
-        rows = "leave-out" if self.settings.leave_out else rows
-        is_contest = is_cv or len(evaluation.scores) > 1
+        is_contest = evaluation is self.cv or len(evaluation.scores) > 1
         return [
             {
                 self.compares: candidate,
                 **_flattened({m: scores.estimate(m) for m in METRICS + self.extra_metrics}),
-                "per_class": self._per_class(scores),
+                **interval_records(
+                    evaluation.intervals(scores).overall, METRICS + self.extra_metrics
+                ),
+                "per_class": self._per_class(scores, evaluation.intervals(scores)),
                 "p_against_best": evaluation.p_values[candidate] if is_contest else None,
                 "dataset": self.dataset,
-                "scored_on": rows,
+                "scored_on": self.scored_on(evaluation),
                 "protocol": evaluation.strictness.protocol,
                 "synthetic_sheets": self.synthetic_sheets,
             }
             for candidate, scores in evaluation.scores.items()
         ]
 
+    def scored_on(self, evaluation: Evaluation) -> str:
+        if self.settings.leave_out:
+            return "leave-out"
+        return (
+            "cross-validation"
+            if evaluation is self.cv
+            else "test file"
+            if self.test_file
+            else "holdout"
+        )
+
     def record(self, evaluation: Evaluation, candidate: Candidate | None = None) -> dict[str, Any]:
         """Return one candidate's record, by default the chosen one's."""
         return self.records(evaluation)[list(evaluation.scores).index(candidate or self.chosen)]
 
-    def _per_class(self, scores: Scores) -> dict[str, Any]:
+    def _per_class(self, scores: Scores, found: Intervals) -> dict[str, Any]:
         return {
             self.classes[index]: _flattened(
                 {m: scores.class_estimate(m, index) for m in CLASS_METRICS + self.extra_metrics}
             )
+            | interval_records(found.by_class[index], CLASS_METRICS + self.extra_metrics)
             for index in scores.tested_classes
         }
 
 
+def against_first(sweep: Sweep, sweeps: Sequence[Sweep]) -> Difference | None:
+    """Compare headlines' accuracy with the first file's, if it was on the same rows and folds."""
+    first = sweeps[0]
+    is_alike = (sweep.headline is sweep.cv) == (first.headline is first.cv)
+    if sweep is first or not is_alike or sweep.folds_key != first.folds_key:
+        return None
+    # By the first's groups, so that both get the same draws.
+    mine, theirs = (
+        first.headline.intervals(one.headline.scores[one.chosen]) for one in (sweep, first)
+    )
+    return mine.less(theirs, len(sweeps) - 1, sweep.figures.optimism - first.figures.optimism)
+
+
 def dataset_title(name: str, synthetic_sheets: bool) -> str:
     return f"{name} (SYNTHETIC sheets)" if synthetic_sheets else name
+
+
+def interval_records(found: dict[str, Interval], metrics: Sequence[str]) -> dict[str, Any]:
+    return {f"{m}_interval": list(ends) if (ends := found[m].ends) else None for m in metrics}
 
 
 def _flattened(estimates: dict[str, Estimate]) -> dict[str, Any]:

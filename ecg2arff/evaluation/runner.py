@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ..engines import Engine, Fold
 from ..engines.classifiers import classifier_probabilities
+from ..engines.fast.engine import FastEngine
 from ..errors import count
 from ..files import fingerprint
 from ..runtime.cache import ArrayCache, digest
@@ -22,6 +23,7 @@ from ..steps.pso import Pso, PsoSettings
 from ..steps.smote import NeighbourLists, nominal_columns
 from ..tables.table import Table
 from ..version import __version__
+from .importance import Groupings, summed_falls
 from .settings import SweepSettings
 from .splitters import Split
 from .study import fold_of
@@ -33,13 +35,18 @@ _OUTSIDE_THE_FOLD = {
     "classes", "class_attribute", "groups", "protocol", "holdout", "folds", "repeats", "choose",
     "ignore", "by", "leave_out",
 }  # fmt: skip
+_WORK_OF_ANY_FOLD, _WORK_OF_STARTING = 50_000, 40_000_000  # in rows that a tree tries a feature on
 
 
 class Outcome(NamedTuple):
-    """Probabilities by (candidate, test row, class), and how many features the classifiers had."""
+    """Probabilities by (candidate, test row, class), and how many features the classifiers had.
+
+    `falls` are the sums of `importance.summed_falls`, in the first repeat, and else empty.
+    """
 
     probabilities: np.ndarray
     features: int
+    falls: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +56,22 @@ class Runner:
     table: Table
     engine: Engine
     settings: SweepSettings
+    groupings: Groupings | None = None  # without which no importance is measured
     neighbours: NeighbourLists | None = None
 
     def __call__(self, split: Split) -> Outcome:
         known = self.neighbours.among(split.train) if self.neighbours else None
         steps, task = self.settings.steps(self.engine), Run(1, is_task=True)
         fold = steps.fitted(fold_of(self.table, split), _seed(split), task, known).fold
+        settings, features, falls = self.settings, len(fold.attributes), np.empty((0, 0))
         if not fold.attributes or len(set(fold.y_train)) == 1:
-            return Outcome(_priors(fold, len(self.settings.candidates)), len(fold.attributes))
-        return Outcome(self._probabilities(fold), len(fold.attributes))
+            return Outcome(_priors(fold, len(settings.candidates)), features, falls)
+        probabilities = self._probabilities(fold)
+        if self.groupings and split.run == settings.seed:
+            y, names = self.table.y, settings.classifiers or ["rf"]
+            given = y[split.test], np.bincount(y), self.groupings
+            falls = summed_falls(names, fold, *given, settings.trees[-1], settings.seed)
+        return Outcome(probabilities, features, falls)
 
     def _probabilities(self, fold: Fold) -> np.ndarray:
         names, trees, seed = self.settings.classifiers, self.settings.trees, self.settings.seed
@@ -67,7 +81,7 @@ class Runner:
 
     @property
     def versions(self) -> dict[str, str]:
-        packages = ["numpy", "imbalanced-learn", "scikit-learn", *self.engine.packages]
+        packages = ["numpy", "scikit-learn", *self.engine.packages]
         packages += ["pyswarms"] * (self.settings.swarm == "binary")
         return {"ecg2arff": __version__} | {name: version(name) for name in packages}
 
@@ -81,6 +95,7 @@ class Runner:
             [table.classes, table.sparse],
             {name: getattr(settings, name) for name in vars(settings).keys() - _OUTSIDE_THE_FOLD},
             settings.heads and pooled_blocks(table.attributes),
+            self.groupings and self.groupings.titles,
             self.versions,
         )
 
@@ -89,28 +104,39 @@ class Runner:
         names = [f"{s.run}-{s.fold}-{digest(s.train, s.test)}" for s in splits]
         done = {}
         for name in names:
-            probabilities, features = cache.get(name), cache.get(f"{name}-features")
-            if probabilities is not None and features is not None:
-                done[name] = Outcome(probabilities, int(features))
+            probabilities, features, falls = (
+                cache.get(f"{name}-{part}") for part in Outcome._fields
+            )
+            if probabilities is not None and features is not None and falls is not None:
+                done[name] = Outcome(probabilities, int(features), falls)
         todo = [index for index, name in enumerate(names) if name not in done]
         if done:
             logger.info("%s: %d of %d folds are done already", task, len(done), len(names))
-        cores = min(run.slots, len(todo))
+        cores = min(1 if self._is_quick(len(todo), run) else run.slots, len(todo))
         if todo and isinstance(selector := self.settings.selector, PsoSettings):
             self._announce_selection(selector, splits[todo[0]], len(todo), cores)
 
         if todo:
-            self.engine.warm_up(self.table.X.dtype)
+            FastEngine().warm_up(self.table.X.dtype)  # which measures any engine's importance
         run.progress(task, len(done), len(names))
         runner = self._with_neighbours(run) if len(todo) > 1 else self
         with Workers(runner, cores, run, self.engine.needs_process, len(splits) == 1) as workers:
             for position, outcome in workers.run([splits[index] for index in todo]):
                 name = names[todo[position]]
-                cache.put(name, outcome.probabilities)
-                cache.put(f"{name}-features", np.array(outcome.features))
+                for part, value in outcome._asdict().items():
+                    cache.put(f"{name}-{part}", np.asarray(value))
                 done[name] = outcome
                 run.progress(task, len(done), len(names))
         return [done[name] for name in names]
+
+    def _is_quick(self, folds: int, run: Run) -> bool:
+        """Whether it is done before workers would have started."""
+        settings, (rows, features) = self.settings, self.table.X.shape
+        work = (rows * features.bit_length() * settings.trees[-1] + _WORK_OF_ANY_FOLD) * folds
+        is_plain = settings.engine == "fast" and not (
+            settings.select or settings.heads or run.cluster
+        )
+        return is_plain and work * (len(settings.classifiers) or 1) < _WORK_OF_STARTING
 
     def _with_neighbours(self, run: Run) -> "Runner":
         """Only where every fold has the same distances, and a net's values leave no ties."""

@@ -118,6 +118,19 @@ class SweepSettings:
             return LeaveOut(self.leave_out, origins.column(self.leave_out), self.seed)
         return Folds(self.folds, self.repeats, self.seed)
 
+    def used(self) -> dict[str, Any]:
+        """Return the record without the settings that had no effect."""
+        is_unused = {
+            "folds repeats": self.leave_out,
+            "neighbors": not self.smote,
+            "fitness swarm particles iterations": self.select != "pso",
+            "trees": self.classifiers and not {"rf", "vote", "blocks"} & set(self.classifiers),
+            "choose": len(self.candidates) == 1,
+            "classes": not self.classes,
+        }
+        unused = {name for names, flag in is_unused.items() if flag for name in names.split()}
+        return {k: v for k, v in self.record().items() if k not in unused and (v or k == "seed")}
+
     def record(self) -> dict[str, Any]:
         """Return JSON-ready values. An array of groups would name patients."""
         is_named = self.groups is None or isinstance(self.groups, str | PathLike)

@@ -1,7 +1,7 @@
 """The real rows that can be studied, and what is done to all of them at once."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,7 @@ from ..steps.uncertainty import Ranking
 from ..tables.history import History
 from ..tables.rows import Origin, Rows
 from ..tables.table import Table
+from .account import Account
 from .splitters import HoldOut, Split, Splitter
 from .supplied_test_set import TestFile
 
@@ -35,6 +36,7 @@ class Study:
     held_out_history: History | None = None
     test_file: TestFile | None = None
     splits_groups: bool = False
+    account: Account = field(default_factory=Account)
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -59,10 +61,14 @@ class Study:
         train, test = (self.table.take(np.flatnonzero(m)) for m in (~self.is_held, self.is_held))
         return replace(train, held_out=replace(test, history=self.held_out_history))
 
-    def take(self, rows: np.ndarray) -> Self:
-        if len(rows) == len(self.table):
+    def take(self, rows: np.ndarray, others: str) -> Self:
+        """`others` says, for the methods, what kind of rows the rest are."""
+        if not (number := len(self.table) - len(rows)):
             return self
-        return replace(self, table=self.table.take(rows), is_held=self.is_held[rows])
+        account = self.account.without(f"{count(number, 'row')} {others}")
+        return replace(
+            self, table=self.table.take(rows), is_held=self.is_held[rows], account=account
+        )
 
     @cached_property
     def groups(self) -> np.ndarray:

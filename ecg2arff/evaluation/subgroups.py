@@ -92,9 +92,7 @@ def rows_with_a_value(table: Table, leave_out: str) -> np.ndarray:
     is_known = np.array(table.origins.column(leave_out)) != ""
     if unknown := int((~is_known).sum()):
         rows = count(unknown, "row")
-        logger.warning(
-            "Leaving out %s without a %s, which could be the tested one", rows, leave_out
-        )
+        logger.warning("Leaving out %s whose %s is unknown", rows, leave_out)
     return np.flatnonzero(is_known)
 
 

@@ -126,10 +126,11 @@ def check_rows_can_be_told_apart(train: Table, test: Table) -> None:
 def _with_columns_of(train: Table, test: Table) -> Table:
     made, other = train.provenance, test.provenance
     if made and other and made.recipe != other.recipe:
-        raise DataError(
-            f"the test file was made with {other.recipe.options}, not {made.recipe.options}; "
-            "make it with extract --like"
+        own = made.recipe.options
+        how = (
+            f"{other.recipe.options}, not" if other.recipe.options != own else "another version of"
         )
+        raise DataError(f"the test file was made with {how} {own}; make it with extract --like")
     is_elsewhere = train.class_attribute.name in (attribute.name for attribute in test.attributes)
     test = with_target(test, (train if is_elsewhere else test).class_attribute.name)
     columns = {attribute.name: column for column, attribute in enumerate(test.attributes)}

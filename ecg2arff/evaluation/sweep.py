@@ -14,12 +14,15 @@ from ..files import fingerprint
 from ..inputs.patients import Groups
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
+from ..steps.heads import output_names, pooled_blocks
+from ..tables.table import Table
 from ..text import Names
 from . import protocols
+from .importance import Groupings, Importances
 from .no_trace import find_shortcuts, scores_without_trace
 from .preparing import Source, blaming, load_study, source_name
 from .results import Evaluation, Strictness, Sweep
-from .runner import Runner
+from .runner import Outcome, Runner
 from .settings import Candidate, SweepSettings
 from .splitters import Split
 from .statistics.metrics import Scores
@@ -198,6 +201,16 @@ def _names(sources: Sequence[Source]) -> list[str]:
     ]
 
 
+def _importances(runner: Runner, outcomes: Sequence[Outcome]) -> dict[Candidate, Importances]:
+    if not (runner.groupings and (measured := [one.falls for one in outcomes if one.falls.size])):
+        return {}
+    candidates: Sequence[Candidate] = runner.settings.classifiers or runner.settings.trees[-1:]
+    return {
+        candidate: runner.groupings.ranked(sums[:-1] / sums[-1])
+        for candidate, sums in zip(candidates, np.sum(measured, axis=0), strict=True)
+    }
+
+
 class Sweeper:
     def __init__(self, settings: SweepSettings, run: Run, heap: str | None = None) -> None:
         self.settings, self.engine, self.run = settings, make_engine(settings.engine, heap), run
@@ -234,7 +247,7 @@ class Sweeper:
 
     def sweep(self, name: str, study: Study, design: protocols.Design) -> Sweep:
         settings, real, table = self.settings, study.table, design.study.table
-        runner = Runner(table, self.engine, design.settings)
+        runner = self._runner(table, design.settings)
         folds = f"Cross-validation, {settings.folds} folds x {len(design.splits) // settings.folds}"
         if settings.leave_out:
             folds = f"Each {settings.leave_out} left out in turn, {len(design.splits)} in all"
@@ -254,6 +267,9 @@ class Sweeper:
             class_counts=real.class_counts,
             class_attribute=real.class_attribute.name,
             target=real.provenance.target if real.provenance else "",
+            account=study.account,
+            origins=real.origins,
+            has_gaps=bool(np.isnan(real.X).any()),
             patients=len(set(real.origins.by_patient)) if real.origins.have_patients else 0,
             recordings=real.origins.recordings,
             features=len(real.attributes),
@@ -270,6 +286,14 @@ class Sweeper:
             key=fingerprint(runner.key, folds_key, design.cv_strictness, chosen, by),
         )
 
+    def _runner(self, table: Table, settings: SweepSettings) -> Runner:
+        names = [attribute.name for attribute in table.attributes]
+        if settings.heads:
+            replaced = set().union(*pooled_blocks(table.attributes).values())
+            names = [name for column, name in enumerate(names) if column not in replaced]
+            names += output_names(table.attributes, table.classes)
+        return Runner(table, self.engine, settings, Groupings.of(names))
+
     def _evaluate_held_out(
         self, name: str, design: protocols.Design, chosen: Candidate
     ) -> Evaluation | None:
@@ -280,7 +304,7 @@ class Sweeper:
             settings = replace(settings, trees=[chosen])
         split = study.held_out_split(settings.seed)
         return self._evaluate(
-            Runner(study.table, self.engine, settings),
+            self._runner(study.table, settings),
             [split],
             f"{'Test file' if study.test_file else 'Hold-out'}, {len(split.test):,} rows",
             design.held_out_strictness,
@@ -312,4 +336,5 @@ class Sweeper:
             no_trace=scores_without_trace(runner.table, splits, self.settings.seed, self.run)
             if is_once
             else None,
+            importances=_importances(runner, outcomes),
         )

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..classes import Classes
+from ..commands import option_words
 from ..engines import make_engine
 from ..errors import OptionError
 from ..inputs.patients import Groups
@@ -53,13 +54,14 @@ def select(
     heap: str | None = None,
     progress: Progress = no_progress,
 ) -> Selection:
-    """Hold out a share of the rows, and select features on the others by "pso" or "su"."""
+    """Hold out a share of the rows, and select features on the others by "pso", "su" or "fcbf"."""
+    words = ("select", *option_words(select, locals()))
     check_step_options(seed, holdout)
     pso, su = PsoSettings(fitness, swarm, particles, iterations), SuSettings(threshold, top)
     selector = selector_for(str(method), "method", pso, su, "tree")
     steps = Steps(make_engine(engine, heap), selector=selector)
     with Run(jobs, progress).on(scheduler) as run, blaming(source_name(data)):
-        study = _derived(load_study(data, classes, class_attribute, groups))
+        study = _derived(load_study(data, classes, class_attribute, groups), words)
         study, search = study.holding_out(holdout, seed).after(steps, seed, run)
     assert selector and search
     inputs = (Path(data),) if isinstance(data, str | PathLike) else ()
@@ -77,10 +79,11 @@ def smote(
     seed: int = 1,
 ) -> Table:
     """Return the real rows, followed by synthetic ones that make all classes equally large."""
+    words = ("smote", *option_words(smote, locals()))
     check_step_options(seed, holdout, neighbors)
     steps = Steps(make_engine("sklearn"), neighbors=neighbors)
     with blaming(source_name(data)):
-        study = _derived(load_study(data, classes, class_attribute, groups))
+        study = _derived(load_study(data, classes, class_attribute, groups), words)
         return study.holding_out(holdout, seed).after(steps, seed, Run())[0].parted()
 
 
@@ -94,16 +97,21 @@ def split(
     seed: int = 1,
 ) -> Table:
     """Return training rows, with `held_out` ones of other patients."""
+    words = ("split", *option_words(split, locals()))
     check_step_options(seed, holdout)
     if not holdout:
         raise OptionError("split needs a --holdout above 0")
     with blaming(source_name(data)):
-        study = _derived(load_study(data, classes, class_attribute, groups))
+        study = _derived(load_study(data, classes, class_attribute, groups), words)
         return study.holding_out(holdout, seed).parted()
 
 
-def _derived(study: Study) -> Study:
+def _derived(study: Study, words: tuple[str, ...]) -> Study:
     table = study.table
     logger.info("The class is the attribute '%s'", table.class_attribute.name)
-    made = table.provenance and replace(table.provenance, role="derived")
+    made = table.provenance and replace(
+        table.provenance,
+        role="derived",
+        commands=table.provenance.commands and (*table.provenance.commands, words),
+    )
     return replace(study, table=replace(table, provenance=made))

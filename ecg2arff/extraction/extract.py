@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 from ..classes import Classes, plans_of
+from ..commands import net_word, option_words
 from ..errors import WeightsError
 from ..extractors.catalogue import NetOptions
-from ..extractors.extractor import Direct, distinct_sources
+from ..extractors.extractor import Direct, Extractor, distinct_sources
 from ..extractors.fusion import Fusion
+from ..extractors.join import JOINER
 from ..extractors.nets.published import DEFAULT_NET
 from ..files import StrPath, atomic_path, fingerprint, path_inside
 from ..inputs.dataset import open_dataset
@@ -99,6 +102,7 @@ def extract_nets(
     DataFrame. Beside a list of images, it and `groups` may also have one value an image. `like` is
     a training ARFF whose recipe, attributes and classes the result takes on.
     """
+    typed = option_words(extract_nets, locals())
     options, reading = (
         from_arguments(NetOptions, locals()),
         from_arguments(DatasetOptions, locals()),
@@ -129,12 +133,31 @@ def extract_nets(
             ) from None
         if preview:
             _save_previews(extracted, distinct_sources(extractors), Path(preview))
+    unread = len(extracted.measured.reader.skipped)
     extracted, tables = extracted if keep_copies else extracted.distinct(), []
     for extractor in extractors:
         table = extracted.table(extractor, is_test=bool(training))
+        words = ("extract", _source_word(images), *_net_words(extractor, nets), *typed)
+        made = table.provenance and replace(table.provenance, commands=(words,), unread=unread)
+        table = replace(table, provenance=made)
         table = training.conform(table) if training else table
         tables.append(with_seen_rows_apart(table, extractor.learned, not training))
     return tables
+
+
+def _source_word(images: Images) -> str:
+    return Path(images).resolve().name if isinstance(images, str | PathLike) else "YOUR_FOLDER"
+
+
+def _net_words(extractor: Extractor, nets: Sequence[StrPath]) -> list[str]:
+    """Name this table's own net among several."""
+    if len(nets) > 1 and not extractor.learned:
+        nets = [extractor.recipe.net]
+    names = (
+        JOINER.join(map(net_word, [net] if Path(net).is_file() else str(net).split(JOINER)))
+        for net in nets
+    )
+    return [word for name in names for word in ("--net", name)]
 
 
 def _save_previews(extracted: Extracted, sources: Sequence[Direct], folder: Path) -> None:

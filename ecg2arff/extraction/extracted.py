@@ -159,7 +159,7 @@ def _remark_on_gaps(origins: Sequence[Origin], columns: Columns) -> None:
     ):
         if paths := [origins[row].path for row in np.flatnonzero(rows).tolist()]:
             logger.warning(
-                "%s missing or doubtful, and so ?, in %s: %s",
+                "%s missing or doubtful in %s, so their measurements are left empty (?): %s",
                 what,
                 count(len(paths), "ECG"),
                 some(paths, 3),

@@ -89,7 +89,12 @@ def measure(
         missing = missing_rows(hardware)
     for source, digests in missing.items():
         if cached := (total := len(reader.digests)) - len(digests):
-            logger.info("%s: %d of %d distinct images are cached", source.recipe.net, cached, total)
+            logger.info(
+                "%s: %d of %d distinct files are cached from an earlier run",
+                source.recipe.net,
+                cached,
+                total,
+            )
     if not reader.is_doomed:
         pending = {source: digests for source, digests in missing.items() if digests}
         _fill(reader, pending, replace(run, hardware=hardware))

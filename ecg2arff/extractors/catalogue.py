@@ -106,7 +106,7 @@ class NetOptions:
         if JOINER in recipe.net:
             return Join.of([self.restored(member, models, owner) for member in recipe.members])
         name, options = self._behind(recipe, models, owner)
-        if (made := options.extractor(name)).recipe != recipe:
+        if (made := options.extractor(name).as_stored(recipe)).recipe != recipe:
             raise FormatError(
                 f"{owner} was made with another {recipe.net} than this ecg2arff has; make it again"
             )
@@ -128,9 +128,8 @@ class NetOptions:
         name, stored = self._behind(recipe, models, owner)
         if self.without and not self.members:
             stated["members"] = ()
-        if [one.recipe for one in replace(stored, **stated).extractors(names or [name])] != [
-            recipe
-        ]:
+        asked = replace(stored, **stated).extractors(names or [name])
+        if [one.as_stored(recipe).recipe for one in asked] != [recipe]:
             raise OptionError(
                 f"{owner} was made with {recipe.options}; with --like, leave those options out "
                 "except to name the same local files"

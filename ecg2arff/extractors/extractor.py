@@ -84,6 +84,10 @@ class Extractor(ABC):
     def columns(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
         """`rows` has those of each source, by its recipe."""
 
+    def as_stored(self, recipe: Recipe) -> "Extractor":
+        """Return the version of it that an earlier release may have stored as this recipe."""
+        return self
+
     @property
     def learned(self) -> list[Checkpoint]:
         """The fine-tuned nets whose knowledge of labels is in the columns."""

@@ -38,10 +38,19 @@ class Fusion(Extractor):
         alone = replace(options, layer=None, members=(), without=())
         members = [alone.extractor(one) for one in names if net_name(one) not in left_out]
         nets = [net for member in members for net in member.sources]
-        if not 0 < len(members) == len(nets) == len(
-            {n.recipe.net.removesuffix(TUNED) for n in nets}
-        ) or not all(isinstance(net, Net) and net.IS_WHOLE_NET for net in nets):
-            raise OptionError(f"{name} needs at least one member, each once, and not leads")
+        if not members:
+            raise OptionError(
+                f"no net is left for {name} to combine; leave fewer out with --without"
+            )
+        if len(members) != len(nets) or not all(
+            isinstance(n, Net) and n.IS_WHOLE_NET for n in nets
+        ):
+            raise OptionError(
+                "--member takes a net such as resnet50, or a model from finetune. To add leads or "
+                f"clinical, write --net {name}+leads"
+            )
+        if len({net.recipe.net.removesuffix(TUNED) for net in nets}) < len(nets):
+            raise OptionError("--member names one net twice; name each once")
         if len({(net.recipe.view, net.recipe.preprocess) for net in nets}) > 1:
             raise OptionError("the members were tuned on different views or preprocessing")
         tuned = [CLASSES] if all(member.recipe.is_tuned for member in members) else []

@@ -1,6 +1,7 @@
 """`--net leads`: features of each region of the trace, and of the rhythm."""
 
 import itertools
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import torch
 
 _CHANNELS = {"stage2": 128, "stage3": 256}
+_LAYER, _WITH_STEPS = "cells", "regions"  # the second is in files of 0.2.0
 
 
 class Leads(Net):
@@ -25,23 +27,28 @@ class Leads(Net):
     def _published(cls, name: str, view: str) -> Recipe:
         if view != TRACE:
             raise OptionError(f"--net {name} reads the trace; leave out --view")
-        return Recipe(view, name, "resnet18.tv_in1k", "regions", 448, 768)
+        return Recipe(view, name, "resnet18.tv_in1k", _LAYER, 448, 768)
+
+    def as_stored(self, recipe: Recipe) -> "Leads":
+        return (
+            Leads(replace(self.recipe, layer=_WITH_STEPS)) if recipe.layer == _WITH_STEPS else self
+        )
 
     def module(self) -> "torch.nn.Module":
         from .nets.leads_net import LeadsNet
 
-        return LeadsNet(self.recipe)
+        return LeadsNet(self.recipe, self.recipe.layer == _WITH_STEPS)
 
     def names(self, width: int) -> list[str]:
         """Follow the order in which LeadsNet pools."""
-        from .rhythm import NAMES
+        from .rhythm import rhythm_names
 
         whole = (
             numbered(f"leads_sheet_{figure}_{stage}", channels)
             for stage, channels in _CHANNELS.items()
             for figure in ("mean", "spread")
         )
-        rhythm = (f"leads_{name}" for name in NAMES)
+        rhythm = (f"leads_{name}" for name in rhythm_names(self.recipe.layer == _WITH_STEPS))
         return [*self.region_shares(), *itertools.chain(*whole), *rhythm]
 
     def region_shares(self) -> dict[str, np.ndarray]:

@@ -79,16 +79,16 @@ def simulate(rhythm: Rhythm, random: np.random.Generator) -> np.ndarray:
     return _LEAD_VECTORS @ heart + breathing + random.normal(0, 0.006, (len(LEADS), len(time)))
 
 
-_NOTE = "Drawn by ecg2arff. Not a recording of any person."
+NOTE = "Drawn by ecg2arff. Not a recording of any person."
 
 
 def draw_small_sheet(mv: np.ndarray, heading: str, paper: Colour, grid: Colour) -> Image.Image:
-    return draw_sheet(mv, heading, paper, grid, pixels_per_mm=4, note=_NOTE)
+    return draw_sheet(mv, heading, paper, grid, pixels_per_mm=4, note=NOTE)
 
 
 # Unequal, so that SMOTE has work to do.
 _SHEETS_A_CLASS = {"sinus": 70, "tachycardia": 40, "bradycardia": 30, "fibrillation": 20}
-_MARKER = ".ecg2arff-synthetic"
+MARKER = ".ecg2arff-synthetic"
 _GRID_COLOURS = ((238, 150, 150), (240, 165, 140), (232, 155, 170))
 
 
@@ -107,7 +107,7 @@ def draw_synthetic_sheets(
     reuse = folder is None
     root = Path(folder or cache_folder(f"sheets/{__version__}-seed{seed}/synthetic"))
     root.mkdir(parents=True, exist_ok=True)
-    (root / _MARKER).touch()
+    (root / MARKER).touch()
     sheets = [(rhythm, number) for rhythm, total in counts.items() for number in range(total)]
     for done, (rhythm, number) in enumerate(sheets, start=1):
         path = root / rhythm / f"synthetic-{number + 1:03d}.png"
@@ -129,4 +129,4 @@ def draw_synthetic_sheets(
 def is_synthetic(source: Path) -> bool:
     """Tell whether `source` is, or lies in, a folder from `draw_synthetic_sheets`."""
     path = source.resolve()
-    return any((folder / _MARKER).is_file() for folder in (path, *path.parents[:2]))
+    return any((folder / MARKER).is_file() for folder in (path, *path.parents[:2]))

@@ -84,6 +84,7 @@ _UNAUDITED = Refusal(
 class Prediction:
     """Only a finding has a `label` and `probabilities`; anything else has a `reason` and `advice`.
 
+    The label is the answer that was tested. Calibration can make a commoner class the likelier.
     `right_in_testing` is how often this label was right, at about this probability.
     `seen_in_training` is None where that is unknown.
     """
@@ -114,7 +115,7 @@ def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Pred
         if refusal := unfit or _withheld(model, origin, label, neighbours[row]):
             predictions.append(Prediction(path, **refusal._asdict(), seen_in_training=seen))
         else:
-            by_class = dict(zip(model.classes, shares.tolist(), strict=True))
+            by_class = dict(zip(model.classes, model.card.calibrated(shares).tolist(), strict=True))
             worth = None if seen else model.card.right_in_testing(label, shares.max(), origin.facts)
             predictions.append(Prediction(path, "finding", label, None, by_class, worth, seen))
     return predictions

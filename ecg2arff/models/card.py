@@ -8,6 +8,7 @@ import numpy as np
 
 from ..evaluation.no_trace import CONFOUNDED_AUC, Shortcuts
 from ..evaluation.results import Strictness
+from ..evaluation.statistics.calibration import Calibration, Calibrator
 from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
 from ..evaluation.study import Study
 from ..extractors.clinical.clinical import is_a_measurement, slight_difference
@@ -44,6 +45,7 @@ class Card:
     expects_traces: bool
     usual_gaps: int = 0  # few training rows lacked more features than this
     tested_formats: list[list[float]] | None = None  # if it also answers for other formats
+    calibrator: Calibrator | None = None  # from the strict test, so models of 0.2.0 lack it
 
     @classmethod
     def of(
@@ -53,6 +55,7 @@ class Card:
         scored_by: str,
         strictness: Strictness,
         scores: Scores | None,
+        calibration: Calibration | None,
         shortcuts: Shortcuts | None,
         repeats: int = 1,
     ) -> "Card":
@@ -76,7 +79,11 @@ class Card:
             sum(not one.inkprint for one in facts) <= _TRACELESS * len(facts),
             int(np.quantile(np.isnan(table.X).sum(axis=1), 0.9)),
             common_kinds(facts, _LEAST_SHEETS) if is_clinical else None,
+            calibration.calibrator if strict and calibration else None,
         )
+
+    def calibrated(self, shares: np.ndarray) -> np.ndarray:
+        return self.calibrator(shares) if self.calibrator else shares
 
     def right_in_testing(
         self, label: str, probability: float, facts: Facts | None = None
@@ -93,7 +100,7 @@ class Card:
     def from_record(cls, record: dict[str, Any]) -> "Card":
         """Raises LookupError, TypeError or ValueError if it is damaged."""
         scores, baseline = record["scores"], record["no_trace_accuracy"]
-        formats = record.get("tested_formats")
+        formats, fit = record.get("tested_formats"), record.get("calibrator")
         return cls(
             str(record["method"]),
             str(record["dataset"]),
@@ -112,6 +119,7 @@ class Card:
             bool(record["expects_traces"]),
             int(record.get("usual_gaps", 0)),
             None if formats is None else [list(map(float, place)) for place in formats],
+            fit and Calibrator(float(fit[0]), tuple(map(float, fit[1]))),
         )
 
 

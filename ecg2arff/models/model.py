@@ -37,12 +37,15 @@ class Model(ModelContent):
     """`features` names the recipe's columns that it is given; None is all of them.
 
     The covariates follow. The `voters` see the `selected` ones among both, and are averaged.
+    `ranges` has the least, the median and the greatest of each feature in training, if it measures
+    the heart.
     """
 
     features: tuple[str, ...] | None
     selected: np.ndarray
     voters: tuple[Voter, ...]
     card: Card
+    ranges: np.ndarray | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.card.method}>"
@@ -58,7 +61,7 @@ class Model(ModelContent):
         return [attributes[column] for column in self.selected]
 
     def probabilities(self, X: np.ndarray, covariates: np.ndarray | None = None) -> np.ndarray:
-        """`covariates` has a row for each of `X`, or one for all."""
+        """Before calibration. `covariates` has a row for each of `X`, or one for all."""
         X = self.familiarity.filled(X)
         if covariates is not None:
             X = np.hstack(
@@ -70,7 +73,9 @@ class Model(ModelContent):
     def write(self, path: Path) -> None:
         kinds = {kind: name for name, kind in _VOTERS.items()}
         voters = [kinds[type(voter)] for voter in self.voters]
-        tensors = {"selected": self.selected}
+        tensors = {"selected": self.selected} | (
+            {} if self.ranges is None else {"ranges": self.ranges}
+        )
         for index, voter in enumerate(self.voters):
             tensors |= named_arrays(voter, f"voter{index}")
         record = {"features": self.features, "voters": voters, "card": asdict(self.card)}
@@ -94,6 +99,8 @@ class Model(ModelContent):
             and 0 <= selected.min() <= selected.max() < features + len(self.covariates)
             and self.telltales.fits()
             and bool(self.voters)
+            and (self.ranges is None or self.ranges.shape == (3, features))
+            and (not self.card.calibrator or len(self.card.calibrator.offsets) == len(self.classes))
             and all(
                 voter.fits(len(one_hot_owners(self._selected_attributes)), len(self.classes))
                 for voter in self.voters
@@ -106,7 +113,8 @@ def _trained(file: ModelFile) -> Model:
     kinds, card = enumerate(file.record["voters"]), Card.from_record(file.record["card"])
     voters = tuple(file.arrays(_VOTERS[kind], f"voter{index}") for index, kind in kinds)
     features = tuple(file.record["features"])
-    return Model(features, file.tensor("selected"), voters, card, **file.content())
+    ranges = file.tensor("ranges") if file.has("ranges") else None
+    return Model(features, file.tensor("selected"), voters, card, ranges, **file.content())
 
 
 def _fine_tuned(path: Path) -> Model:

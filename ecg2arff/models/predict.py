@@ -55,7 +55,7 @@ def predict_with(
 ) -> list[Prediction]:
     extractor = loaded.extractor
     with _open_all([images] if isinstance(images, str | PathLike) else list(images), page) as files:
-        columns = _covariate_texts(loaded, labels, [file.path for file in files])
+        columns = covariate_texts(loaded, labels, [file.path for file in files])
         measured = measure(files, [extractor], run, ImageError if skip_bad else NotDigitisedError)
     origins = [
         o and replace(o, columns=own) for o, own in zip(measured.origins, columns, strict=True)
@@ -86,7 +86,7 @@ def _unread(path: str, error: ImageError) -> Prediction:
     )
 
 
-def _covariate_texts(
+def covariate_texts(
     loaded: LoadedModel, labels: SheetSource | None, paths: Sequence[str]
 ) -> list[dict[str, str]]:
     names = [one.name for one in loaded.model.covariates]

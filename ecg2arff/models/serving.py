@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from ..errors import NotDigitisedError
 from ..extractors.clinical.measurements import main_measurements
-from ..extractors.extractor import COLUMNS, ROWS, distinct_sources
+from ..extractors.extractor import distinct_sources
 from ..extractors.nets.devices import with_device_chosen
 from ..inputs.recording import Recording
 from ..inputs.sheets.views import TRACE
@@ -18,7 +18,8 @@ from ..inputs.signals.signal import Signal
 from ..runtime.run import FULL, Hardware
 from ..tables.rows import Origin
 from .answers import Prediction, answers, covariates_of, undigitised
-from .model import LoadedModel, Model
+from .model import LoadedModel
+from .regions import columns_of, region_weights
 
 _PICTURE = (1024, 1024)
 
@@ -66,14 +67,13 @@ class ServedModels:
                     Reading(failure, picture, picture.width / picture.height, None, None)
                 )
                 continue
-            variants = max(len(evened[recipe]) for recipe in recipes)
-            rows = {r: np.broadcast_to(evened[r], (variants, evened[r].shape[1])) for r in recipes}
-            columns = loaded.extractor.columns(rows)
-            X = loaded.rows(columns)
-            (prediction,) = answers(model, X[:1], [origin])
-            owned, regions = _owned(X, loaded, model.features or columns.names), None
-            if prediction.label is not None and owned is not None:
-                regions = _weights(X[0], owned, model, prediction.label, origin)
+            columns = columns_of(loaded, evened)
+            (prediction,) = answers(model, loaded.rows(columns)[:1], [origin])
+            regions = None
+            if prediction.label is not None:
+                regions = region_weights(
+                    loaded, columns, prediction.label, covariates_of(model, origin)[0]
+                )
             first = loaded.extractor.sources[0]
             if first.READS_SIGNAL:
                 picture, regions = _drawn(recording.signal()), None
@@ -100,30 +100,3 @@ def _drawn(signal: Signal) -> Image.Image:
 def _aspect(recording: Recording, view: str) -> float:
     sheet = recording.picture()
     return sheet.area.aspect if view == TRACE else sheet.image.width / sheet.image.height
-
-
-def _weights(
-    row: np.ndarray, owned: np.ndarray, model: Model, label: str, origin: Origin
-) -> np.ndarray:
-    """Move each region's share of the features to their means in training, and see what is lost."""
-    ordinary = row + owned * (model.familiarity.mean - row)
-    by_class = model.probabilities(np.vstack([row, ordinary]), covariates_of(model, origin)[0])
-    shares = by_class[:, model.classes.index(label)]
-    return (shares[0] - shares[1:]).clip(min=0).reshape(ROWS, COLUMNS)
-
-
-def _owned(evened: np.ndarray, loaded: LoadedModel, names: Sequence[str]) -> np.ndarray | None:
-    """Return each region's share of each feature, or None if that cannot be told.
-
-    Unless its extractor knows, a region owns a feature as far as evening the region out brings
-    the feature nearer to its mean.
-    """
-    known = {n: s for one in loaded.extractor.sources for n, s in one.region_shares().items()}
-    if len(evened) == 1 and not known:
-        return None
-    owned = np.array([known.get(name, np.zeros(ROWS * COLUMNS)) for name in names]).T
-    if len(evened) > 1:
-        towards_mean = np.sign(loaded.model.familiarity.mean - evened[0])
-        effects = ((evened[1:] - evened[0]) * towards_mean).clip(min=0)
-        owned += effects / np.maximum(effects.sum(axis=0), 1e-12)
-    return owned

@@ -1,14 +1,14 @@
 """`train`: scoring a pipeline strictly, then fitting it once on all training rows."""
 
 import logging
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..classes import Classes
-from ..engines.base import one_hot_owners
-from ..engines.classifiers import CLASSIFIERS, VOTERS, block_voters, classifier_title
+from ..engines.classifiers import CLASSIFIERS, classifier_title, fitted_voters
 from ..engines.sklearn_engine import SklearnEngine
 from ..errors import DataError, OptionError
 from ..evaluation.preparing import Source, blaming, source_name
@@ -95,11 +95,20 @@ def train(
     method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}"
     method += " measurements" if made.recipe.net == CLINICAL else f", {made.recipe.view} view"
     scores, repeats = headline.scores[sweep.chosen], len({s.run for s in headline.splits})
-    card = Card.of(method, study, headline.title, headline.strictness, scores, shortcuts, repeats)
+    card = Card.of(
+        method,
+        study,
+        headline.title,
+        headline.strictness,
+        scores,
+        sweep.calibration,
+        shortcuts,
+        repeats,
+    )
     is_tuned = any(origin.seen_by_net for origin in table.origins)
     unseen = table.held_out.X if table.held_out is not None and is_tuned else None
     if sweep.no_trace:
-        card = replace(card, no_trace_accuracy=sweep.no_trace[0].estimate("accuracy").mean)
+        card = replace(card, no_trace_accuracy=sweep.no_trace[0].accuracy.value)
     learned, names = (
         content_learned_from(table, shortcuts, unseen),
         [a.name for a in table.attributes],
@@ -111,7 +120,7 @@ def train(
         "seed": seed,
         "versions": sweep.versions,
     }
-    model = Model(tuple(names), columns, voters, card, **learned.content)
+    model = Model(tuple(names), columns, voters, card, _ranges(table, made), **learned.content)
     model = replace(model, seen=replace(model.seen, sketches=()), notes=notes)
     return Training(model, sweep, weka_model)
 
@@ -151,6 +160,13 @@ def _provenance(table: Table) -> Provenance:
     return table.provenance
 
 
+def _ranges(table: Table, made: Provenance) -> np.ndarray | None:
+    if not any(is_a_measurement(attribute.name, made.recipe) for attribute in table.attributes):
+        return None
+    with warnings.catch_warnings(action="ignore"):  # of one that could never be measured
+        return np.nanquantile(table.X, [0, 0.5, 1], axis=0).astype(table.X.dtype)
+
+
 def _learned_covariates(study: Study, names: Sequence[str]) -> tuple[LearnedCovariate, ...]:
     learned = []
     for attribute, column in zip(study.table.attributes, study.table.X.T, strict=True):
@@ -177,17 +193,7 @@ def _fitted(study: Study, sweeper: Sweeper) -> tuple[np.ndarray, tuple[Voter, ..
     columns = np.flatnonzero(search.mask) if search else np.arange(len(declared) - 1)
     fold = fold_of(study.table, study.held_out_split(seed))
     if isinstance(engine, SklearnEngine):
-        owners, voters = one_hot_owners(fold.attributes), []
-        on_all = [
-            (one, np.arange(len(fold.attributes))) for one in (VOTERS if name == "vote" else [name])
-        ]
-        for one, own in block_voters(fold) if name == "blocks" else on_all:
-            rows = fold.with_columns(own)
-            voter = (
-                engine.forest(rows, trees, seed) if one == "rf" else engine.linear_fit(rows, one)
-            )
-            voters.append(voter.widened(np.flatnonzero(np.isin(owners, own)), len(owners)))
-        return columns, tuple(voters), None
+        return columns, tuple(fitted_voters(name, fold, engine, trees, seed)), None
     from ..engines.weka_engine import WekaEngine, WekaFit
 
     assert isinstance(engine, WekaEngine)

@@ -133,7 +133,7 @@ def shortcut_warnings(by_task: dict[int, Shortcuts | None]) -> list[str]:
         " ".join(
             [
                 f"{task} classes.",
-                no_trace_sentence(found.scores, found.title),
+                no_trace_sentence(found.intervals, found.title),
                 *confounded_sentences(found),
             ]
         )

@@ -155,7 +155,7 @@ def _accuracy_row(tuning: Tuning) -> list[Cell]:
         *_names(tuning),
         Number(PUBLISHED[len(tuning.classes)][1], 2),
         percent(found.accuracy),
-        percent(found.equal["sensitivity"]),
+        percent(found.overall["sensitivity"]),
         Number(len(tuning.test_rows), 0),
         Number(1000 * tuning.seconds_an_image, 0),
     ]

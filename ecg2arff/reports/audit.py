@@ -21,10 +21,10 @@ from ..version import __version__
 from .export import write_exhibits, write_page
 from .kinds import AUDIT
 from .no_trace import confounded_sentences, no_trace_sentence, shortcut_record
-from .plots import Plot, render, short
+from .plots import WIDE, Plot, render, short
 from .tables import Cell, Number, ResultTable, heading, main_scores, p_number
 
-_MAX_PLOTTED_CLASSES = 20
+_MAX_PLOTTED_CLASSES, _MOST_LISTED = 20, 100
 
 
 def write_audit(
@@ -96,10 +96,10 @@ def _auc_plot(audit: Audit, shortcuts: Shortcuts) -> Plot:
         axes.set(xlabel="AUC against the other classes; 0.5 is chance")
         axes.set_xlim(min(0.45, axes.get_xlim()[0]), 1)
         axes.invert_yaxis()
-        figure.legend(loc="outside lower center", ncols=5, fontsize=8, frameon=False)
+        figure.legend(loc="outside lower center", ncols=5, fontsize=6.5)
 
     titles = [f"What gives a class away without the trace: {title(audit)}"]
-    return render("shortcuts", titles, (9, 1.6 + 0.55 * len(shown)), draw)
+    return render("shortcuts", titles, (WIDE, 1 + 0.45 * len(shown)), draw)
 
 
 def _margin_plot(audit: Audit) -> Plot:
@@ -117,10 +117,11 @@ def _margin_plot(audit: Audit) -> Plot:
             axes = figure.add_subplot(rows, columns, position)
             axes.imshow(difference.reshape(MARGINS_SHAPE), cmap="RdBu_r", vmin=-limit, vmax=limit)
             axes.set(xticks=[], yticks=[])
-            axes.set_title(short(label), fontsize=9)
+            axes.spines[:].set_visible(True)
+            axes.set_title(short(label))
 
     titles = ["Each class's margins against the average: red is darker, blue is lighter"]
-    return render("margins", titles, (9, 0.5 + rows * (0.4 + 6.5 / max(columns, 3))), draw)
+    return render("margins", titles, (WIDE, rows * (0.3 + 5.2 / max(columns, 3))), draw)
 
 
 FORMAT_VERSION = 1
@@ -148,7 +149,7 @@ def _on_shortcuts(shortcuts: Shortcuts | None) -> list[str]:
     ]
     if partly:
         lines.append(f"The page partly gives away, by AUC: {some(partly, 10)}. Chance is 0.5.")
-    return [*lines, no_trace_sentence(shortcuts.scores, shortcuts.title)]
+    return [*lines, no_trace_sentence(shortcuts.intervals, shortcuts.title)]
 
 
 def _on_copies(audit: Audit) -> str:
@@ -202,7 +203,7 @@ def _baseline_tables(shortcuts: Shortcuts) -> list[ResultTable]:
         ResultTable(
             "shortcuts",
             "Each class against the rest, without the trace",
-            ["Class", *aucs, "Least p", "Verdict"],
+            ["Class", *aucs, "p, if only chance", "Verdict"],
             by_class,
             context,
         ),
@@ -262,7 +263,9 @@ def _copy_table(audit: Audit) -> ResultTable:
         for number, copies in enumerate(audit.copies, start=1)
         for path, label in zip(copies.paths, copies.labels, strict=True)
     ]
-    return ResultTable("copies", "Copies", ["Set", "Kind", "Label", "Path"], rows)
+    return ResultTable(
+        "copies", "Copies", ["Set", "Kind", "Label", "Path"], rows, most_shown=_MOST_LISTED
+    )
 
 
 def summary(audit: Audit, command: str | None) -> dict[str, Any]:

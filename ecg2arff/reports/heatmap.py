@@ -7,13 +7,18 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from ..files import StrPath, atomic_path
 from ..inputs.sheets.views import TRACE
-from ..models.finetune.explain import Explanation
+from ..models.effects import Effect
+from ..models.explain import MEASUREMENTS, MOST_EFFECTS, REGIONS, Explanation
 from ..ownership import HEATMAP_MARK, check_replaceable
+from .plots import BLUE
+from .tables import Cell, Number, ResultTable
+
+_MARK_TINT, _MOST_LINES = 0.35, 3
 
 
 def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
@@ -21,16 +26,55 @@ def write_heatmap(explanation: Explanation, path: StrPath) -> Path:
     levels = np.linspace(0, 1, 256)
     opacity = 0.85 * np.minimum(1, 2.5 * levels)[:, None]
     tints = 1 - opacity * (1 - matplotlib.colormaps["YlOrRd"](0.8 * levels)[:, :3])
-    heat = Image.fromarray(np.rint(255 * explanation.heat).astype(np.uint8))
+    strength = _MARK_TINT if explanation.method == MEASUREMENTS else 1
+    heat = Image.fromarray(np.rint(255 * strength * explanation.heat).astype(np.uint8))
     heat.putpalette(np.rint(255 * tints).astype(np.uint8).tobytes())
     # Multiplied, so that the ink stays readable under the hottest spot.
     tinted = ImageChops.multiply(explanation.sheet.convert("L").convert("RGB"), heat.convert("RGB"))
+    _label_leads(tinted, explanation)
     check_heatmap_output(Path(path))
     mark = PngInfo()
     mark.add_text("Software", HEATMAP_MARK)
     with atomic_path(Path(path)) as scratch:
         tinted.save(scratch, "PNG", pnginfo=mark)
     return Path(path)
+
+
+def _label_leads(picture: Image.Image, explanation: Explanation) -> None:
+    pen, size = ImageDraw.Draw(picture), max(10, max(picture.size) // 90)
+    for box, effects in explanation.marks:
+        pen.polygon(box.corners.ravel().tolist(), outline=BLUE, width=max(1, size // 8))
+        text = "\n".join(f"{one.name} {_with_unit(one.value, '')}" for one in effects[:_MOST_LINES])
+        corner = (box.corners[1] + size * np.array([-0.4, 0.3])).tolist()
+        pen.text(
+            corner,
+            text,
+            BLUE,
+            ImageFont.load_default(size),
+            "ra",
+            align="right",
+            stroke_width=max(1, size // 8),
+            stroke_fill="white",
+        )
+
+
+def _with_unit(value: float | None, unit: str) -> str:
+    return (
+        "missing" if value is None else f"{value:z.{0 if abs(value) >= 10 else 2}f} {unit}".strip()
+    )
+
+
+def effect_table(explanation: Explanation) -> ResultTable:
+    def row(one: Effect) -> list[Cell]:
+        effect = Number(100 * one.effect, 1)
+        if one.usual is None:
+            return [one.name, effect, "", "", ""]
+        span = f"{_with_unit(one.low, '')} to {_with_unit(one.high, '')}"
+        return [one.name, effect, _with_unit(one.value, one.unit), _with_unit(one.usual, ""), span]
+
+    header = ["Measurement", "Points", "This ECG", "Training median", "Training range"]
+    rows = list(map(row, explanation.measurements[:MOST_EFFECTS]))
+    return ResultTable("effects", "What moved the probability most", header, rows)
 
 
 def check_heatmap_output(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -45,17 +89,29 @@ def _is_heatmap(path: Path) -> bool:
 
 def sentences(explanation: Explanation) -> list[str]:
     chances, predicted, label = explanation.probabilities, explanation.predicted, explanation.label
-    lines = ["No ECG was found in this picture."] * (explanation.outside_area is None)
-    lines.append(f"The net's largest output is {predicted} ({chances[predicted]:.1%}).")
-    lines.append(
-        f"{explanation.method} is for {label} ({chances[label]:.1%}). {_share(explanation)}"
-    )
+    is_measured, lines = explanation.method == MEASUREMENTS, []
+    if explanation.outside_area is None and not is_measured:
+        lines.append("No ECG was found in this picture.")
+    if explanation.declined:
+        lines.append(
+            f"predict gives no answer here, so what follows is no finding. {explanation.declined}"
+        )
+    lines.append(f"The model's choice is {predicted} ({chances[predicted]:.1%}).")
+    if is_measured:
+        lines.append(
+            f"An ECG with the training set's median measurements gets {explanation.typical:.1%} "
+            "for "
+            f"{label}, and this one {chances[label]:.1%}."
+        )
+    else:
+        what = "The map of regions" if explanation.method == REGIONS else explanation.method
+        lines.append(f"{what} is for {label} ({chances[label]:.1%}). {_share(explanation)}")
     lines += [
         f"In training, {name} was confounded with the page format: it says nothing about the heart."
         for name in dict.fromkeys((predicted, label))
         if name in explanation.confounded_classes
     ]
-    return lines + ["The net was trained on this sheet."] * explanation.is_seen
+    return lines + ["The model was trained on this ECG."] * explanation.is_seen
 
 
 def _share(explanation: Explanation) -> str:
@@ -81,6 +137,9 @@ def record(explanation: Explanation) -> dict[str, Any]:
         "grid": explanation.has_grid,
         "heat_outside_grid": explanation.outside,
         "area_outside_grid": explanation.outside_area,
+        "declined": explanation.declined,
+        "typical_probability": explanation.typical,
+        "measurements": [one._asdict() for one in explanation.measurements],
         "seen_in_training": explanation.is_seen,
         "confounded_classes": list(explanation.confounded_classes),
     }

@@ -9,6 +9,8 @@ from pathlib import Path
 from ..ownership import OutputFolder
 
 PAGE, TABLES, PLOTS = "report.html", "tables", "plots"
+WORD, CAPTIONS = "tables", "captions"  # the names of the files that hold all of them
+METHODS, PREDICTIONS = "methods.md", "predictions.csv"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class ReportKind:
 
     def check(self, folder: Path, inputs: Iterable[Path] = ()) -> None:
         """Raise now, not after an hour's work, if the report could not be written there."""
-        ours = re.compile(rf"({'|'.join(self.exhibits)})(-\d+)?\.(csv|tex|png|pdf)", re.IGNORECASE)
+        each = rf"({'|'.join(self.exhibits)})(-\d+)?\.(csv|tex|png|pdf)"
+        ours = re.compile(rf"{each}|{WORD}(-\d+)?\.docx|{CAPTIONS}(-\d+)?\.txt", re.IGNORECASE)
         present = [
             f"{kind}/{file.name}"
             for kind in (TABLES, PLOTS)
@@ -41,7 +44,7 @@ class ReportKind:
 
 SWEEP = ReportKind(
     "sweep",
-    (PAGE, "results.json", "folds.csv", "experimenter.arff"),
+    (PAGE, "results.json", "folds.csv", "experimenter.arff", METHODS, PREDICTIONS),
     (
         "summary",
         "subgroups",
@@ -53,6 +56,12 @@ SWEEP = ReportKind(
         "comparison",
         "boxplot",
         "roc",
+        "grid",
+        "errors",
+        "calibration",
+        "importance",
+        "importance_by_lead",
+        "importance_by_kind",
     ),
 )
 AUDIT = ReportKind(
@@ -62,8 +71,8 @@ AUDIT = ReportKind(
 )
 TUNING = ReportKind(
     "finetune",
-    (PAGE, "results.json", "predictions.csv"),
-    ("classes", "confusion", "roc", "loss", "speed"),
+    (PAGE, "results.json", PREDICTIONS, METHODS),
+    ("classes", "confusion", "errors", "calibration", "roc", "loss", "speed"),
 )
 REPRODUCTION = ReportKind(
     "reproduce", (PAGE, "reproduction.json"), ("accuracy", "holdout", "features", "rates", "speed")

@@ -32,7 +32,7 @@ def write_model(
         weka_path.unlink()
         logger.warning("Removed %s, Weka's copy of the model that is being replaced", weka_path)
     model.write(path)
-    page, *_ = write_results(training.sweep, report_folder(path), command)
+    page, *_ = write_results(training.sweep, report_folder(path), command, is_model=True)
     return [path, *[weka_path] * (weka_model is not None), page]
 
 

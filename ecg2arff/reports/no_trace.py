@@ -7,8 +7,9 @@ from typing import Any
 from ..errors import count, some
 from ..evaluation.headline import Headline
 from ..evaluation.no_trace import ALL, Shortcuts
-from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
-from .tables import Cell, main_scores
+from ..evaluation.statistics.intervals import Intervals
+from ..evaluation.statistics.metrics import MAIN_METRICS
+from .tables import Cell, accuracies_in_words
 
 NO_TRACE = "Without the trace"
 _TELLERS = {
@@ -19,12 +20,9 @@ _TELLERS = {
 }
 
 
-def no_trace_sentence(scores: Scores, scored_by: str) -> str:
-    accuracy, balanced, _ = main_scores(scores)
-    return (
-        f"{NO_TRACE}: {accuracy.value:.1f}% accuracy, {balanced.value:.1f}% balanced, "
-        f"from file, margins and paper alone. {scored_by}."
-    )
+def no_trace_sentence(found: Intervals, scored_by: str) -> str:
+    scores = accuracies_in_words(found.accuracy, found.overall["balanced_accuracy"])
+    return f"{NO_TRACE}: {scores}, from file, margins and paper alone. {scored_by}."
 
 
 def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | None) -> str:
@@ -37,16 +35,21 @@ def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | 
         parts.append("the layouts that rule a class out")
     listed = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
     return (
-        f"Without {listed}: {figures.accuracy:.1%} accuracy, "
-        f"{figures.balanced_accuracy:.1%} balanced, on {count(figures.recordings, 'recording')}."
+        f"Without {listed}: {headline_in_words(figures)}, on "
+        f"{count(figures.recordings, 'recording')}."
     )
+
+
+def headline_in_words(figures: Headline) -> str:
+    return accuracies_in_words(figures.interval("accuracy"), figures.interval("balanced_accuracy"))
 
 
 def headline_record(figures: Headline | None) -> dict[str, Any] | None:
     if figures is None:
         return None
     auc = None if math.isnan(figures.auc) else figures.auc
-    return figures._asdict() | {"auc": auc, "accuracy_interval": list(figures.accuracy_interval)}
+    record = figures._asdict() | {"auc": auc}
+    return {key: list(one) if isinstance(one, tuple) else one for key, one in record.items()}
 
 
 def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:

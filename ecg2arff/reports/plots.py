@@ -1,28 +1,57 @@
 """Pictures of results. Figures are built without pyplot, so no window or backend is touched."""
 
 import io
-import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from sklearn.metrics import roc_curve
 
 from ..evaluation.statistics.metrics import Scores
 from ..files import atomic_path
 
-BLUE, ORANGE = "#2a6f97", "#d9730d"
+# Okabe and Ito's colours stay apart with any colour vision, and the dashes in grey print.
+BLUE, ORANGE, *_ = COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#000000",
+)
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1)))
+NARROW, WIDE = 3.5, 7.2  # inches: one column of a journal, and two
+_DPI = 300
+_STYLE = {
+    "text.parse_math": False,  # users' text is no formula
+    "pdf.fonttype": 42,  # TrueType, which journals ask for
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
+}
 _MAX_NAMED_CLASSES = 20
 
 
 @dataclass(frozen=True)
 class Plot:
+    """The picture has no title, since a journal sets the `caption` itself."""
+
     name: str
-    description: str
+    caption: str
+    inches: float
     png: bytes
     pdf: bytes
 
@@ -38,23 +67,31 @@ class Plot:
 
 
 def render(
-    name: str, title: list[str], size: tuple[float, float], draw: Callable[[Figure], None]
+    name: str, caption: list[str], size: tuple[float, float], draw: Callable[[Figure], None]
 ) -> Plot:
-    png, pdf = io.BytesIO(), io.BytesIO()
-    # Users' text is no formula, and may be in any script.
-    with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    png, pdf, text = io.BytesIO(), io.BytesIO(), ". ".join(caption) + "."
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # labels may be in any script
         figure = Figure(size, layout="constrained")
-        lines = (textwrap.fill(line, int(size[0] * 12)) for line in title)
-        figure.suptitle("\n".join(lines), fontsize=10)
         draw(figure)
-        figure.savefig(png, format="png", dpi=150)
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Plot(name, ". ".join(title), png.getvalue(), pdf.getvalue())
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Subject": text})
+        figure.set_layout_engine(None)  # once is enough
+        figure.savefig(
+            png,
+            format="png",
+            dpi=_DPI,
+            metadata={"Description": text},
+            pil_kwargs={"compress_level": 3},
+        )
+    return Plot(name, text, size[0], png.getvalue(), pdf.getvalue())
 
 
-def short(label: str) -> str:
-    return label if len(label) <= 28 else label[:27] + "…"
+def line_style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index % len(_DASHES)]}
+
+
+def short(label: str, most: int = 28) -> str:
+    return label if len(label) <= most else label[: most - 1] + "…"
 
 
 def confusion_plot(title: list[str], classes: Sequence[str], counts: np.ndarray) -> Plot:
@@ -62,6 +99,7 @@ def confusion_plot(title: list[str], classes: Sequence[str], counts: np.ndarray)
     counts = counts[np.ix_(shown, shown)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
     names = [short(classes[index]) for index in shown.tolist()]
+    side = 1.2 * NARROW if len(names) <= 6 else WIDE
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -70,7 +108,7 @@ def confusion_plot(title: list[str], classes: Sequence[str], counts: np.ndarray)
         axes.set(xlabel="Predicted class", ylabel="True class")
         if len(names) > _MAX_NAMED_CLASSES:
             return
-        font = 10 if len(names) <= 8 else 6
+        font = 8 if len(names) <= 6 else 6
         axes.set_xticks(range(len(names)), names, rotation=35, ha="right", fontsize=font)
         axes.set_yticks(range(len(names)), names, fontsize=font)
         for (row, column), rows in np.ndenumerate(counts):
@@ -78,26 +116,23 @@ def confusion_plot(title: list[str], classes: Sequence[str], counts: np.ndarray)
             text = f"{rows:.1f}".removesuffix(".0")
             axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=font)
 
-    return render("confusion", title, (6.5, 5.5), draw)
+    return render("confusion", title, (side, 0.85 * side), draw)
 
 
 def roc_plot(title: list[str], labels: Sequence[str], scores: Scores) -> Plot:
     truth, probabilities = np.concatenate(scores.truths), np.concatenate(scores.probabilities)
     classes = [index for index in scores.tested_classes if (truth != index).any()]
-    colours = matplotlib.colormaps["tab10" if len(classes) <= 10 else "tab20"]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         curves = [
-            axes.plot(
-                *roc_curve(truth == c, probabilities[:, c])[:2], color=colours(i % colours.N)
-            )[0]
+            axes.plot(*roc_curve(truth == c, probabilities[:, c])[:2], **line_style(i))[0]
             for i, c in enumerate(classes)
         ]
-        axes.plot([0, 1], [0, 1], ":", color="0.6")
+        axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.6)
         axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
         if 0 < len(classes) <= _MAX_NAMED_CLASSES:
             names = [short(labels[index]) for index in classes]
-            axes.legend(curves, names, loc="lower right", fontsize=10 if len(names) <= 8 else 7)
+            axes.legend(curves, names, loc="lower right", fontsize=7 if len(names) <= 8 else 5)
 
-    return render("roc", title, (6.5, 5.5), draw)
+    return render("roc", title, (1.2 * NARROW, NARROW), draw)

@@ -12,6 +12,7 @@ from .tables import Cell, Number, ResultTable
 
 FORMAT_VERSION = 1
 _FEW_SHEETS = 200
+_INNER = ("tested_formats", "calibrator")
 NOT_READ = "Not read. This does not mean that the ECG is normal."
 DISCLAIMER = "Research software, not a medical device. Do not use it to diagnose or treat anyone."
 
@@ -42,6 +43,12 @@ def model_sentences(model: Model) -> list[str]:
         )
     else:
         lines.append("It has no strict score, so how often it is right is unknown.")
+    lines.append(
+        "Its probabilities allow for how common each class was there, so a rare class can be the "
+        "answer at under 50%."
+        if card.calibrator
+        else "Its probabilities are not calibrated."
+    )
     return lines + model_warnings(model)
 
 
@@ -74,7 +81,8 @@ def model_record(model: Model) -> dict[str, Any]:
         "recipe": model.recipe.record(),
         "target": model.target or None,
         "covariates": [one.name for one in model.covariates],
-        **{name: value for name, value in asdict(model.card).items() if name != "tested_formats"},
+        **{name: value for name, value in asdict(model.card).items() if name not in _INNER},
+        "calibrated": model.card.calibrator is not None,
     }
 
 

@@ -15,11 +15,11 @@ from ..ownership import OutputFolder
 from ..steps.pso import PsoSettings, Search
 from ..steps.uncertainty import Ranking
 from ..tables.storage import arff_stem, check_output, write_arff
-from .plots import BLUE, ORANGE, Plot, render
+from .plots import BLUE, ORANGE, WIDE, Plot, render
 
 FORMAT_VERSION = 1
 _ENDINGS = {
-    "su": ("ranking.csv", "ranking.png", "ranking.pdf"),
+    **dict.fromkeys(("su", "fcbf"), ("ranking.csv", "ranking.png", "ranking.pdf")),
     "pso": ("convergence.png", "convergence.pdf"),
 }
 
@@ -62,21 +62,31 @@ def _write_ranking(ranking: Ranking, path: Path) -> None:
 
 
 def _ranking_plot(ranking: Ranking, title: list[str]) -> Plot:
-    scores, kept = np.sort(ranking.scores)[::-1], int(ranking.mask.sum())
-    edges = np.arange(len(scores) + 1) + 0.5
+    order = np.argsort(-ranking.scores, kind="stable")
+    scores, is_kept, ranks = ranking.scores[order], ranking.mask[order], np.arange(len(order)) + 1
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.stairs(
-            scores[:kept], edges[: kept + 1], fill=True, color=BLUE, label=f"Kept: {kept:,}"
+        axes.plot(
+            ranks[~is_kept],
+            scores[~is_kept],
+            ".",
+            color="0.7",
+            label=f"Dropped: {(~is_kept).sum():,}",
         )
-        dropped = f"Dropped: {len(scores) - kept:,}"
-        axes.stairs(scores[kept:], edges[kept:], fill=True, color=ORANGE, label=dropped)
+        axes.plot(
+            ranks[is_kept],
+            scores[is_kept],
+            "o",
+            markersize=4,
+            color=BLUE,
+            label=f"Kept: {is_kept.sum():,}",
+        )
         axes.set(xlabel="Rank", ylabel="Symmetrical uncertainty on the selecting rows")
         axes.locator_params(axis="x", integer=True)
         axes.legend()
 
-    return render("ranking", title, (8, 4.5), draw)
+    return render("ranking", title, (WIDE, 3.5), draw)
 
 
 def _convergence_plot(search: Search, settings: PsoSettings, title: list[str]) -> Plot:
@@ -85,7 +95,7 @@ def _convergence_plot(search: Search, settings: PsoSettings, title: list[str]) -
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2)
         left.plot(search.best_fitness, ".-", color=BLUE, label="Best so far")
-        left.plot(search.mean_fitness, ".-", color=ORANGE, label="Mean of the swarm")
+        left.plot(search.mean_fitness, "s--", markersize=3, color=ORANGE, label="Mean of the swarm")
         left.set(xlabel="Iteration", ylabel=f"{fitness} on the selecting rows")
         left.legend()
         right.plot(search.best_size, ".-", color=BLUE)
@@ -94,4 +104,4 @@ def _convergence_plot(search: Search, settings: PsoSettings, title: list[str]) -
         for axes in (left, right):
             axes.locator_params(axis="x", integer=True)
 
-    return render("convergence", title, (10, 4), draw)
+    return render("convergence", title, (WIDE, 3), draw)

@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 
 from ..evaluation.results import Sweep
 from ..evaluation.settings import candidate_title
-from ..evaluation.statistics.intervals import Interval
 from ..evaluation.subgroups import Subgroup
 from .no_trace import NO_TRACE, headline_record
-from .plots import BLUE, ORANGE, Plot, render, short
-from .tables import Cell, Number, ResultTable, heading, percent
+from .plots import BLUE, ORANGE, WIDE, Plot, render, short
+from .tables import Cell, Number, ResultTable, heading, number, percent
 
 
 def subgroup_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
@@ -23,13 +22,14 @@ def subgroup_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
         cells: dict[str, Cell] = {
             "Subgroup": _name(one),
             "Recordings": Number(figures.recordings, 0),
-            heading("accuracy"): percent(Interval(figures.accuracy, *figures.accuracy_interval)),
-            heading("balanced_accuracy"): Number(100 * figures.balanced_accuracy, 1),
-            heading("auc"): Number(figures.auc, 3),
         }
-        if one.no_trace:
-            cells["No-trace accuracy %"] = Number(100 * one.no_trace.accuracy, 1)
-            cells["No-trace balanced %"] = Number(100 * one.no_trace.balanced_accuracy, 1)
+        for metric in ("accuracy", "balanced_accuracy", "auc"):
+            cell = number(metric, None, figures.interval(metric))
+            cells[heading(metric)] = cell.alone if narrow and metric != "accuracy" else cell
+        for metric, name in (("accuracy", "accuracy"), ("balanced_accuracy", "balanced")):
+            if one.no_trace:
+                cell = percent(one.no_trace.interval(metric))
+                cells[f"No-trace {name} %"] = cell.alone if narrow else cell
         if not narrow:
             cells["Classes present"] = Number(sum(map(bool, sizes)), 0)
             cells["Largest class %"] = Number(100 * max(sizes) / sum(sizes), 1)
@@ -66,8 +66,12 @@ def subgroup_plot(sweep: Sweep) -> Plot:
         axes.grid(axis="x", color="0.9")
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
 
-    title = [f"Accuracy by subgroup (recordings): {sweep.title}", sweep.headline.title]
-    return render("subgroups", title, (9, 1.9 + 0.32 * len(found)), draw)
+    title = [
+        "Accuracy by subgroup, with the number of recordings",
+        sweep.title,
+        sweep.headline.title,
+    ]
+    return render("subgroups", title, (WIDE, 1.1 + 0.25 * len(found)), draw)
 
 
 def subgroup_records(sweep: Sweep) -> list[dict[str, Any]]:

@@ -11,17 +11,21 @@ from matplotlib.figure import Figure
 
 from ..evaluation.results import Evaluation, Sweep
 from ..evaluation.settings import candidate_title
-from ..files import OUTPUT_FOLDER, StrPath, write_json
+from ..files import OUTPUT_FOLDER, StrPath, write_json, write_text
 from ..tables.storage import write_arff
 from . import sweep_records as records
 from . import sweep_sentences as sentences
 from . import sweep_tables
+from .calibration import calibration_plot
 from .export import write_exhibits, write_page
+from .importance import importance_plot, importance_sentence
 from .kinds import PLOTS, SWEEP, TABLES
-from .plots import BLUE, ORANGE, Plot, confusion_plot, render, roc_plot, short
+from .methods import markdown
+from .plots import BLUE, ORANGE, WIDE, Plot, confusion_plot, render, roc_plot, short
 from .subgroups import subgroup_plot
+from .sweep_methods import commands_to_repeat, sweep_methods
 from .sweep_tables import confusion
-from .tables import HEADINGS
+from .tables import HEADINGS, heading
 
 
 def _section(sweep: Sweep) -> dict[str, Any]:
@@ -30,6 +34,7 @@ def _section(sweep: Sweep) -> dict[str, Any]:
         "sweep": sweep,
         "tables": {table.name: table for table in sweep_tables.all_tables(sweep)},
         "plots": {plot.name: plot for plot in _plots(sweep)},
+        "mattered": importance_sentence(sweep),
         "steps": sweep_tables.step_table(sweep),
     }
 
@@ -39,31 +44,39 @@ def write_results(
     folder: StrPath | None = None,
     command: str | None = None,
     inputs: Iterable[Path] = (),
+    is_model: bool = False,
 ) -> list[Path]:
     """Write the report, records, tables and plots of one call's sweeps. Return the paths."""
     sweeps = [sweeps] if isinstance(sweeps, Sweep) else sweeps
     folder = Path(folder) if folder else default_folder(sweeps, OUTPUT_FOLDER)
     with SWEEP.filling(folder, records.key(sweeps), inputs) as scratch:
-        _write(sweeps, scratch, command)
+        _write(sweeps, scratch, command, is_model)
     return [folder / name for name in (*SWEEP.files, TABLES, PLOTS)]
 
 
-def _write(sweeps: list[Sweep], folder: Path, command: str | None) -> None:
-    page, summary_file, folds, experimenter = (folder / name for name in SWEEP.files)
+def _write(sweeps: list[Sweep], folder: Path, command: str | None, is_model: bool) -> None:
+    page, summary_file, folds, experimenter, methods_file, predictions = (
+        folder / name for name in SWEEP.files
+    )
     sections = list(map(_section, sweeps))
     summary = records.summary(sweeps, command)
     write_json(summary_file, summary)
     records.write_folds(sweeps, folds)
+    records.write_predictions(sweeps, predictions)
+    methods = [sweep_methods(sweep, is_model) for sweep in sweeps]
+    commands = commands_to_repeat(sweeps, command)
+    write_text(methods_file, markdown(methods, commands))
     write_arff(records.experimenter_table(sweeps), experimenter)
 
     for position, section in enumerate(sections, start=1):
         suffix = f"-{position}" if len(sections) > 1 else ""
         write_exhibits(section["tables"].values(), section["plots"].values(), folder, suffix)
-    comparison = comparison_plot = None
+    comparison = comparison_plot = grid = None
     if len(sweeps) > 1:
         comparison = sweep_tables.comparison_table(sweeps)
         comparison_plot = _comparison_plot(sweeps)
-        write_exhibits([comparison], [comparison_plot], folder)
+        grid = sweep_tables.grid_table(sweeps)
+        write_exhibits([grid, comparison], [comparison_plot], folder)
     write_page(
         page,
         "sweep.html",
@@ -71,7 +84,11 @@ def _write(sweeps: list[Sweep], folder: Path, command: str | None) -> None:
         sentences=sentences,
         comparison=comparison,
         comparison_plot=comparison_plot,
-        **{key: summary[key] for key in ("command", "settings", "versions")},
+        grid=grid,
+        methods=methods,
+        commands=commands,
+        settings=sweeps[0].settings,
+        versions=summary["versions"],
     )
 
 
@@ -94,31 +111,34 @@ def _plots(sweep: Sweep) -> list[Plot]:
         *([subgroup_plot(sweep)] if sweep.subgroups else []),
         _box_plot(sweep),
         confusion_plot(
-            _title(f"Confusion matrix, {chosen}", sweep, headline), sweep.classes, confusion(sweep)
+            _title(f"Confusion matrix, {chosen}: rows, averaged over repeats", sweep, headline),
+            sweep.classes,
+            confusion(sweep),
         ),
         roc_plot(
-            _title(f"ROC curves, {chosen}", sweep, headline),
+            _title(f"ROC curves, {chosen}: each class against the rest", sweep, headline),
             sweep.classes,
             headline.scores[sweep.chosen],
         ),
+        *([importance_plot(sweep)] if sweep.importances else []),
+        calibration_plot(sweep.calibration, sweep.classes, _title(chosen, sweep, headline)),
     ]
 
 
 def _title(what: str, sweep: Sweep, evaluation: Evaluation) -> list[str]:
-    return [f"{what}: {sweep.title}", evaluation.title]
+    return [what, sweep.title, evaluation.title]
 
 
-def _boxes(axes: Axes, values: list[np.ndarray], horizontal: bool = False) -> None:
+def _boxes(axes: Axes, values: list[np.ndarray]) -> None:
     axes.boxplot(
         values,
-        orientation="horizontal" if horizontal else "vertical",
         widths=0.5,
         patch_artist=True,
         boxprops={"facecolor": "#d5e6f1", "edgecolor": BLUE},
         medianprops={"color": ORANGE, "linewidth": 1.5},
         flierprops={"markersize": 3, "markeredgecolor": BLUE},
     )
-    axes.grid(axis="x" if horizontal else "y", color="0.9")
+    axes.grid(axis="y", color="0.9")
     axes.set_axisbelow(True)
 
 
@@ -135,19 +155,27 @@ def _box_plot(sweep: Sweep) -> Plot:
             axes.set(xlabel="" if by_name else "Trees", ylabel=f"{HEADINGS[metric]} of a fold")
 
     what = f"Scores by {'classifier' if by_name else 'forest size'}"
-    return render("boxplot", _title(what, sweep, sweep.cv), (10, 4), draw)
+    return render("boxplot", _title(what, sweep, sweep.cv), (WIDE, 2.8), draw)
 
 
 def _comparison_plot(sweeps: list[Sweep]) -> Plot:
-    names = [f"{s.title}, {short(candidate_title(s.chosen))}\n{s.headline.title}" for s in sweeps]
+    names = [
+        f"{short(s.title, 45)}\n{short(candidate_title(s.chosen))}, {s.headline.strictness.label}"
+        for s in sweeps
+    ]
 
     def draw(figure: Figure) -> None:
-        axes = figure.subplots()
-        _boxes(
-            axes, [s.headline.scores[s.chosen].by_fold["kappa"] for s in sweeps], horizontal=True
-        )
-        axes.set_yticks(range(1, len(sweeps) + 1), names)
-        axes.set_xlabel("Kappa of a fold")
-        axes.invert_yaxis()
+        panels = figure.subplots(1, 2, sharey=True)
+        for axes, metric in zip(panels, ("accuracy", "balanced_accuracy"), strict=True):
+            value, *ends = 100 * np.array([sweep.figures.interval(metric) for sweep in sweeps]).T
+            axes.errorbar(value, range(len(sweeps)), xerr=abs(ends - value), fmt="o", capsize=3)
+            axes.set(xlabel=heading(metric), ylim=(len(sweeps) - 0.5, -0.5))
+            axes.grid(axis="x", color="0.9")
+        panels[0].set_yticks(range(len(sweeps)), names)
 
-    return render("comparison", ["The files compared"], (10, 1.2 + 0.6 * len(sweeps)), draw)
+    return render(
+        "comparison",
+        ["The files compared, with 95% intervals"],
+        (WIDE, 0.7 + 0.45 * len(sweeps)),
+        draw,
+    )

@@ -1,23 +1,26 @@
 """Results for programs: the JSON summary, the per-fold CSV and the Experimenter's ARFF."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..csvfiles import write_csv
-from ..evaluation.results import Sweep
+from ..csvfiles import write_records
+from ..evaluation.results import Evaluation, Sweep, against_first
 from ..evaluation.settings import Candidate
+from ..evaluation.statistics.intervals import Difference
 from ..evaluation.statistics.metrics import CLASS_METRICS, MAIN_METRICS, METRICS
 from ..files import fingerprint
 from ..tables.history import History
 from ..tables.table import Attribute, Table
 from ..version import __version__
+from .calibration import calibration_record
+from .importance import importance_record
 from .no_trace import headline_record, shortcut_record
 from .subgroups import subgroup_records
+from .tested_rows import TestedRows
 
 FORMAT_VERSION = 1
 _WEKA_NAMES = {"precision": "IR_precision", "f1": "F_measure"}
@@ -33,7 +36,10 @@ def summary(sweeps: list[Sweep], command: str | None = None) -> dict[str, Any]:
         "headline": headline_record(sweeps[0].figures),
         "subgroups": subgroup_records(sweeps[0]),
         "results": [record for sweep in sweeps for record in sweep.results],
-        "datasets": list(map(_dataset, sweeps)),
+        "datasets": [
+            _dataset(sweep) | {"against_first": _difference_record(against_first(sweep, sweeps))}
+            for sweep in sweeps
+        ],
         "command": command,
         "settings": sweeps[0].settings.record(),
         "versions": sweeps[0].versions,
@@ -69,6 +75,8 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
             if sweep.settings.classifiers
             else {"recommended_trees": sweep.cv.recommended}
         ),
+        "calibration": calibration_record(sweep.calibration),
+        "importance": importance_record(sweep),
         "majority_accuracy": sweep.headline.baseline.estimate("accuracy").mean,
         "holdout": sweep.record(sweep.held_out) if sweep.held_out else None,
         **shortcut_record(sweep.shortcuts),
@@ -83,6 +91,7 @@ def _contest(sweep: Sweep) -> dict[str, Any]:
     return {
         "comparisons": [
             {"first": first, "second": second, "p": headline.p_value(first, second)}
+            | _difference_record(headline.difference(first, second))
             for first, second in itertools.combinations(headline.scores, 2)
         ],
         "cross_validation": sweep.records(sweep.cv),
@@ -92,10 +101,35 @@ def _contest(sweep: Sweep) -> dict[str, Any]:
     }
 
 
+def _difference_record(difference: Difference | None) -> dict[str, Any]:
+    keys = "difference", "difference_interval", "p_adjusted"
+    if difference is None:
+        return dict.fromkeys(keys)
+    (value, *ends), p = difference
+    return dict(zip(keys, (value, ends, p), strict=True))
+
+
 def write_folds(sweeps: list[Sweep], path: Path) -> None:
-    records = [record for sweep in sweeps for record in _fold_records(sweep)]
-    columns = list(dict.fromkeys(column for record in records for column in record))
-    write_csv(path, columns, ([_cell(record.get(c)) for c in columns] for record in records))
+    write_records(path, [record for sweep in sweeps for record in _fold_records(sweep)])
+
+
+def write_predictions(sweeps: list[Sweep], path: Path) -> None:
+    """The chosen candidate's answers, for the headline's rows first."""
+    records = [
+        record
+        for sweep in sweeps
+        for one in sweep.evaluations
+        for record in tested_rows(sweep, one).records(
+            dataset=sweep.title, scored_on=sweep.scored_on(one), protocol=one.strictness.protocol
+        )
+    ]
+    write_records(path, records)
+
+
+def tested_rows(sweep: Sweep, evaluation: Evaluation) -> TestedRows:
+    return TestedRows.of(
+        evaluation.origins, sweep.classes, evaluation.splits, evaluation.scores[sweep.chosen]
+    )
 
 
 def _fold_records(sweep: Sweep) -> Iterator[dict[str, object]]:
@@ -123,10 +157,6 @@ def _fold_records(sweep: Sweep) -> Iterator[dict[str, object]]:
                 },
                 "format": FORMAT_VERSION,
             }
-
-
-def _cell(value: object) -> object:
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
 
 
 def experimenter_table(sweeps: list[Sweep]) -> Table:

@@ -4,18 +4,19 @@ from ..errors import count, some
 from ..evaluation.results import Sweep
 from ..evaluation.settings import candidate_title
 from ..evaluation.statistics.comparison import SIGNIFICANCE
-from .no_trace import confounded_sentences, no_trace_sentence, without_confounds_sentence
+from .no_trace import (
+    confounded_sentences,
+    headline_in_words,
+    no_trace_sentence,
+    without_confounds_sentence,
+)
 
 
 def headline(sweep: Sweep) -> str:
-    figures, (low, high) = sweep.figures, sweep.figures.accuracy_interval
     chosen = candidate_title(sweep.chosen)
     if sweep.is_corrected:
         chosen += f", corrected for being the best of {len(sweep.cv.scores)}"
-    return (
-        f"{figures.accuracy:.1%} accuracy (95% interval {100 * low:.1f} to {100 * high:.1f}), "
-        f"{figures.balanced_accuracy:.1%} balanced, with {chosen}. {sweep.headline.title}."
-    )
+    return f"{headline_in_words(sweep.figures)}, with {chosen}. {sweep.headline.title}."
 
 
 def without_confounds(sweep: Sweep) -> str:
@@ -26,7 +27,10 @@ def no_trace(sweep: Sweep) -> str:
     if sweep.no_trace:
         return no_trace_sentence(*sweep.no_trace)
     if sweep.lacks_facts:
-        return "There is no baseline without the trace: it needs the side file of a fresh extract."
+        return (
+            "What the page alone gives away is unknown. For that, keep the .rows.csv from extract "
+            "beside the ARFF file."
+        )
     return ""
 
 
@@ -35,17 +39,18 @@ def choice(sweep: Sweep) -> str:
     if len(cv.scores) == 1:
         return ""
     if sweep.settings.classifiers:
-        level = [c for c, p in cv.p_values.items() if p > SIGNIFICANCE and c != cv.best]
-        rivals = f"Not significantly worse: {some(map(candidate_title, level))}."
+        level = [
+            c for c in cv.scores if c != cv.best and cv.difference(c, cv.best).p > SIGNIFICANCE
+        ]
+        rivals = f"Not clearly worse: {some(map(candidate_title, level))}."
         return f"{candidate_title(cv.best)} cross-validated best. " + (
-            rivals if level else "The others are significantly worse."
+            rivals if level else "The others are clearly worse."
         )
     if cv.recommended == cv.best:
-        return f"The most accurate forest has {cv.best} trees; any smaller one is worse."
+        return f"The most accurate forest has {cv.best} trees; any smaller one is clearly worse."
     return (
-        f"The smallest forest not significantly worse than the best, of {cv.best}, has "
-        f"{cv.recommended} trees "
-        f"(corrected resampled t-test, p = {cv.p_values[cv.recommended]:.3f})."
+        f"{cv.recommended} trees are enough: that forest is not clearly worse than the most "
+        f"accurate one, which has {cv.best} trees (p = {cv.p_values[cv.recommended]:.3f})."
     )
 
 

@@ -5,18 +5,22 @@ import math
 
 import numpy as np
 
-from ..evaluation.results import Evaluation, Sweep
+from ..evaluation.results import Evaluation, Sweep, against_first
 from ..evaluation.settings import Candidate, candidate_title
-from ..evaluation.statistics.comparison import p_value
+from ..evaluation.statistics.comparison import SIGNIFICANCE
+from ..evaluation.statistics.intervals import Difference
 from ..evaluation.statistics.metrics import (
     CLASS_METRICS,
     MAIN_METRICS,
     METRICS,
     PRECISION_METRICS,
-    Estimate,
+    Scores,
 )
+from .calibration import calibration_table
+from .importance import importance_tables
 from .no_trace import NO_TRACE, confounded_column
 from .subgroups import subgroup_table
+from .sweep_records import tested_rows
 from .tables import (
     Cell,
     Number,
@@ -26,7 +30,10 @@ from .tables import (
     main_scores,
     number,
     p_number,
+    percent,
 )
+
+_DIFFERENCE = ("Gain in accuracy, points", "Clear difference", "Adjusted p")
 
 
 def all_tables(sweep: Sweep) -> list[ResultTable]:
@@ -40,21 +47,32 @@ def all_tables(sweep: Sweep) -> list[ResultTable]:
         confusion_table(
             caption, sweep.classes, confusion(sweep), 1, _context(sweep, sweep.headline)
         ),
+        *importance_tables(sweep),
+        calibration_table(sweep.calibration, _context(sweep, sweep.headline)),
+        *tested_rows(sweep, sweep.headline).error_tables(_context(sweep, sweep.headline)),
     ]
 
 
-def summary_table(sweep: Sweep) -> ResultTable:
+def summary_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
     headline, *others = sweep.evaluations
-    scored = [
-        (headline.name, headline.strictness.protocol, headline.scores[sweep.chosen]),
-        *([(NO_TRACE, "strict", sweep.no_trace[0])] if sweep.no_trace else []),
-        ("Always the largest class", headline.strictness.protocol, headline.baseline),
-        *((other.name, other.strictness.protocol, other.scores[sweep.chosen]) for other in others),
-    ]
-    rows: list[list[Cell]] = [[name, protocol, *main_scores(s)] for name, protocol, s in scored]
+
+    def row(name: str, evaluation: Evaluation, scores: Scores) -> list[Cell]:
+        return [
+            name,
+            evaluation.strictness.protocol,
+            *main_scores(scores, evaluation.intervals(scores)),
+        ]
+
+    rows: list[list[Cell]] = [row(headline.name, headline, headline.scores[sweep.chosen])]
     if sweep.is_corrected:
-        rows[0][0] = f"{headline.name}, before the correction"
+        rows[0][0] = "The same, before the correction"
         rows.insert(0, [headline.name, headline.strictness.protocol, *_headline_scores(sweep)])
+    if sweep.no_trace:
+        rows.append([NO_TRACE, "strict", *main_scores(None, sweep.no_trace[0])])
+    rows.append(row("Always the largest class", headline, headline.baseline))
+    rows += [row(other.name, other, other.scores[sweep.chosen]) for other in others]
+    if narrow:
+        rows = [_with_intervals_up_to(3, cells) for cells in rows]
     return ResultTable(
         "summary",
         ("" if sweep.settings.classifiers else "The forest of ") + candidate_title(sweep.chosen),
@@ -64,11 +82,21 @@ def summary_table(sweep: Sweep) -> ResultTable:
     )
 
 
-def _headline_scores(sweep: Sweep) -> list[Number]:
-    if not sweep.is_corrected:
-        return main_scores(sweep.headline.scores[sweep.chosen])
+def _with_intervals_up_to(column: int, cells: list[Cell]) -> list[Cell]:
     return [
-        number(metric, Estimate(getattr(sweep.figures, metric), math.nan))
+        *cells[:column],
+        *(c.alone if isinstance(c, Number) and not c.is_p else c for c in cells[column:]),
+    ]
+
+
+def _headline_scores(sweep: Sweep) -> list[Number]:
+    scores = sweep.headline.scores[sweep.chosen]
+    return [
+        number(
+            metric,
+            None if sweep.is_corrected else scores.estimate(metric),
+            sweep.figures.interval(metric),
+        )
         for metric in MAIN_METRICS
     ]
 
@@ -80,15 +108,20 @@ def candidate_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
     metrics = (
         MAIN_METRICS + PRECISION_METRICS if by_name and narrow else METRICS + sweep.extra_metrics
     )
-    with_p = by_name or not narrow
+    with_p = not narrow
     rows: list[list[Cell]] = [
         [
             _name(candidate),
-            *(number(metric, scores.estimate(metric)) for metric in metrics),
+            *(
+                number(m, scores.estimate(m), evaluation.intervals(scores).overall[m])
+                for m in metrics
+            ),
             *[p_number(evaluation.p_values[candidate])] * with_p,
         ]
         for candidate, scores in evaluation.scores.items()
     ]
+    if narrow:
+        rows = [_with_intervals_up_to(2, cells) for cells in rows]
     header = [sweep.compares.capitalize(), *map(heading, metrics), *["p against best"] * with_p]
     name, caption = ("classifiers", "By classifier") if by_name else ("sizes", "By forest size")
     return ResultTable(name, caption, header, rows, _context(sweep, evaluation))
@@ -96,19 +129,22 @@ def candidate_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
 
 def pair_table(sweep: Sweep) -> ResultTable:
     headline = sweep.headline
-    accuracy = {c: 100 * scores.estimate("accuracy").mean for c, scores in headline.scores.items()}
+    ranked = sorted(
+        headline.scores, key=lambda one: -headline.scores[one].estimate("accuracy").mean
+    )
     rows: list[list[Cell]] = [
-        [
-            _name(a),
-            _name(b),
-            Number(accuracy[a] - accuracy[b], 1),
-            p_number(headline.p_value(a, b)),
-        ]
-        for a, b in itertools.combinations(headline.scores, 2)
+        [_name(a), _name(b), *_difference_cells(headline.difference(a, b))]
+        for a, b in itertools.combinations(ranked, 2)
     ]
-    test = "the corrected resampled t-test" if headline is sweep.cv else "McNemar's exact test"
-    header = ["First", "Second", "First less second %", "p"]
-    return ResultTable("pairs", f"Each pair, by {test}", header, rows, _context(sweep, headline))
+    header = ["Classifier", "Compared with", *_DIFFERENCE]
+    return ResultTable("pairs", "Each pair of classifiers", header, rows, _context(sweep, headline))
+
+
+def _difference_cells(difference: Difference | None) -> list[Cell]:
+    if difference is None:
+        return [Number(math.nan, 1), "", p_number(math.nan)]
+    verdict = "yes" if difference.p < SIGNIFICANCE else "no"
+    return [percent(difference.interval), verdict, p_number(difference.p)]
 
 
 def class_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
@@ -116,17 +152,20 @@ def class_table(sweep: Sweep, narrow: bool = False) -> ResultTable:
     metrics = CLASS_METRICS + sweep.extra_metrics
     if narrow and sweep.extra_metrics:
         metrics = ("sensitivity", "specificity", *PRECISION_METRICS)
+    found = sweep.headline.intervals(scores).by_class
     labels = [sweep.classes[index] for index in scores.tested_classes]
     extra_header, extra_cells = confounded_column(sweep.shortcuts, labels)
     rows: list[list[Cell]] = [
         [
             label,
             Number(rows_a_class[index], 0),
-            *(number(metric, scores.class_estimate(metric, index)) for metric in metrics),
+            *(number(m, scores.class_estimate(m, index), found[index][m]) for m in metrics),
             *extra,
         ]
         for index, label, extra in zip(scores.tested_classes, labels, extra_cells, strict=True)
     ]
+    if narrow:
+        rows = [_with_intervals_up_to(3, cells) for cells in rows]
     header = ["Class", "Rows", *map(heading, metrics), *extra_header]
     caption = f"By class, {candidate_title(sweep.chosen)}"
     return ResultTable("classes", caption, header, rows, _context(sweep, sweep.headline))
@@ -152,20 +191,41 @@ def comparison_table(sweeps: list[Sweep]) -> ResultTable:
             Number(sweep.headline.features, 0),
             _name(sweep.chosen),
             *_headline_scores(sweep),
-            p_number(_p_value(sweep, sweeps[0])),
+            *_difference_cells(against_first(sweep, sweeps)),
         ]
         for sweep in sweeps
     ]
     naming = ["Dataset", "Scored by", "Features", sweeps[0].compares.capitalize()]
-    header = [*naming, *map(heading, MAIN_METRICS), "p against first"]
+    header = [*naming, *map(heading, MAIN_METRICS), "Gain on the first, points", *_DIFFERENCE[1:]]
     return ResultTable("comparison", "The files compared", header, rows)
 
 
-def _p_value(sweep: Sweep, first: Sweep) -> float:
-    both_cv = sweep.headline is sweep.cv and first.headline is first.cv
-    if sweep is first or not both_cv or sweep.folds_key != first.folds_key:
-        return math.nan
-    return p_value(sweep.cv.scores[sweep.chosen], first.cv.scores[first.chosen], first.cv.splits)
+def grid_table(sweeps: list[Sweep]) -> ResultTable:
+    """Feature sets by classifiers. Held-out rows are scored by one forest size only."""
+    candidates = sweeps[0].settings.candidates
+
+    def cell(one: Evaluation, candidate: Candidate, metric: str) -> Number:
+        scores = one.scores.get(candidate)
+        return number(metric, None, one.intervals(scores).overall[metric] if scores else None)
+
+    rows: list[list[Cell]] = [
+        [
+            heading(metric),
+            sweep.title,
+            sweep.protocol,
+            *(cell(sweep.headline, c, metric) for c in candidates),
+        ]
+        for metric in ("accuracy", "balanced_accuracy", "auc")
+        for sweep in sweeps
+    ]
+    header = ["Score", "Features", "Protocol", *map(candidate_title, candidates)]
+    return ResultTable(
+        "grid",
+        "Each set of features with each "
+        f"{'classifier' if sweeps[0].settings.classifiers else 'forest'}",
+        header,
+        rows,
+    )
 
 
 def _name(candidate: Candidate) -> Cell:

@@ -9,13 +9,25 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..csvfiles import write_csv
+from ..csvfiles import write_records
 from ..evaluation.statistics.intervals import RATES, Interval
-from ..files import OUTPUT_FOLDER, StrPath, write_json
+from ..evaluation.statistics.metrics import Scores
+from ..files import OUTPUT_FOLDER, StrPath, write_json, write_text
 from ..modelfiles.container import FINE_TUNED
 from ..models.finetune.results import Tuning
+from .calibration import calibration_plot, calibration_record, calibration_table
 from .export import write_exhibits, write_page
 from .kinds import TUNING
+from .methods import (
+    Methods,
+    markdown,
+    on_data,
+    on_intervals,
+    on_pictures,
+    on_shortcuts,
+    on_software,
+    weights_in_words,
+)
 from .model import check_model_output, free_model_path, report_folder
 from .no_trace import (
     confounded_column,
@@ -25,8 +37,18 @@ from .no_trace import (
     shortcut_record,
     without_confounds_sentence,
 )
-from .plots import BLUE, ORANGE, Plot, confusion_plot, render, roc_plot
-from .tables import Cell, Number, ResultTable, confusion_table, heading, percent
+from .plots import BLUE, NARROW, ORANGE, WIDE, Plot, confusion_plot, render, roc_plot
+from .references import References
+from .tables import (
+    Cell,
+    Number,
+    ResultTable,
+    accuracies_in_words,
+    confusion_table,
+    heading,
+    percent,
+)
+from .tested_rows import TestedRows
 
 
 def write_tuning(
@@ -43,29 +65,44 @@ def write_tuning(
 
 
 def _write_report(tuning: Tuning, folder: Path, command: str | None) -> None:
-    page, summary_file, predictions = (folder / name for name in TUNING.files)
+    page, summary_file, predictions, methods_file = (folder / name for name in TUNING.files)
     content = summary(tuning, command)
     write_json(summary_file, content)
     tables, plots = [], tuning_plots(tuning)
-    if tuning.scores:
+    if tuning.scores and tuning.calibration:
         counts = tuning.scores.confusions[0]
         confusion = confusion_table("Confusion matrix", tuning.classes, counts, 0, context(tuning))
-        tables = [class_table(tuning), confusion]
-        _write_predictions(tuning, predictions)
+        folds = Scores(
+            [tuning.sheets.y[s.test] for s in tuning.splits],
+            [fit.probabilities for fit in tuning.fits],
+        )
+        tested = TestedRows.of(tuning.sheets.origins, tuning.classes, tuning.splits, folds)
+        calibration = calibration_table(tuning.calibration, context(tuning))
+        tables = [
+            class_table(tuning),
+            confusion,
+            calibration,
+            *tested.error_tables(context(tuning)),
+        ]
+        write_records(predictions, list(tested.records()))
+    methods, commands = _methods(tuning), [command] if command else []
+    write_text(methods_file, markdown([methods], commands))
     write_exhibits(tables, plots, folder)
     write_page(
         page,
         "tuning.html",
         tuning=tuning,
         headline=headline_sentence(tuning),
-        no_trace=no_trace_sentence(tuning.shortcuts.scores, tuning.shortcuts.title)
+        no_trace=no_trace_sentence(tuning.shortcuts.intervals, tuning.shortcuts.title)
         if tuning.shortcuts
         else "",
         method=method_sentence(tuning),
         warnings=warnings(tuning),
-        tables=tables[:1],
+        tables={table.name: table for table in tables},
+        methods=[methods],
+        commands=commands,
         plots={plot.name: plot for plot in plots},
-        **{key: content[key] for key in ("command", "settings", "versions")},
+        **{key: content[key] for key in ("settings", "versions")},
     )
 
 
@@ -75,22 +112,32 @@ def default_model_path(tuning: Tuning, folder: Path) -> Path:
     return free_model_path(folder, tuning.sheets.name + head, tuning.key)
 
 
-def _write_predictions(tuning: Tuning, path: Path) -> None:
-    origins, labels, classes = tuning.sheets.origins, tuning.sheets.labels, tuning.classes
-    rows = (
-        (
-            origins[row].path,
-            labels[row],
-            classes[shares.argmax()],
-            split.fold,
-            *shares.round(6).tolist(),
-            FORMAT_VERSION,
+def _methods(tuning: Tuning) -> Methods:
+    cite, sheets, settings, recipe = References(), tuning.sheets, tuning.settings, tuning.recipe
+    data = [
+        *on_data(tuning.account, sheets.origins, sheets.class_counts, "class"),
+        *on_pictures(recipe, tuning.account.source.signal_files > 0),
+    ]
+    training = [
+        f"We trained the network {recipe.net}{cite(recipe.architecture)}, starting from "
+        f"{weights_in_words(recipe)}: "
+        f"{settings.describe()}.",
+        f"Training ran on the {tuning.final.device}, and epoch {tuning.final.curves.kept_epoch} "
+        "was kept.",
+    ]
+    if tuning.final.curves.validation_loss:
+        training.append(
+            f"{settings.validation:.0%} of the training sheets served only to watch the loss."
         )
-        for split, fit in zip(tuning.splits, tuning.fits, strict=True)
-        for row, shares in zip(split.test, fit.probabilities, strict=True)
+    testing = (
+        [f"It was tested as follows: {tuning.scoring}.", on_intervals(sheets.origins, cite)]
+        if tuning.scores
+        else ["It was not tested."]
     )
-    header = ["path", "label", "predicted", "fold", *(f"p_{label}" for label in classes), "format"]
-    write_csv(path, header, rows)
+    software = on_software(tuning.versions, settings.seed)
+    return Methods.of(
+        tuning.title, [data, [*training, *testing, *on_shortcuts(tuning.shortcuts), software]], cite
+    )
 
 
 FORMAT_VERSION = 1
@@ -100,10 +147,9 @@ def headline_sentence(tuning: Tuning) -> str:
     if not tuning.scores:
         return "No sheet was held out, so this net has no score."
     found = tuning.figures
-    accuracy, balanced = (percent(one) for one in (found.accuracy, found.equal["sensitivity"]))
     return (
-        f"{accuracy.value:.1f}% accuracy (95% interval {accuracy.low:.1f} to {accuracy.high:.1f}), "
-        f"{balanced.value:.1f}% balanced. {tuning.scoring}. "
+        f"{accuracies_in_words(found.accuracy, found.overall['balanced_accuracy'])}. "
+        f"{tuning.scoring}. "
         + without_confounds_sentence(tuning.shortcuts, tuning.figures_without_confounds)
     ).rstrip()
 
@@ -135,7 +181,7 @@ def class_table(tuning: Tuning, narrow: bool = False) -> ResultTable:
     found, sizes = tuning.figures, tuning.scores.confusions[0].sum(axis=1)
     named = [(tuning.classes[c], sizes[c], rates) for c, rates in found.by_class.items()]
     extra_header, extra_cells = confounded_column(tuning.shortcuts, [name for name, _, _ in named])
-    named += [("Mean of the classes", sizes.sum(), found.equal)]
+    named += [("Mean of the classes", sizes.sum(), found.overall)]
     named += [("Mean by class size", sizes.sum(), found.weighted)]
     blank: list[Cell] = [""] * len(extra_header)
     rows: list[list[Cell]] = [
@@ -150,11 +196,9 @@ def record(tuning: Tuning) -> dict[str, Any]:
     """Return the scores as fractions. The overall rates weigh all classes equally."""
     assert tuning.scores
     found = tuning.figures
-    overall = {"accuracy": found.accuracy, "balanced_accuracy": found.equal["sensitivity"]}
     return {
         "net": tuning.recipe.net,
-        **_flattened(overall | found.equal),
-        "kappa": tuning.scores.estimate("kappa").mean,
+        **_flattened(found.overall),
         "weighted": _flattened(found.weighted),
         "per_class": {tuning.classes[c]: _flattened(rates) for c, rates in found.by_class.items()},
         "confusion": tuning.scores.confusions[0].tolist(),
@@ -174,6 +218,7 @@ def summary(tuning: Tuning, command: str | None) -> dict[str, Any]:
         "classes": tuning.sheets.class_counts,
         "without_confounds": headline_record(tuning.figures_without_confounds),
         **shortcut_record(tuning.shortcuts),
+        "calibration": tuning.calibration and calibration_record(tuning.calibration),
         "curves": {name: asdict(curves) for name, curves in tuning.curves.items()},
         "device": tuning.final.device,
         "recipe": tuning.recipe.record(),
@@ -192,7 +237,7 @@ def _flattened(found: dict[str, Interval]) -> dict[str, Any]:
 
 def tuning_plots(tuning: Tuning) -> list[Plot]:
     plots = [_loss_plot(tuning)]
-    if scores := tuning.scores:
+    if (scores := tuning.scores) and tuning.calibration:
 
         def title(what: str) -> list[str]:
             return [f"{what}, {tuning.recipe.net}: {tuning.title}", tuning.scoring]
@@ -200,6 +245,7 @@ def tuning_plots(tuning: Tuning) -> list[Plot]:
         plots += [
             confusion_plot(title("Confusion matrix"), tuning.classes, scores.confusions[0]),
             roc_plot(title("ROC curves"), tuning.classes, scores),
+            calibration_plot(tuning.calibration, tuning.classes, [tuning.title, tuning.scoring]),
             speed_plot([tuning]),
         ]
     return plots
@@ -216,14 +262,26 @@ def _loss_plot(tuning: Tuning) -> Plot:
             epochs = np.arange(len(curves.train_loss)) + 1
             axes.plot(epochs, curves.train_loss, ".-", color=BLUE, label="Training")
             if curves.validation_loss:
-                axes.plot(epochs, curves.validation_loss, ".-", color=ORANGE, label="Validation")
+                axes.plot(
+                    epochs,
+                    curves.validation_loss,
+                    "s--",
+                    markersize=3,
+                    color=ORANGE,
+                    label="Validation",
+                )
             axes.axvline(curves.kept_epoch, linestyle=":", color="0.5", label="Kept")
-            axes.set(title=name, xlabel="Epoch", ylabel="Cross-entropy", ylim=(0, None))
+            axes.set(
+                title=name if len(runs) > 1 else "",
+                xlabel="Epoch",
+                ylabel="Cross-entropy",
+                ylim=(0, None),
+            )
             axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         figure.axes[0].legend()
 
     title = [f"Loss curves, {tuning.recipe.net}: {tuning.title}"]
-    return render("loss", title, (max(6.5, 3.5 * columns), 1 + 3 * rows), draw)
+    return render("loss", title, (WIDE if columns > 1 else 1.2 * NARROW, 2.6 * rows), draw)
 
 
 def speed_plot(tunings: Sequence[Tuning]) -> Plot:
@@ -241,19 +299,19 @@ def speed_plot(tunings: Sequence[Tuning]) -> Plot:
                 1000 * tuning.seconds_an_image,
                 accuracy.value,
                 spread,
-                fmt="o",
+                fmt="osD^vPX"[nets.index(net) % 7],
                 capsize=3,
                 color=f"C{nets.index(net)}",
                 label=net,
             )
         for classes, axes in panels.items():
-            axes.set(title=f"{classes} classes", xlim=(0, 1.15 * slowest))
+            axes.set(title=f"{classes} classes" if len(tasks) > 1 else "", xlim=(0, 1.15 * slowest))
             axes.set(xlabel="Milliseconds an image", ylabel="Accuracy %, with 95% interval")
-            axes.legend(fontsize=8)
+            axes.legend()
 
     first = tunings[0]
     title = [
         f"Accuracy against time on {first.final.device}: {first.title}",
         first.strictness.label,
     ]
-    return render("speed", title, (max(6.5, 3.8 * len(tasks)), 4), draw)
+    return render("speed", title, (WIDE if len(tasks) > 1 else 1.2 * NARROW, 2.6), draw)

@@ -18,7 +18,7 @@ from ..errors import ClusterError, Ecg2ArffError
 
 CONNECTING_SECONDS, WORKERLESS_SECONDS = 10, 60
 # Those whose versions decide results.
-_PACKAGES = ("ecg2arff", "numpy", "scikit-learn", "imbalanced-learn", "numba", "timm", "Pillow")
+_PACKAGES = ("ecg2arff", "numpy", "scikit-learn", "numba", "timm", "Pillow")
 _LOADING = threading.Lock()
 
 

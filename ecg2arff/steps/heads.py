@@ -63,11 +63,15 @@ def pooled_blocks(attributes: Sequence[Attribute]) -> dict[str, list[int]]:
     return blocks
 
 
+def output_names(attributes: Sequence[Attribute], classes: Sequence[str]) -> list[str]:
+    return [f"{net}_class_{label}" for net in pooled_blocks(attributes) for label in classes]
+
+
 def with_heads(
     attributes: Sequence[Attribute], classes: Sequence[str], X: np.ndarray, y: np.ndarray
 ) -> tuple[Heads, tuple[Attribute, ...]]:
     """Return the fitted step, and the attributes of what it gives."""
     blocks = pooled_blocks(attributes)
     heads = Heads(list(blocks.values())).fit(X, y)
-    outputs = (Attribute(f"{net}_class_{classes[c]}") for net in blocks for c in heads.classes_)
+    outputs = map(Attribute, output_names(attributes, [classes[c] for c in heads.classes_]))
     return heads, (*(attributes[column] for column in heads.others_), *outputs)

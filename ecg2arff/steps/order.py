@@ -15,7 +15,7 @@ from ..tables.table import Attribute
 from .heads import pooled_blocks, with_heads
 from .pso import Pso, PsoSettings, Search
 from .smote import Balancer, NeighbourLists, fill_missing, nominal_columns
-from .uncertainty import Ranking, SuSettings
+from .uncertainty import FcbfSettings, Ranking, SuSettings
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,9 @@ class Steps:
         if self.selector.is_slow and not run.is_task:
             cores = self.selector.cores(run)
             cost = duration(pso.core_seconds() / cores)
-            logger.info("PSO takes %s on %s, less any work done before", cost, count(cores, "core"))
+            logger.info(
+                "PSO will take %s on %s, or less if it has run before", cost, count(cores, "core")
+            )
         return pso.search(run, resumable=not run.is_task)
 
     def recorded(self, history: History, seed: int) -> History:
@@ -109,10 +111,11 @@ def selector_for(
     method: str | None, option: str, pso: PsoSettings, su: SuSettings, default_fitness: str
 ) -> PsoSettings | SuSettings | None:
     """Return the settings of the `method` that --`option` names, and refuse the other's."""
-    if method not in (None, pso.NAME, su.NAME):
-        raise OptionError(f"--{option} takes pso or su, not '{method}'")
+    ranking = {su.NAME: su, FcbfSettings.NAME: FcbfSettings(su.threshold, su.top)}
+    if method not in (None, pso.NAME, *ranking):
+        raise OptionError(f"--{option} takes pso, su or fcbf, not '{method}'")
     if method != pso.NAME and pso != PsoSettings(default_fitness):
         raise OptionError(f"--fitness, --swarm, --particles and --iterations need --{option} pso")
-    if method != su.NAME and su != SuSettings():
-        raise OptionError(f"--threshold and --top need --{option} su")
-    return None if method is None else pso if method == pso.NAME else su
+    if method not in ranking and su != SuSettings():
+        raise OptionError(f"--threshold and --top need --{option} su or fcbf")
+    return None if method is None else pso if method == pso.NAME else ranking[method]

@@ -1,7 +1,7 @@
 """PSO and symmetrical uncertainty as scikit-learn selectors."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,7 +15,7 @@ from ..engines import make_engine
 from ..runtime.run import Run
 from ..tables.table import Attribute
 from .pso import Pso, PsoSettings
-from .uncertainty import SuSettings
+from .uncertainty import FcbfSettings, SuSettings
 
 
 class _Selector(SelectorMixin, BaseEstimator):
@@ -97,6 +97,8 @@ class SUSelector(_Selector):
     With neither, the threshold is 0. After `fit`, `scores_` has every feature's score.
     """
 
+    _SETTINGS: ClassVar[type[SuSettings]] = SuSettings
+
     def __init__(
         self, threshold: float | None = None, top: int | None = None, nominal: Sequence[int] = ()
     ) -> None:
@@ -105,6 +107,12 @@ class SUSelector(_Selector):
         self.nominal = nominal
 
     def _select(self, attributes: list[Attribute], X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranking = SuSettings(self.threshold, self.top).rank(attributes, X, y)
+        ranking = self._SETTINGS(self.threshold, self.top).rank(attributes, X, y)
         self.scores_ = ranking.scores
         return ranking.mask
+
+
+class FCBFSelector(SUSelector):
+    """As SUSelector, but without the features that a better one makes redundant."""
+
+    _SETTINGS = FcbfSettings

@@ -86,20 +86,25 @@ class Balancer(BaseEstimator):
         for c in order:
             rows, made = np.flatnonzero(y == labels[c]), grown[done : done + lacking[c]]
             own, wanted = filled[rows], int(neighbors[c])
-            near = known.among(rows).first(wanted) if known else None
-            if not wanted:
-                near = np.zeros((1, 1), int)
-            elif shares is not None:
-                near = _nearest_by_labels(own, shares, wanted)
-            elif near is None:
-                near = nearest(self._measurable(own), wanted)
-            first, second, step = _interpolate(own, near, self.random_state, made)
-            if len(self.nominal):
-                made[:, self.nominal] = _commonest(own[:, self.nominal][near])[first]
-            blends.append((rows[first], rows[second], step))
+            if shares is not None:
+                voters = np.column_stack(
+                    [np.arange(len(own)), _nearest_by_labels(own, shares, wanted)]
+                )
+                drawn = check_random_state(self.random_state).randint(len(own), size=len(made))
+                made[:] = _commonest(np.sort(own[voters], axis=1))[drawn]
+            else:
+                near = known.among(rows).first(wanted) if known else None
+                if near is None or not wanted:
+                    near = (
+                        nearest(self._measurable(own), wanted) if wanted else np.zeros((1, 1), int)
+                    )
+                first, second, step = _interpolate(own, near, self.random_state, made)
+                if len(self.nominal):
+                    made[:, self.nominal] = _commonest(own[:, self.nominal][near])[first]
+                blends.append((rows[first], rows[second], step))
             done += len(made)
         # Where labels are all that there is, or gaps were filled, the rows are no such blends.
-        are_blends = blends and shares is None and filled is X
+        are_blends = blends and filled is X
         return (
             grown,
             np.concatenate([y, labels[order].repeat(lacking[order])]),
@@ -145,7 +150,7 @@ def _nearest_by_labels(
     for rows in gen_batches(len(own), max(1, _DISTANCES_AT_ONCE // len(own))):
         apart = distances[rows] @ flags.T
         np.fill_diagonal(apart[:, rows], np.inf)
-        found.append(apart.argpartition(range(wanted))[:, :wanted])
+        found.append(apart.argpartition(max(wanted - 1, 0))[:, :wanted])
     return np.vstack(found)
 
 
@@ -161,7 +166,7 @@ def _interpolate(own: np.ndarray, near: np.ndarray, seed: int | None, made: np.n
 
 
 def _commonest(values: np.ndarray) -> np.ndarray:
-    """Of (row, neighbour, column) values, return the commonest, and of several the nearest's."""
+    """Of (row, neighbour, column) values, return the commonest, and of several the first."""
     votes = sum(values == values[:, [neighbour]] for neighbour in range(values.shape[1]))
     return np.take_along_axis(values, np.argmax(votes, axis=1)[:, None], axis=1)[:, 0]
 

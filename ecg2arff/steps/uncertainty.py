@@ -1,11 +1,11 @@
-"""Symmetrical uncertainty between each feature and the class, as Weka computes it."""
+"""Symmetrical uncertainty between each feature and the class, as Weka computes it, and FCBF."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import entr, xlogy
 
 from ..engines import Engine
 from ..errors import OptionError
@@ -55,16 +55,60 @@ class SuSettings:
         return Ranking([attribute.name for attribute in attributes], mask, scores)
 
 
+@dataclass(frozen=True)
+class FcbfSettings(SuSettings):
+    """Yu and Liu's filter: drops a feature that is more like a better one than like the class."""
+
+    NAME: ClassVar[str] = "fcbf"
+
+    def describe(self, engine: Engine) -> str:
+        return f"{super().describe(engine)}, without redundant features (FCBF)"
+
+    def rank(self, attributes: Sequence[Attribute], X: np.ndarray, y: np.ndarray) -> Ranking:
+        scores, codes = _scores_and_codes(X, y, [bool(a.labels) for a in attributes])
+        waiting, kept = np.argsort(-scores, kind="stable"), list[int]()
+        waiting = waiting[scores[waiting] > (self.threshold or 0)]
+        while len(waiting) and len(kept) < (self.top or np.inf):
+            kept.append(waiting[0])
+            likeness = _between(codes[waiting[0]], codes, waiting[1:])
+            waiting = waiting[1:][likeness < scores[waiting[1:]] - _ROUNDING]
+        names = [attribute.name for attribute in attributes]
+        return Ranking(names, np.isin(np.arange(len(scores)), kept), scores)
+
+
+def _between(own: np.ndarray, codes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return the symmetrical uncertainty of one feature's intervals with each other's."""
+
+    def entropy(values: np.ndarray) -> float:
+        return entr(np.bincount(values) / len(values)).sum()
+
+    pairs = own.astype(np.int64) * (codes[others].max(initial=0) + 1)
+    apart = entropy(own) + np.array([entropy(codes[other]) for other in others])
+    return 2 * (1 - np.array([entropy(pairs + codes[other]) for other in others]) / apart)
+
+
 def symmetrical_uncertainty(X: np.ndarray, y: np.ndarray, is_nominal: Sequence[bool]) -> np.ndarray:
     """Score each column from 0 to 1. Numeric ones are first cut by Fayyad and Irani's rule."""
+    return _scores_and_codes(X, y, is_nominal, with_codes=False)[0]
+
+
+def _scores_and_codes(
+    X: np.ndarray, y: np.ndarray, is_nominal: Sequence[bool], with_codes: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes are each row's interval, by (feature, row). A gap has one of its own."""
     y = np.unique(y, return_inverse=True)[1]
     step = max(1, _BLOCK_COUNTS // (len(y) * (y.max() + 1)))
     blocks = (slice(start, start + step) for start in range(0, X.shape[1], step))
     nominal = np.asarray(is_nominal, bool)
-    return np.concatenate([_block_scores(X[:, b].T.copy(), y, nominal[b]) for b in blocks])
+    scores, codes = zip(
+        *(_block_scores(X[:, b].T.copy(), y, nominal[b], with_codes) for b in blocks), strict=True
+    )
+    return np.concatenate(scores), np.concatenate(codes)
 
 
-def _block_scores(columns: np.ndarray, y: np.ndarray, is_nominal: np.ndarray) -> np.ndarray:
+def _block_scores(
+    columns: np.ndarray, y: np.ndarray, is_nominal: np.ndarray, with_codes: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Lay the sorted columns end to end, so that a stretch of places is one feature's interval."""
     features, rows = columns.shape
     order = columns.argsort(axis=1)
@@ -96,7 +140,11 @@ def _block_scores(columns: np.ndarray, y: np.ndarray, is_nominal: np.ndarray) ->
     apart = entropy(counts.sum(axis=0, keepdims=True)) - xlogy(class_shares, class_shares).sum()
     shared = apart - entropy(counts)
     is_informative = (np.bincount(owners) > 1) & (shared > 1e-12)
-    return np.divide(2 * shared, apart, out=np.zeros(features), where=is_informative)
+    codes = np.zeros((features, rows if with_codes else 0), np.int32)
+    if with_codes:
+        intervals = np.bincount(firsts, minlength=values.size).reshape(values.shape).cumsum(axis=1)
+        np.put_along_axis(codes, order, np.where(np.isnan(values), 0, intervals), axis=1)
+    return np.divide(2 * shared, apart, out=np.zeros(features), where=is_informative), codes
 
 
 def _mdl_cuts(

@@ -47,6 +47,7 @@ class Provenance:
     """What `extract` was asked for, and the class plans applied then and since, in order.
 
     `source_id` tells sources apart without storing a path. The `covariates` are attributes.
+    `commands` would make the file again, from the folder that holds their inputs.
     """
 
     recipe: Recipe
@@ -56,6 +57,8 @@ class Provenance:
     classes: tuple[ClassPlan, ...]
     target: str = ""
     covariates: tuple[str, ...] = ()
+    commands: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
+    unread: int = field(default=0, compare=False)  # files that --skip-bad left out
 
 
 @dataclass(frozen=True, eq=False, repr=False)

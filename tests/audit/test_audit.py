@@ -69,7 +69,7 @@ def test_sweeps_and_models_show_the_shortcut_unasked(drawn, run):
     model = finetune(sheets, "lenet", tune="head", epochs=1).model
     assert model.confounded_classes == ("bradycardia", "tachycardia")
     Path("table.rows.csv").unlink()
-    assert "There is no baseline without the trace" in run("sweep-rf", path, *options).stdout
+    assert "What the page alone gives away is unknown" in run("sweep-rf", path, *options).stdout
 
 
 def test_a_few_sheets_are_no_evidence(drawn):

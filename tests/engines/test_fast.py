@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from ecg2arff import FastForest, sweep_rf
-from ecg2arff.engines import Fold, make_engine
-from ecg2arff.engines.fast import binning
+from ecg2arff import Balancer, FastForest, sweep_rf
+from ecg2arff.engines import Fold, linear, make_engine
+from ecg2arff.engines.fast import binning, products
 from ecg2arff.engines.fast.binning import binned
 from ecg2arff.engines.fast.growing import grow
 from ecg2arff.evaluation.statistics.comparison import p_value
@@ -115,3 +116,46 @@ def test_a_rare_class_in_a_tail_keeps_levels_of_its_own():
     assert (codes == codes.max()).sum() <= 3
     assert (codes == codes.min()).sum() <= 3
     assert len(set(codes[values[:, 0].argsort()[-30:]])) >= 3
+
+
+@pytest.mark.parametrize("smote", [False, True])
+def test_a_class_of_three_in_a_thousand_just_beyond_the_others_is_always_found(smote):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3)).astype(np.float32)
+    y = (X[:, 2] > 0).astype(int)
+    X[:9, 0], y[:9] = X[:, 0].max() + random.uniform(0.01, 0.03, 9), 2
+    sweep = sweep_rf(table_of(X, y), trees=40, folds=3, repeats=1, smote=smote, jobs=1)
+    assert sweep.figures.balanced_accuracy > 0.998
+
+
+def test_a_cut_that_lies_inside_a_bin_is_found_exactly():
+    values = np.random.default_rng(0).random((500, 1))
+    tree = grow(binned(values, 8), (values[:, 0] > 0.4).astype(int), 2, 1, [0], np.ones(500, int))
+    assert len(tree.feature) == 3
+    assert tree.threshold[0] == (values[values < 0.4].max() + values[values > 0.4].min()) / 2
+
+
+@pytest.mark.parametrize("gaps_are", ["high", "low", "unseen"])
+def test_gaps_go_where_scikit_learns_do(gaps_are):
+    X = np.arange(100.0)[:, None]
+    y = (X[:, 0] > 30).astype(int)
+    X[{"high": slice(90, 100), "low": slice(0, 10), "unseen": slice(0)}[gaps_are]] = np.nan
+    test = np.array([[np.nan], [20], [40]])
+    ours, theirs = (
+        kind(9, random_state=0).fit(X, y) for kind in (FastForest, RandomForestClassifier)
+    )
+    np.testing.assert_array_equal(ours.predict_proba(test), theirs.predict_proba(test))
+    assert len(ours.trees_.feature) == 9 * 3
+
+
+@pytest.mark.parametrize("sizes", [(50, 20), (50, 25, 12, 1)])
+@pytest.mark.parametrize("classifier", ["lda", "svm", "logistic"])
+def test_on_products_of_real_rows_a_classifier_is_that_of_the_balanced_rows(classifier, sizes):
+    table = blobs(sizes, features=150, signal=4)
+    table.X[:, 5], table.X[:, 6] = 7, 1e3 + 1e2 * table.X[:, 6]
+    X, y, blends = Balancer(random_state=1).balanced(table.X, table.y)
+    test = blobs(sizes, features=150, signal=4, seed=1).X + np.eye(150)[6] * 1e3
+    fold = Fold(table.attributes, (*table.classes, "absent"), X, y, test, blends=blends)
+    assert products.is_wide(fold)
+    ours = products.fitted(classifier, fold).probabilities(test)
+    np.testing.assert_allclose(ours, linear.probabilities(classifier, fold), atol=0.005)

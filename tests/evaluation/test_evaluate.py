@@ -4,12 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import beta, binom
+from scipy.stats import binom
 from sklearn.metrics import precision_recall_fscore_support
 
 from ecg2arff import Heads, evaluate, select, smote
 from ecg2arff.errors import DataError
-from ecg2arff.evaluation.statistics.intervals import intervals
 from ecg2arff.tables.rows import Rows
 from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, mixed_table, saved
@@ -34,7 +33,7 @@ def test_the_command_compares_all_five_and_weka_reads_the_results(run, weka):
     assert "Precision" in run("evaluate", path, *options).stdout
 
     tester, results = weka.tester("out/experimenter.arff")
-    order = [str(tester.getResultsetName(i)).split()[0].removeprefix("sklearn.") for i in range(5)]
+    order = [str(tester.getResultsetName(i)).split()[0].removeprefix("fast.") for i in range(5)]
     column = results.attribute("Percent_correct").index()
     pairs = report["datasets"][0]["comparisons"]
     assert len(pairs) == 10
@@ -156,22 +155,3 @@ def test_unfit_test_files_are_refused(refused):
     for cause, test in unfit.items():
         assert cause in refused("evaluate", saved(table), "--test", saved(test, "other.arff"))
     assert "one forest size" in refused("evaluate", saved(table), "--trees", "10..30")
-
-
-def test_intervals_are_jeffreys_and_never_a_point():
-    found = intervals(np.array([[40, 7, 3], [0, 12, 0], [0, 0, 0]]))
-    assert list(found.by_class) == [0, 1]
-    expected = (0.8, *beta.ppf([0.025, 0.975], 40.5, 10.5))
-    assert found.by_class[0]["sensitivity"] == pytest.approx(expected, abs=0.01)
-    assert found.by_class[1]["sensitivity"] == pytest.approx((1, 0.81, 1), abs=0.02)
-    assert found.accuracy == pytest.approx(
-        (52 / 62, *beta.ppf([0.025, 0.975], 52.5, 10.5)), abs=0.01
-    )
-
-
-def test_intervals_cover_the_truth():
-    truth = np.array([[0.45, 0.04, 0.01], [0.06, 0.27, 0.02], [0.02, 0.03, 0.1]])
-    f1 = (2 * truth.diagonal() / (truth.sum(0) + truth.sum(1))).mean()
-    samples = np.random.default_rng(0).multinomial(300, truth.ravel(), 150).reshape(-1, 3, 3)
-    covers = [(one := intervals(sample).equal["f1"]).low <= f1 <= one.high for sample in samples]
-    assert 0.9 <= np.mean(covers) < 1

@@ -52,7 +52,7 @@ def test_a_left_out_sites_patients_stay_out_of_training(caplog):
     sweep = sweep_rf(
         at_sites(blobs(), sites.tolist(), patients.tolist()), leave_out="site", **QUICK
     )
-    assert "Leaving out 2 rows without a site" in caplog.text
+    assert "Leaving out 2 rows whose site is unknown" in caplog.text
     assert [split.name for split in sweep.cv.splits] == ["a", "b", "c"]
     for split in sweep.cv.splits:
         assert split.test.tolist() == np.flatnonzero(sites == split.name).tolist()

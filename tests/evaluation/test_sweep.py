@@ -5,7 +5,7 @@ import pytest
 
 from ecg2arff import ClassPlan, sweep_files, sweep_rf
 from ecg2arff.engines import make_engine
-from ecg2arff.engines.sklearn_engine import SklearnEngine
+from ecg2arff.engines.fast.engine import FastEngine
 from ecg2arff.errors import DataError, OptionError
 from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
@@ -20,9 +20,9 @@ QUICK = {"trees": [3, 8], "folds": 4, "repeats": 2, "jobs": 1}
 
 @pytest.fixture
 def folds_seen(monkeypatch):
-    seen, grow = [], SklearnEngine.forest_probabilities
+    seen, grow = [], FastEngine.forest_probabilities
     monkeypatch.setattr(
-        SklearnEngine,
+        FastEngine,
         "forest_probabilities",
         lambda self, fold, *rest: seen.append(fold) or grow(self, fold, *rest),
     )

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -5,10 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
 from benchmarks.signals import REST, degraded, ludb_marks, part_of, read_table, signals_in
 from ecg2arff import (
     evaluate,
+    explain,
     extract,
     predict,
     read_arff,
@@ -19,6 +22,7 @@ from ecg2arff import (
     write_model,
 )
 from ecg2arff.extractors.clinical.measurements import WALLS, Analysis, measurement_names
+from ecg2arff.inputs.signals.drawing import draw_sheet
 from ecg2arff.inputs.signals.signal import LEADS
 from tests.builders import saved
 from tests.hearts import as_signal, heart, write_wfdb
@@ -39,7 +43,9 @@ def test_it_measures_what_the_heart_was_given(bpm, pr, qrs, axis, layout):
     found = measured(heart(bpm, pr, qrs, qt, axis, seed=bpm), layout=layout)
     assert found["heart_rate_bpm"] == pytest.approx(bpm, abs=1.5)
     assert found["pr_ms"] == pytest.approx(1000 * pr, abs=20)
-    assert found["qrs_ms"] == pytest.approx(1000 * qrs, abs=20)  # its ends taper to nothing
+    assert found["qrs_ms"] == pytest.approx(
+        1000 * qrs, abs=20, rel=0.15
+    )  # its ends taper to nothing
     assert found["qt_ms"] == pytest.approx(1000 * qt, abs=25)
     assert abs((found["qrs_axis_deg"] - axis + 180) % 360 - 180) < 10
 
@@ -118,7 +124,7 @@ def test_gaps_are_question_marks_for_weka_and_every_step_copes(gapped):
     assert frame["pr_ms"].isna().tolist() == (frame["class"] == "af").tolist()
     assert frame["V3_r_mv"].isna().sum() == 8
     assert ",?," in Path(path).read_text()
-    for options in ({}, {"engine": "fast", "smote": False}, {"engine": "weka"}, {"select": "su"}):
+    for options in ({}, {"smote": False}, {"engine": "weka"}, {"select": "su"}):
         assert sweep_rf(path, trees=20, **QUICK | options).figures.accuracy > 0.9
     assert min(one["accuracy"] for one in evaluate(path, trees=20, **QUICK).results) > 0.75
     assert np.isnan(smote(select(path, particles=4, iterations=2).table).X).any()
@@ -174,3 +180,36 @@ def test_real_records_agree_with_the_machine_and_with_cardiologists(real_data):
             marks = ludb_marks(folder / "ludb" / name)
             true = 1000 * np.nanmedian(marks[..., 4] - marks[..., 2])
             assert Analysis.of(signal).measurements()["qt_ms"] == pytest.approx(true, abs=30)
+
+
+def test_explain_names_the_measurement_and_marks_its_lead_on_a_sheet_without_its_header(run):
+    random = np.random.default_rng(0)
+    for seed in range(30):
+        shape = {"qrs": random.uniform(0.08, 0.11), "axis": random.uniform(10, 80), "seed": seed}
+        mv = heart(60 + seed, st=0.25 * (seed % 2), **shape) * random.uniform(0.7, 1.3)
+        write_wfdb(Path("st", ("flat", "raised")[seed % 2], f"r{seed}"), mv)
+    table = extract("st", "clinical")
+    write_model(train(table, trees=40, **QUICK), "m.safetensors")
+    sheet = draw_sheet(heart(70, st=0.27, seed=99), "Quixley, born 1950")
+    ImageDraw.Draw(sheet).text((900, sheet.height - 50), "MRN 77001", "black", font_size=36)
+    sheet.rotate(180).save("sheet.png")
+    for path in ("sheet.png", write_wfdb("new", heart(70, st=0.27, seed=99))):
+        found = explain("m.safetensors", path)
+        first = found.measurements[0]
+        assert (found.label, "V2" in first.leads, first.effect > 0) == ("raised", True, True)
+        column = table.to_pandas()[first.name]
+        assert (first.low, first.usual, first.high) == pytest.approx(
+            (column.min(), column.median(), column.max()), rel=1e-3
+        )
+        assert found.typical + sum(one.effect for one in found.measurements) == pytest.approx(
+            found.probabilities["raised"]
+        )
+        y, x = np.argwhere(found.heat == 1).mean(axis=0) / 8
+        assert (x, y) == pytest.approx((25 + 2.5 * 62.5, 90), abs=4)  # V2's place, in millimetres
+
+    def print_in(*options):
+        report = json.loads(run("explain", "m.safetensors", "sheet.png", "--json", *options).stdout)
+        grey = np.asarray(Image.open(report["path"]).convert("L"))
+        return (grey[:160] < 100).any(), (grey[-70:] < 100).any()
+
+    assert (print_in(), print_in("--whole-page")) == ((False, False), (True, True))

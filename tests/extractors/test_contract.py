@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ecg2arff import Ecg2ArffError, extract, finetune, predict, read_arff, train
+from ecg2arff import Ecg2ArffError, explain, extract, finetune, predict, read_arff, train
 from ecg2arff.extractors.catalogue import EXTRACTORS
 from ecg2arff.inputs import picture_files
 from ecg2arff.inputs.picture_files import PictureFile
@@ -48,6 +48,11 @@ def test_the_contract(kind, few, monkeypatch):
     table = extract(few, net, **options)
     names = [attribute.name for attribute in table.attributes]
     assert (table.X.dtype, table.X.shape) == (np.float32, (6, len(set(names))))
+    # A run of near-equal columns would crowd all others out of a ranking.
+    with np.errstate(invalid="ignore"):
+        scaled = (table.X - table.X.mean(axis=0)) / table.X.std(axis=0)
+    is_like_next = abs((scaled[:, 1:] * scaled[:, :-1]).mean(axis=0)) > 0.999
+    assert np.convolve(is_like_next, np.ones(8)).max() < 8
 
     path = saved(table)
     assert read_arff(path).provenance.recipe == table.provenance.recipe
@@ -58,11 +63,17 @@ def test_the_contract(kind, few, monkeypatch):
 
     model = train(table, classifier="logistic", folds=2, repeats=1, jobs=1).model
     model.write(Path("model.safetensors"))
-    sheet, expected = few / table.origins[4].path, model.probabilities(table.X[4:5])[0]
+    sheet, expected = (
+        few / table.origins[4].path,
+        model.card.calibrated(model.probabilities(table.X[4:5]))[0],
+    )
     served = ServedModels([load_model("model.safetensors", models)])
     (reading,) = served.read(PictureFile(sheet.read_bytes()), "", {})
     for answer in (*predict("model.safetensors", sheet, nets=models), reading.prediction):
         np.testing.assert_allclose(list(answer.probabilities.values()), expected, atol=0.02)
+    explanation = explain("model.safetensors", sheet, nets=models)
+    np.testing.assert_allclose(list(explanation.probabilities.values()), expected, atol=0.02)
+    assert explanation.heat.max() == pytest.approx(1)
 
 
 def test_a_join_is_its_members_side_by_side_from_one_decoding(few, monkeypatch):

@@ -139,3 +139,21 @@ def test_a_pth_file_gives_its_weights_and_runs_no_code(sheets, seeded_weights):
     with pytest.raises(NetError, match="does not hold the weights"):
         extract(sheets, "resnet18", weights={"resnet18": "trap.pth"})
     assert not Path("sprung").exists()
+
+
+def test_a_weights_file_that_lacks_layers_is_refused(sheets, seeded_weights):
+    tensors = seeded_weights("resnet18.a1_in1k", False).state_dict()
+    torch.save({name: t for name, t in tensors.items() if "layer4.1" not in name}, "part.pth")
+    with pytest.raises(NetError, match="does not hold the weights"):
+        extract(sheets, "resnet18", weights={"resnet18": "part.pth"})
+
+
+@pytest.mark.parametrize(("has_bfloat16", "expected"), [(True, "half"), (False, "auto")])
+def test_a_cpu_trains_in_half_precision_only_if_that_is_built_in(
+    has_bfloat16, expected, monkeypatch
+):
+    monkeypatch.setattr(
+        "llvmlite.binding.get_host_cpu_features", lambda: {"avx512bf16": has_bfloat16}
+    )
+    assert devices.for_training(Hardware("cpu")).precision == expected
+    assert devices.for_training(Hardware("cpu", "full")).precision == "full"

@@ -1,13 +1,15 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ecg2arff import extract
+from ecg2arff import extract, read_arff, write_arff
 from ecg2arff.errors import OptionError
-from ecg2arff.extractors.rhythm import NAMES, rhythm_measures
+from ecg2arff.extractors.rhythm import rhythm_measures, rhythm_names
 from ecg2arff.inputs.synthetic import SAMPLE_RATE, draw_small_sheet
+from ecg2arff.tables.table import Attribute
 from tests.inputs.test_trace import PAPERS, read, signal
 
 
@@ -18,7 +20,9 @@ def beating(times):
         for t in times
     )
     trace = read(draw_small_sheet(np.tile(waves, (12, 1)), "", *PAPERS["pink"])).view("trace")
-    return dict(zip(NAMES, rhythm_measures(np.asarray(trace.resize((768, 448)))), strict=True))
+    return dict(
+        zip(rhythm_names(), rhythm_measures(np.asarray(trace.resize((768, 448)))), strict=True)
+    )
 
 
 @pytest.mark.parametrize("per_minute", [48, 75, 140])
@@ -51,6 +55,22 @@ def test_a_change_in_one_lead_shows_under_that_regions_name(seeded_weights):
     for stage, expected in (("stage2", "leads_row2_col3_stage2"), ("stage3", "leads_col3_stage3")):
         names = [name for name in set(regions) if name.endswith(stage) and "sheet" not in name]
         assert max(names, key=lambda name: change[regions == name].sum()) == expected
-    assert len({attribute.name for attribute in table.attributes}) == table.X.shape[1] == 4100
+    assert len({attribute.name for attribute in table.attributes}) == table.X.shape[1] == 3850
     with pytest.raises(OptionError, match="reads the trace"):
         extract("two", "leads", view="page")
+
+
+def test_a_file_of_0_2_0_still_gets_test_sets_with_its_steps_of_the_rate(seeded_weights):
+    Path("one/a").mkdir(parents=True)
+    draw_small_sheet(signal(), "", *PAPERS["pink"]).save("one/a/a.bmp")
+    table = extract("one", "leads")
+    assert not any("_over_" in attribute.name for attribute in table.attributes)
+    names = ("leads_col1_stage3_0", "leads_strip_rate", "leads_strip_rate_over_12.10")
+    made = replace(table.provenance, recipe=replace(table.provenance.recipe, layer="regions"))
+    stored = replace(
+        table, attributes=tuple(map(Attribute, names)), X=table.X[:, :3], provenance=made
+    )
+    new = extract("one", like=write_arff(stored, "stored.arff")[0])
+    assert new.attributes == read_arff("stored.arff").attributes
+    np.testing.assert_allclose(new.X[0, :2], table.to_pandas()[list(names[:2])].iloc[0], rtol=1e-5)
+    assert new.X[0, 2] == pytest.approx(np.tanh(20 * np.log(new.X[0, 1] / 12.10)), abs=0.01)

@@ -12,6 +12,7 @@ from ecg2arff import extract
 from ecg2arff.inputs import synthetic as drawing
 from ecg2arff.inputs.picture_files import PictureFile
 from ecg2arff.inputs.sheets.inkprint import MIN_LIKENESS, likeness, matching_pairs
+from ecg2arff.inputs.sheets.trace.shrinking import shrunk
 from ecg2arff.inputs.synthetic import RHYTHMS, simulate
 from ecg2arff.linking import linked_groups
 from tests.builders import encoded, picture
@@ -152,3 +153,14 @@ def test_extract_defaults_to_the_trace_previews_it_and_records_missing_grids(run
     previews = extract("seen", "lenet", view="page")
     assert previews.origins[2].path == "a/ruled.png.png"
     np.testing.assert_allclose(previews.X, extract("mixed", "lenet").X, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(157, 221), (95, 300, 3), (1, 443)])
+@pytest.mark.parametrize("scale", [0.13, 0.497, 0.99, 1])
+def test_shrinking_is_opencvs_area_method(shape, scale):
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    size = [max(1, round(side * scale)) for side in shape[1::-1]]
+    gaps = shrunk(pixels, *size).astype(int) - cv2.resize(
+        pixels, size, interpolation=cv2.INTER_AREA
+    )
+    assert abs(gaps).max() <= 1 and abs(gaps).mean() < 0.1

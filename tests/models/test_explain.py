@@ -9,9 +9,11 @@ from PIL import Image
 from benchmarks.photos import photograph
 from ecg2arff import explain, finetune, write_tuning
 from ecg2arff.extractors.catalogue import NetOptions
+from ecg2arff.inputs.synthetic import RHYTHMS, draw_small_sheet, simulate
 from ecg2arff.models.finetune.cam import score_cam
 from ecg2arff.models.finetune.network import load_network
 from tests.builders import marked_picture, write_marked
+from tests.trained import PINK
 
 METHODS = ("score-cam", "grad-cam")
 
@@ -93,7 +95,7 @@ def test_score_cam_runs_in_batches_that_do_not_change_it(model):
 
 
 def test_the_command(model, run, refused):
-    report = json.loads(run("explain", model, "sheet.png", "--json").stdout)
+    report = json.loads(run("explain", model, "sheet.png", "--json", "--whole-page").stdout)
     assert report["path"] == "arff_out/sheet-marked-score-cam.png"
     assert (report["predicted"], report["heat_outside_grid"]) == ("marked", None)
     assert not report["seen_in_training"]
@@ -113,3 +115,22 @@ def test_the_command(model, run, refused):
     run("explain", model, "sheet.png", "-o", report["path"])
     Path("empty.png").touch()
     assert "empty file" in refused("explain", model, "empty.png")
+
+
+def test_a_model_from_train_is_explained_by_regions_and_without_the_header(trained, run, refused):
+    page = draw_small_sheet(
+        simulate(RHYTHMS["bradycardia"], np.random.default_rng(0)), "Quixley 77001", *PINK
+    )
+    page.save("sheet.png")
+    shown, whole = (
+        explain(trained.model, "sheet.png", whole_page=asked) for asked in (False, True)
+    )
+    assert (shown.method, shown.label, shown.heat.max()) == ("Regions", "slow", 1)
+    grey, original = (np.asarray(one.sheet.convert("L")) for one in (shown, whole))
+    assert original[:90].min() < 50 and grey[:90].min() == grey[765:].min() == 255
+    np.testing.assert_array_equal(grey[200:680, 60:1100], original[200:680, 60:1100])
+    assert "leave it out" in refused("explain", trained.model, "sheet.png", "--method", "grad-cam")
+    assert (
+        "predict gives no answer"
+        in run("explain", trained.model, next(trained.new.glob("2-*"))).stdout
+    )

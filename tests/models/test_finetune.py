@@ -223,6 +223,8 @@ def test_the_command_writes_a_model_and_a_full_report(marked, run, refused):
         assert json.loads(file.metadata()["ecg2arff"])["format"] == 2
     folder = Path("arff_out/marked-lenet-page-report")
     assert {file.stem for file in (folder / "plots").iterdir()} == {
+        "calibration",
+        "captions",
         "confusion",
         "loss",
         "roc",

@@ -34,7 +34,7 @@ def shares(predictions):
 
 def test_its_features_are_those_of_extract_from_the_cache_or_live(trained, monkeypatch):
     table, loaded = extract(trained.new, like=trained.arff), load_model(trained.model)
-    expected = loaded.model.probabilities(table.X)
+    expected = loaded.model.card.calibrated(loaded.model.probabilities(table.X))
     monkeypatch.setenv("ECG2ARFF_CACHE", "empty")
     paths = [trained.new / origin.path for origin in table.origins][:6]
     predictions, live = predict(trained.model, paths), ServedModels([loaded])
@@ -95,7 +95,7 @@ def test_an_answer_is_weighed_by_tested_answers_of_like_probability():
     sure, unsure = [[0.95, 0.05]] * 20, [[0.6, 0.4]] * 10
     truth = [0] * 19 + [1] + [0] * 4 + [1] * 6 + [1] * 9
     scores = Scores([np.array(truth)], [np.array(sure + unsure + [[0, 1]] * 9)])
-    card = Card.of("", load_study(blobs((9, 9))), "", Strictness("strict"), scores, None)
+    card = Card.of("", load_study(blobs((9, 9))), "", Strictness("strict"), scores, None, None)
     asked = [("c0", 0.99), ("c0", 0.55), ("c0", 0.8), ("c1", 1)]
     assert [card.right_in_testing(*answer) for answer in asked] == [0.95, 0.4, None, None]
 

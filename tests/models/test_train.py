@@ -57,7 +57,7 @@ def test_weka_applies_its_model_to_a_like_file_as_we_do(trained, weka, classifie
 
 
 def test_wekas_copy_follows_its_model_and_spares_other_files(trained, run, refused, monkeypatch):
-    monkeypatch.setattr("ecg2arff.reports.model.write_results", lambda *_: [Path("report")])
+    monkeypatch.setattr("ecg2arff.reports.model.write_results", lambda *_, **__: [Path("report")])
     plain = train(trained.table, **QUICK)
     with_weka = replace(plain, weka_model=b"java")
     assert write_model(with_weka, "m.safetensors")[1] == Path("m.model")

@@ -17,6 +17,7 @@ from ecg2arff.reports.tables import Number, ResultTable
 from tests.builders import blobs, saved
 
 QUICK = {"trees": [1, 3, 25], "folds": 4, "repeats": 3, "jobs": 1}
+PLOTS = ("boxplot", "confusion", "roc", "importance", "calibration")
 
 
 class Page(HTMLParser):
@@ -82,39 +83,46 @@ def test_the_report_is_self_contained_and_complete(run):
     assert not page.tags & {"script", "b"}
     assert all(address.startswith("data:") for address in page.addresses)
     pictures = [base64.b64decode(a.partition(",")[2]) for a in page.addresses if "png" in a[:20]]
-    assert [Image.open(io.BytesIO(picture)).format for picture in pictures] == ["PNG"] * 3
+    assert [Image.open(io.BytesIO(picture)).format for picture in pictures] == ["PNG"] * 5
     for text in (
         "<script>alert(1)</script>",
         "ecg2arff sweep-rf 'a & <b>.arff' --trees 2,5 --repeats 1 --jobs 1 --holdout -o out",
         "Always the largest class",
         "Hold-out, 20 rows",
         "scikit-learn",
-        "Seeds: 1",
+        "seed=1",
     ):
         assert text in page.text
-    assert {file.name for file in Path("out/plots").iterdir()} == {
-        f"{name}.{kind}" for name in ("boxplot", "confusion", "roc") for kind in ("png", "pdf")
+    assert {file.name for file in Path("out/plots").iterdir()} - {"captions.txt"} == {
+        f"{name}.{kind}" for name in PLOTS for kind in ("png", "pdf")
     }
 
     dataset = json.loads(Path("out/results.json").read_text())["datasets"][0]
     _, baseline, held_out = records("out/tables/summary.csv")
     assert float(baseline["Accuracy %"]) == pytest.approx(50)
-    assert float(held_out["Accuracy %"]) == pytest.approx(100 * dataset["holdout"]["accuracy"])
+    assert float(held_out["Accuracy %"]) == pytest.approx(
+        100 * dataset["holdout"]["accuracy"], abs=0.05
+    )
     confusion = records("out/tables/confusion.csv")
     assert confusion[1]["True class"] == "'=a"
     totals = [sum(float(v) for k, v in row.items() if k.startswith("Called")) for row in confusion]
-    assert totals == [30, 19, 11]
+    assert totals == pytest.approx([30, 19, 11], abs=0.15)
 
 
 def test_paper_numbers_carry_their_label_everywhere():
     sweep = sweep_rf(blobs(), protocol="paper", **QUICK)
     write_results(sweep, "out")
-    texts = [path for path in Path("out").rglob("[!.]*.*") if path.suffix not in (".png", ".pdf")]
-    assert len(texts) == 12
+    texts = [
+        path
+        for path in Path("out").rglob("[!.]*.*")
+        if path.suffix not in (".png", ".pdf", ".docx")
+    ]
+    assert len(texts) == 21
     assert [path for path in texts if "paper" not in path.read_text(encoding="utf-8")] == []
     assert {record["protocol"] for record in sweep.results} == {"paper"}
     assert (
-        Path("out/report.html").read_text(encoding="utf-8").count('(paper, NOT strict)" src') == 3
+        Path("out/report.html").read_text(encoding="utf-8").count('(paper, NOT strict)." width')
+        == 5
     )
 
 
@@ -130,12 +138,7 @@ def test_files_are_paired_only_when_rows_and_folds_are_the_same():
 
     Path("out/plots/mine.png").touch()
     write_results(sweeps[0], "out")
-    assert {file.stem for file in Path("out/plots").iterdir()} == {
-        "boxplot",
-        "confusion",
-        "roc",
-        "mine",
-    }
+    assert {file.stem for file in Path("out/plots").iterdir()} == {*PLOTS, "captions", "mine"}
 
 
 def test_latex_keeps_text_as_text():

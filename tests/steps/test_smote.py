@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from imblearn.over_sampling import SMOTE, SMOTENC
+from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
 from imblearn.pipeline import make_pipeline
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
@@ -75,3 +75,14 @@ def test_it_works_in_a_pipeline_with_text_labels():
     table = blobs(signal=6)
     pipeline = make_pipeline(Balancer(random_state=0), DecisionTreeClassifier(random_state=0))
     assert cross_val_score(pipeline, table.X, np.array(table.labels), cv=3).mean() > 0.9
+
+
+def test_with_nominal_columns_alone_it_makes_the_rows_of_imbalanced_learns_smote_n():
+    random = np.random.default_rng(0)
+    y = np.repeat([0, 1], [600, 30])
+    X = (random.random((630, 25)) < random.uniform(0.2, 0.8, (2, 25))[y]).astype(float)
+    ours, theirs = (
+        sampler.fit_resample(X, y)[0]
+        for sampler in (Balancer(3, range(25), 1), SMOTEN(k_neighbors=3, random_state=1))
+    )
+    np.testing.assert_array_equal(ours, theirs)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import normalized_mutual_info_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from ecg2arff import SUSelector, read_arff, select, sweep_rf
+from ecg2arff import FCBFSelector, SUSelector, evaluate, read_arff, select, sweep_rf
 from ecg2arff.errors import DataError
 from ecg2arff.steps import uncertainty
 from ecg2arff.steps.uncertainty import symmetrical_uncertainty
@@ -95,3 +96,33 @@ def test_with_nothing_to_keep_select_refuses_and_folds_guess_the_largest_class()
         select(noise, method="su", threshold=0.9)
     sweep = sweep_rf(noise, select="su", threshold=0.9, trees=5, repeats=1, jobs=1)
     assert (sweep.cv.features, sweep.results[0]["accuracy"]) == (0, 0.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fcbf_is_yu_and_lius_rule(seed):
+    random = np.random.default_rng(seed)
+    y = random.integers(0, 3, 300)
+    causes = np.where(random.random((300, 4)) < 0.5, y[:, None], random.integers(0, 3, (300, 4)))
+    X = np.where(
+        random.random((300, 12)) < 0.8, causes.repeat(3, axis=1), random.integers(0, 3, (300, 12))
+    )
+    with_class, kept = [normalized_mutual_info_score(column, y) for column in X.T], []
+    for f in np.argsort(with_class)[::-1]:
+        if all(normalized_mutual_info_score(X[:, f], X[:, k]) < with_class[f] for k in kept):
+            kept.append(f)
+    assert 1 < len(kept) < 12
+    assert FCBFSelector(nominal=range(12)).fit(X, y).get_support(indices=True).tolist() == sorted(
+        kept
+    )
+
+
+def test_fcbf_keeps_one_of_a_run_of_near_copies_where_su_keeps_nothing_else():
+    random, y = np.random.default_rng(0), np.arange(400) % 4
+    rate, height = 9 * (y // 2) + random.normal(size=400), 4 * (y % 2) + random.normal(size=400)
+    table = table_of(
+        np.column_stack([rate[:, None] + 0.01 * random.normal(size=(400, 19)), height]), y
+    )
+    options = {"classifier": "lda", "top": 5, "folds": 3, "repeats": 1, "jobs": 1}
+    by_rank, filtered = (evaluate(table, select=method, **options) for method in ("su", "fcbf"))
+    assert by_rank.figures.accuracy < 0.6 < 0.9 < filtered.figures.accuracy
+    assert filtered.cv.features == 2

@@ -15,6 +15,7 @@ from . import products
 from .binning import binned
 from .forest import grow_forest
 from .growing import PrunedTrees
+from .swapping import falls
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +31,11 @@ class FastEngine(SklearnEngine):
     tree_name = "ecg2arff's binned tree"
 
     def warm_up(self, dtype: np.dtype) -> None:
+        """Compile for features of this type now, or each worker would do so in silence."""
         with event.install_listener("numba:compile", _CompilingNotice()):
-            grow_forest(np.eye(2, dtype=dtype), np.arange(2), 2, 1, 0)
+            X, y, ones = np.eye(2, dtype=dtype), np.arange(2), np.ones(2)
+            for voter in (grow_forest(X, y, 2, 1, 0), linear.Linear(ones, ones, X, ones)):
+                falls(voter, X, X, y, ones, y, 2)
 
     def classifier_name(self, classifier: str) -> str:
         return (linear.NAMES | _NAMES)[classifier]
@@ -63,7 +67,9 @@ class _CompilingNotice(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if not self._is_given:
-            logger.info("Compiling the forest for this computer: about 20 seconds, only this once")
+            logger.info(
+                "Compiling the forest for this computer: about half a minute, only this once"
+            )
         self._is_given = True
 
     def on_end(self, _: event.Event) -> None:

@@ -1,1 +1,1 @@
-"""Scores, intervals and tests of significance."""
+"""Scores, intervals, calibration and tests of significance."""

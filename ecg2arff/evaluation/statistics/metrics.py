@@ -96,10 +96,10 @@ def class_figures(confusions: np.ndarray) -> dict[str, np.ndarray]:
     positives, called = confusions.sum(axis=2), confusions.sum(axis=1)
     negatives = positives.sum(axis=1, keepdims=True) - positives
     figures = {
-        "sensitivity": _ratio(hits, positives),
-        "specificity": _ratio(negatives - (called - hits), negatives),
-        "precision": _ratio(hits, np.where(called > 0, called, positives)),
-        "f1": _ratio(2 * hits, positives + called),
+        "sensitivity": ratio(hits, positives),
+        "specificity": ratio(negatives - (called - hits), negatives),
+        "precision": ratio(hits, np.where(called > 0, called, positives)),
+        "f1": ratio(2 * hits, positives + called),
     }
     for values in figures.values():
         # A class that is declared but never tested would add a free specificity of 1.
@@ -115,22 +115,22 @@ def _kappa(confusions: np.ndarray) -> np.ndarray:
     agreeing_pairs = (confusions.sum(axis=1) * confusions.sum(axis=2)).sum(axis=1)
     chance = agreeing_pairs / confusions.sum(axis=(1, 2)) ** 2
     # Weka counts a fold of one class, rightly predicted, as full agreement.
-    return np.nan_to_num(_ratio(_accuracy(confusions) - chance, 1 - chance), nan=1)
+    return np.nan_to_num(ratio(_accuracy(confusions) - chance, 1 - chance), nan=1)
 
 
 def _auc(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     is_positive = truth[:, None] == np.arange(probabilities.shape[1])
     positives = is_positive.sum(axis=0)
     rank_sums = (rankdata(probabilities, axis=0) * is_positive).sum(axis=0)
-    return _ratio(rank_sums - positives * (positives + 1) / 2, positives * (len(truth) - positives))
+    return ratio(rank_sums - positives * (positives + 1) / 2, positives * (len(truth) - positives))
 
 
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return np.divide(above, below, out=np.full(np.shape(above), np.nan), where=below != 0)
 
 
 def _mean(values: np.ndarray, axis: int) -> np.ndarray:
-    return _ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
 
 
 def _estimate(values: np.ndarray) -> Estimate:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ...inputs.signals.beats import MS, Beats, find_beats
-from ...inputs.signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, Signal
+from ...inputs.signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, WALLS, Signal
 from .boundaries import Boundaries, find_boundaries
 from .equalising import equalised
 from .rhythm import rhythm_measurements
@@ -21,11 +21,6 @@ _MAIN = {
     "qt_ms": ("QT", "ms"),
     "qtc_bazett_ms": ("QTc", "ms"),
     "qrs_axis_deg": ("QRS axis", "degrees"),
-}
-WALLS = {
-    "inferior": ("II", "III", "aVF"),
-    "lateral": ("I", "aVL", "V5", "V6"),
-    "anterior": ("V2", "V3", "V4"),
 }
 # Kors and others' regression from I, II and V1 to V6 to Frank's leads: left, down and back.
 _TO_FRANK = np.array([

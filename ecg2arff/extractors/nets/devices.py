@@ -10,7 +10,7 @@ from functools import cache
 import torch
 
 from ...errors import NetError
-from ...runtime.run import AUTO, FULL, Hardware, worker_count
+from ...runtime.run import AUTO, FULL, HALF, Hardware, worker_count
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +74,17 @@ def half_type(hardware: Hardware) -> torch.dtype | None:
     if hardware.arithmetic.endswith(FULL):
         return None
     return torch.bfloat16 if hardware.device == "cpu" else torch.float16
+
+
+def for_training(hardware: Hardware) -> Hardware:
+    """Training scores as well in bfloat16, so auto takes it on a CPU that has it built in."""
+    if hardware.device != "cpu" or hardware.precision != AUTO:
+        return hardware
+    from llvmlite.binding import get_host_cpu_features
+
+    return (
+        replace(hardware, precision=HALF) if get_host_cpu_features().get("avx512bf16") else hardware
+    )
 
 
 def in_full_precision() -> AbstractContextManager[None]:

@@ -13,8 +13,9 @@ from .loading import load_frozen
 class LeadsNet(torch.nn.Module):
     """Stage 2 sees about one beat, and stage 3 a few. Stage 4 knows objects, and adds nothing."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, with_steps: bool) -> None:
         super().__init__()
+        self._with_steps = with_steps
         prepare, net = load_frozen(recipe)
         stem = (net.conv1, net.bn1, net.act1, net.maxpool)
         self.to_stage2 = torch.nn.Sequential(prepare, *stem, net.layer1, net.layer2)
@@ -23,7 +24,9 @@ class LeadsNet(torch.nn.Module):
     def forward(self, traces: torch.Tensor) -> torch.Tensor:
         stage2 = self.to_stage2(traces)
         stage3 = self.to_stage3(stage2)
-        rhythm = np.array([rhythm_measures(trace) for trace in traces.numpy(force=True)])
+        rhythm = np.array(
+            [rhythm_measures(trace, self._with_steps) for trace in traces.numpy(force=True)]
+        )
         blocks = [_by_region(stage2, ROWS, COLUMNS), _by_region(stage3, 1, COLUMNS)]
         for maps in (stage2, stage3):
             mean = maps.mean(dim=(2, 3), keepdim=True)

@@ -22,7 +22,7 @@ def overlay(read: Digitised) -> Image.Image | None:
     rows, made = traces.rows, read.arrangement
     top = max(0, round(min(min(row.y.min(), np.median(row.y) - _ABOVE) for row in rows)) - 5)
     bottom = round(max(row.y.max() for row in rows)) + _MARGIN
-    greys = traces.canvas.darkness[..., 1] // (256 // _GREYS) * _surroundings(traces)
+    greys = traces.canvas.darkness[..., 1] // (256 // _GREYS) * surroundings(traces)
     shown = np.pad(greys[top:bottom], ((_HEADER, 0), (0, 0)))
     named = (
         [(one.piece, one.lead) for one in (*made.leads, *made.strips)]
@@ -58,7 +58,7 @@ def overlay(read: Digitised) -> Image.Image | None:
     return picture
 
 
-def _surroundings(traces: Traces) -> np.ndarray:
+def surroundings(traces: Traces) -> np.ndarray:
     """Mark all between the outer rows, and beyond them only their own ink."""
     near = np.zeros(traces.canvas.darkness.shape[:2], np.uint8)
     first, last = (round(np.median(traces.rows[at].y)) for at in (0, -1))

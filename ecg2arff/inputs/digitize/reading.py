@@ -1,7 +1,7 @@
 """Digitising one sheet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Digitised:
     doubts: dict[int, str] = field(default_factory=dict)
     assumed: Sequence[str] = ()
     caution: str | None = None  # a doubt about all leads, too slight to leave them out
+    turns: int = 0  # anticlockwise quarters, by which the picture was turned before it was read
 
     @property
     def status(self) -> str:
@@ -85,7 +86,7 @@ def digitised(
                 colours, shades = (
                     np.ascontiguousarray(np.rot90(one, turns)) for one in (pixels, grey)
                 )
-                turned = _looked_at(colours, shades, paper, None)
+                turned = replace(_looked_at(colours, shades, paper, None), turns=turns)
                 is_likelier = best.arrangement is None or not turned.is_unsettled
                 if turned.adds_up or (
                     best.failure and turns == lifted.quarter_turns and is_likelier

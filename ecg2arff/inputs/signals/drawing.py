@@ -1,5 +1,6 @@
 """A signal as a standard sheet, at 25 mm/s and 10 mm/mV."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .beats import known_median
 from .layout import MM_PER_MILLIVOLT, MM_PER_SECOND, STANDARD, Layout
-from .signal import LEADS, SAMPLES, SECONDS, runs
+from .signal import LEADS, RATE, SAMPLES, SECONDS, runs
 
 Colour = tuple[int, int, int]
 PAPER, GRID = (255, 252, 250), (238, 150, 150)
@@ -34,8 +35,7 @@ def draw_sheet(
     note: str = "",
 ) -> Image.Image:
     """`mv` has ten seconds of each lead, at any rate. What is NaN stays blank."""
-    pitch = _ROW_HEIGHTS[layout.rows]
-    baselines = [_TOP + 25 + pitch * row for row in range(layout.rows + len(layout.strips))]
+    pitch, baselines = _ROW_HEIGHTS[layout.rows], _baselines(layout)
     bottom = baselines[-1] + 20
     sheet = _ruled_paper(paper, grid, bottom, pixels_per_mm).copy()
     lines = [np.add(_PULSE, (_LEFT, baseline)) for baseline in baselines]
@@ -58,6 +58,22 @@ def draw_sheet(
         font = ImageFont.load_default(height * pixels_per_mm)
         pen.text((left * pixels_per_mm, top * pixels_per_mm), text, "black", font)
     return sheet
+
+
+def _baselines(layout: Layout) -> list[int]:
+    rows = range(layout.rows + len(layout.strips))
+    return [_TOP + 25 + _ROW_HEIGHTS[layout.rows] * row for row in rows]
+
+
+def drawn_boxes() -> Iterator[tuple[int, np.ndarray]]:
+    """Yield each lead, then each strip, with its left, top, right and bottom on the usual sheet."""
+    reach = 0.45 * _ROW_HEIGHTS[STANDARD.rows]
+    for lead, row, samples in STANDARD.segments:
+        left, right = (
+            _TRACE_START + end / RATE * MM_PER_SECOND for end in (samples.start, samples.stop)
+        )
+        baseline = _baselines(STANDARD)[row]
+        yield lead, PIXELS_PER_MM * np.array([left, baseline - reach, right, baseline + reach])
 
 
 @lru_cache(2)

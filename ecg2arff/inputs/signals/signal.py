@@ -12,6 +12,11 @@ import numpy as np
 from ...errors import ImageError, some
 
 LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6")
+WALLS = {
+    "inferior": ("II", "III", "aVF"),
+    "lateral": ("I", "aVL", "V5", "V6"),
+    "anterior": ("V2", "V3", "V4"),
+}
 INDEPENDENT = [0, 1, 6, 7, 8, 9, 10, 11]
 RATE, SECONDS = 500, 10
 SAMPLES = RATE * SECONDS

@@ -1,22 +1,45 @@
 """Class activation maps. torchcam and grad-cam enlarge all channels at once; this does a batch."""
 
+import numpy as np
 import torch
 from torch.nn.functional import interpolate
 
-from ...errors import NetError
-from ...extractors.nets.devices import memory_format
+from ...extractors.nets.devices import if_out_of_memory, memory_format, moved
 from ...extractors.nets.loading import are_feature_maps
-from ...runtime.run import Progress
-from .network import Network
+from ...extractors.nets.tuned import TunedNet
+from ...runtime.memory import reusing_freed_memory
+from ...runtime.run import Hardware, Progress
+from .network import Network, load_network
+
+
+def activation_map(
+    tuned: TunedNet,
+    picture: np.ndarray,
+    target: int,
+    by_gradient: bool,
+    hardware: Hardware,
+    progress: Progress,
+) -> np.ndarray | None:
+    """Return None for a net without feature maps, such as a transformer."""
+    device = torch.device(hardware.device)
+    with (
+        if_out_of_memory(device, "use a smaller --batch-size, or another --device"),
+        reusing_freed_memory(),
+    ):
+        network, shown = load_network(tuned), torch.tensor(picture, device=device)
+        moved(network, device)
+        if not are_feature_maps(feature_maps(network, shown)):
+            return None
+        if by_gradient:
+            return grad_cam(network, shown, target).numpy(force=True)
+        cells = score_cam(network, shown, target, hardware.batch_size or 1, progress)
+        return (cells - cells.min()).numpy(force=True)  # every map glows a little everywhere
 
 
 def feature_maps(network: Network, picture: torch.Tensor) -> torch.Tensor:
     """Return the last convolutional layer's (1, channel, height, width) output."""
     with torch.no_grad():
-        maps = network.backbone.forward_features(network.prepare(picture[None]))
-    if not are_feature_maps(maps):
-        raise NetError("explain needs a convolutional net, and this one has no feature maps")
-    return maps
+        return network.backbone.forward_features(network.prepare(picture[None]))
 
 
 def grad_cam(network: Network, picture: torch.Tensor, target: int) -> torch.Tensor:

@@ -82,11 +82,12 @@ def finetune(
     steps = start.preprocess if preprocess is None else preprocess
     (base,) = NetOptions(view or start.view, steps, weights=weights or {}).extractors([net])
     assert isinstance(base, Net)
-    from ...extractors.nets.devices import with_device_chosen
+    from ...extractors.nets.devices import for_training, with_device_chosen
 
     run = replace(run, hardware=with_device_chosen(run.hardware))
     if settings.is_full:  # a head's features check their own net
         base.check()
+        run = replace(run, hardware=for_training(run.hardware))
     with open_dataset(
         images, from_arguments(DatasetOptions, locals()), plans_of(classes)
     ) as dataset:
@@ -131,7 +132,7 @@ def _tuned(
         if settings.is_full:
             sizes, device = [np.bincount(table.y[s.train]) for s in trained], run.hardware.device
             logger.info(
-                "All epochs take %s on %s, less any work done before; --tune head is far quicker",
+                "Training will take %s at most, on %s; --tune head is far quicker",
                 duration(seconds_to_learn(base.recipe, settings, sizes, device)),
                 device,
             )
@@ -147,6 +148,7 @@ def _tuned(
     content = content_learned_from(learned, shortcuts, unseen).content
     tuning = Tuning(
         sheets=table,
+        account=study.account,
         settings=settings,
         scored_by=testing.describe(sum(len(split.test) for split in splits)),
         strictness=strictness_of_folds(study),
@@ -165,7 +167,13 @@ def _with_notes(tuning: Tuning, study: Study) -> Tuning:
     recipe, settings = tuning.recipe, tuning.settings
     method = f"{'Fine-tuned' if settings.is_full else 'A head on'} {recipe.net}, {recipe.view} view"
     card = Card.of(
-        method, study, tuning.scoring, tuning.strictness, tuning.scores, tuning.shortcuts
+        method,
+        study,
+        tuning.scoring,
+        tuning.strictness,
+        tuning.scores,
+        tuning.calibration,
+        tuning.shortcuts,
     )
     notes = {"key": tuning.key, "settings": asdict(settings), "card": asdict(card)}
     return replace(tuning, model=replace(tuning.model, notes=notes))

@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ...evaluation.account import Account
 from ...evaluation.headline import Contest, Headline
 from ...evaluation.no_trace import Shortcuts
 from ...evaluation.results import Strictness, dataset_title
 from ...evaluation.splitters import Split
+from ...evaluation.statistics.calibration import Calibration
 from ...evaluation.statistics.intervals import Intervals, intervals
 from ...evaluation.statistics.metrics import Scores
 from ...modelfiles.checkpoint import Checkpoint
@@ -43,6 +45,7 @@ class Tuning:
     """`fits` follow `splits`, whose test rows are scored. `model` is from the fit `final`."""
 
     sheets: Table
+    account: Account
     settings: TuneSettings
     scored_by: str
     strictness: Strictness
@@ -89,14 +92,24 @@ class Tuning:
     @cached_property
     def figures(self) -> Intervals:
         assert self.scores, "only a net with test rows has figures"
-        return intervals(self.scores.confusions[0])
+        return intervals(self.scores, self.pooled_splits, self.sheets.origins.groups)
+
+    @property
+    def pooled_splits(self) -> list[Split]:
+        """The one split that goes with `scores`."""
+        return [replace(self.splits[0], test=self.test_rows)]
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        if not self.scores:
+            return None
+        return Calibration.of(self.scores, self.pooled_splits, self.sheets.origins.groups)
 
     @cached_property
     def figures_without_confounds(self) -> Headline | None:
         if not self.scores:
             return None
-        pooled = replace(self.splits[0], test=self.test_rows)
-        contest = Contest(self.sheets.origins, [pooled], [self.scores])
+        contest = Contest(self.sheets.origins, self.pooled_splits, [self.scores])
         rest = contest.without_confounds(self.shortcuts)
         return rest.headline() if rest else None
 

@@ -109,6 +109,7 @@ def _parse_record(text: str) -> tuple[str, Provenance | None]:
             return dtype, None
         plans = tuple(ClassPlan(**plan) for plan in made["classes"])
         made |= {"recipe": Recipe.from_record(made["recipe"]), "classes": plans}
+        made["commands"] = tuple(tuple(map(str, words)) for words in made.get("commands", ()))
         return dtype, Provenance(**made | {"covariates": tuple(made.get("covariates", ()))})
     except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
         raise ArffSyntaxError("the ecg2arff comment is damaged; delete this line") from None
