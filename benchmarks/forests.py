@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from benchmarks.timing import Line, timed
 from ecg2arff import Table, select
 from ecg2arff.engines import Engine, Fold, make_engine
+from ecg2arff.engines.classifiers import COMPARED
 from ecg2arff.engines.java import Java
 from ecg2arff.engines.sklearn_engine import SklearnEngine, weka_like_forest
 from ecg2arff.engines.weka_engine import WekaEngine, fold_instances, make_forest
@@ -98,6 +99,18 @@ def grid_search(table: Table, splits: list[Split]) -> float:
     return float(search.fit(table.X, table.y).cv_results_["mean_test_score"][-1])
 
 
+def classifiers(table: Table, splits: list[Split]) -> str:
+    settings = SweepSettings(trees=[100], classifiers=COMPARED)
+    outcomes = Runner(table, make_engine("fast"), settings).run(splits, "", Run())
+    hits = [
+        (o.probabilities.argmax(axis=2) == table.y[s.test]).mean(axis=1)
+        for o, s in zip(outcomes, splits, strict=True)
+    ]
+    return ", ".join(
+        f"{name} {one:.1%}" for name, one in zip(COMPARED, np.mean(hits, axis=0), strict=True)
+    )
+
+
 def pso(table: Table, engine: str) -> str:
     search = select(table, engine=engine).search
     return f"kept {search.mask.mean():.0%}"
@@ -106,7 +119,7 @@ def pso(table: Table, engine: str) -> str:
 def lines(table: Table) -> Iterator[Line]:
     contenders: list[tuple[str, Callable[..., float], int]] = [
         ("--engine fast", partial(sweep, make_engine("fast")), SETTINGS.repeats),
-        ("--engine sklearn", partial(sweep, make_engine("sklearn")), 5),
+        ("--engine sklearn", partial(sweep, make_engine("sklearn")), 3),
         ("--engine weka", partial(sweep, make_engine("weka")), 1),
         ("Weka, one forest a size", partial(sweep, OneForestASize(Java.find())), 1),
         ("GridSearchCV", grid_search, 1),
@@ -124,6 +137,15 @@ def lines(table: Table) -> Iterator[Line]:
         fastest = fastest or seconds
         remark = f"{accuracy:.1%} at 100 trees, from {len(splits)} folds"
         yield Line(f"sweep, {name}", seconds, f"fast is {seconds / fastest:.1f}x", remark)
+        if name == "--engine sklearn":
+            all_five, remark = timed(classifiers, table, splits)
+            all_five *= SETTINGS.repeats / repeats
+            yield Line(
+                "evaluate, five classifiers",
+                all_five,
+                f"{all_five / seconds:.2f}x that forest",
+                remark,
+            )
     fastest = 0.0
     for engine in ("fast", "sklearn"):
         seconds, kept = timed(pso, table, engine)

@@ -32,8 +32,11 @@ class Pace:
             since, steps = now - self.first_end[0], self.done - self.first_end[1]
             whole = elapsed + left * since / steps
             return duration(whole) if whole > _LONG and since > _WATCHING / 2 else None
-        least = (elapsed - _WATCHING) * (self.total - self.at_start) / (2 * cores)
-        return "over a minute" if elapsed > 2 * _WATCHING and max(least, elapsed) > _LONG else None
+        # The first steps are still running, and all others will take as long.
+        least = (elapsed - _WATCHING) * (self.total - self.at_start) / cores
+        return (
+            "over a minute" if elapsed > 1.5 * _WATCHING and max(least, elapsed) > _LONG else None
+        )
 
 
 class Forecast:

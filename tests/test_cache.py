@@ -69,8 +69,8 @@ def test_clearing_takes_all_of_ours_and_nothing_of_the_users(run, refused):
         (5, 4, None),
         (10, 9, "about 5 minutes"),
         (10, 200, None),
-        (12, 0, None),
-        (20, 0, "over a minute"),
+        (11, 0, None),
+        (13, 0, "over a minute"),
     ],
 )
 def test_a_long_task_is_announced_in_its_first_seconds(now, done, expected):

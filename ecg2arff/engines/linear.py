@@ -10,7 +10,7 @@ import scipy.linalg
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from .base import Fold, one_hot
 
@@ -21,7 +21,7 @@ NAMES = {
 }
 _LEAST_SHRINKAGE = 1e-6
 LEAST_SPREAD = 1e-3
-MAX_KERNEL_ROWS = 8_000
+_MANY_ROWS, MAX_KERNEL_ROWS = 2_000, 8_000
 MOST_ITERATIONS = 300
 _FAR_OUT = 1e6  # spreads; keeps a wild test value finite
 # Above this many features the penalty grows with their number, so that more cannot overfit more.
@@ -75,11 +75,12 @@ def probabilities(classifier: str, fold: Fold) -> np.ndarray:
     return fitted(classifier, fold).probabilities(one_hot(fold.attributes, fold.X_test, np.float64))
 
 
-def fitted(classifier: str, fold: Fold) -> Linear:
-    """Fit one of NAMES on the fold's training rows."""
+def fitted(classifier: str, fold: Fold, is_quick: bool = False) -> Linear:
+    """Fit one of NAMES on the fold's training rows. `is_quick` allows a solver for many rows."""
     train = one_hot(fold.attributes, fold.X_train, np.float64)
     centre, unit, scaled = on_one_scale(train, to_range=classifier == "svm")
-    fit = {"lda": _lda, "svm": _svm, "logistic": _logistic}[classifier]
+    svm = _svm_on_many_rows if is_quick and len(train) > _MANY_ROWS else _svm
+    fit = {"lda": _lda, "svm": svm, "logistic": _logistic}[classifier]
     weights, bias = fit(
         scaled.astype(fold.X_train.dtype), np.unique(fold.y_train, return_inverse=True)[1]
     )
@@ -156,6 +157,16 @@ def _svm(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ]
     sign = 1 if len(duals) > 1 else -1  # with two classes, scikit-learn favours the second
     return sign * (duals @ train[svm.support_]).T, sign * svm.intercept_
+
+
+def _svm_on_many_rows(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """liblinear's time grows with the rows, not their square. It also penalises the bias."""
+    machines = []
+    for pair in itertools.combinations(range(y.max() + 1), 2):
+        is_in, svm = np.isin(y, pair), LinearSVC(loss="hinge", dual=True, tol=0.01, random_state=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            machines.append(svm.fit(train[is_in], y[is_in] == pair[0]))
+    return np.vstack([m.coef_ for m in machines]).T, np.hstack([m.intercept_ for m in machines])
 
 
 def _logistic(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,8 +9,9 @@ from importlib.metadata import version
 
 import numpy as np
 from scipy.stats import hypergeom, mannwhitneyu
-from sklearn.ensemble import RandomForestClassifier
 
+from ..engines.fast.engine import FastEngine
+from ..engines.fast.forest import grow_forest
 from ..files import fingerprint
 from ..inputs.sheets.facts import Facts
 from ..inputs.sheets.page_formats import TelltaleFormats, clusters, describe, most_typical, places
@@ -298,27 +299,24 @@ def _out_of_fold(
     shares = np.bincount(y, minlength=classes) / len(y)
     if not X.shape[1]:
         return np.tile(shares, (len(y), 1))
-    cache = ArrayCache("shortcuts", fingerprint(__version__, version("scikit-learn")))
+    cache = ArrayCache("shortcuts", fingerprint(__version__, version("numba")))
     name = fingerprint(
         digest(X, y, *(rows for s in splits for rows in (s.train, s.test))), classes, seed
     )
     probabilities = cache.get(name)
     if probabilities is None:
-        threads = 1
         if X.size > _SLOW_CELLS:
-            threads = run.cores
             logger.info(
                 "Checking whether the class shows without the trace: %s", SOURCES[source].lower()
             )
+        FastEngine().warm_up(X.dtype)
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
         for split in splits:
-            forest = RandomForestClassifier(
-                _TREES, max_features=tried, random_state=seed, n_jobs=threads
+            forest = grow_forest(
+                X[split.train], y[split.train], classes, _TREES, seed, run.cores, tried
             )
-            forest.fit(X[split.train], y[split.train])
-            forest.set_params(n_jobs=1)  # threads would add up the trees' votes in any order
-            probabilities[np.ix_(split.test, forest.classes_)] = forest.predict_proba(X[split.test])
+            probabilities[split.test] = forest.probabilities(X[split.test])
         cache.put(name, probabilities)
     return probabilities
 

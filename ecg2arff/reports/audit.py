@@ -58,7 +58,10 @@ def _write(audit: Audit, folder: Path, command: str | None) -> None:
         most_sets=MAX_PICTURED,
         most_copies=MAX_PICTURED_COPIES,
         command=command,
-        versions={"ecg2arff": __version__, "scikit-learn": version("scikit-learn")},
+        versions={
+            "ecg2arff": __version__,
+            **{name: version(name) for name in ("scikit-learn", "numba")},
+        },
     )
 
 

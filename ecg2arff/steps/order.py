@@ -60,6 +60,7 @@ class Steps:
             fold = fold.with_columns(np.flatnonzero(search.mask))
         nominal = nominal_columns(fold.attributes)
         if self.fills_gaps:
+            fold = _with_absence_named(fold)
             train, test = fill_missing(nominal, fold.X_train, fold.X_test)
             fold = replace(fold, X_train=train, X_test=test)
         if self.neighbors and fold.attributes and has_classes:
@@ -97,6 +98,18 @@ class Steps:
             yield Stage(name, fitted_on, self.selector.describe(self.engine))
         if self.neighbors:
             yield Stage("SMOTE", fitted_on, f"imbalanced-learn's rule, {self.neighbors} neighbours")
+
+
+def _with_absence_named(fold: Fold) -> Fold:
+    """An attribute with one label says only present or missing, which filling would erase."""
+    has_one = np.array([len(attribute.labels) == 1 for attribute in fold.attributes], bool)
+    if not has_one.any():
+        return fold
+    attributes = tuple(
+        replace(a, labels=(*a.labels, f"not {a.labels[0]}")) if one else a
+        for a, one in zip(fold.attributes, has_one, strict=True)
+    )
+    return _changed(fold, lambda X: np.where(has_one & np.isnan(X), 1, X), attributes)
 
 
 def _changed(

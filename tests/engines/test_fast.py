@@ -159,3 +159,10 @@ def test_on_products_of_real_rows_a_classifier_is_that_of_the_balanced_rows(clas
     assert products.is_wide(fold)
     ours = products.fitted(classifier, fold).probabilities(test)
     np.testing.assert_allclose(ours, linear.probabilities(classifier, fold), atol=0.005)
+
+
+def test_on_many_rows_the_svm_answers_as_the_exact_one():
+    table = blobs((1500, 900, 600), signal=2)
+    fold = Fold(table.attributes, table.classes, table.X[:2400], table.y[:2400], table.X[2400:])
+    quick, exact = (make_engine(name).probabilities(fold, "svm") for name in ("fast", "sklearn"))
+    assert (quick.argmax(axis=1) == exact.argmax(axis=1)).mean() > 0.99

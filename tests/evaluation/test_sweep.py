@@ -204,3 +204,10 @@ def test_wekas_sample_files(name, at_least, real_data):
 def test_the_khan_features_score_what_the_reference_does(real_data):
     sweep = sweep_rf(real_data / "khan-vgg16.arff.gz", trees=[100], repeats=1)
     assert accuracy(sweep) == pytest.approx(0.768, abs=0.02)
+
+
+def test_an_attribute_that_is_only_present_or_missing_survives_the_filling_of_gaps():
+    y = (np.arange(60) % 3 == 0).astype(int)
+    table = table_of(np.where(y, 0, np.nan)[:, None], y)
+    table = replace(table, attributes=(Attribute("bought", "nominal", ("t",)),))
+    assert sweep_rf(table, groups="none", **QUICK).figures.balanced_accuracy == 1

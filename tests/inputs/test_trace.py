@@ -157,10 +157,9 @@ def test_extract_defaults_to_the_trace_previews_it_and_records_missing_grids(run
 
 @pytest.mark.parametrize("shape", [(157, 221), (95, 300, 3), (1, 443)])
 @pytest.mark.parametrize("scale", [0.13, 0.497, 0.99, 1])
-def test_shrinking_is_opencvs_area_method(shape, scale):
+def test_shrinking_is_opencvs_area_method_to_the_last_bit(shape, scale):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     size = [max(1, round(side * scale)) for side in shape[1::-1]]
-    gaps = shrunk(pixels, *size).astype(int) - cv2.resize(
-        pixels, size, interpolation=cv2.INTER_AREA
+    np.testing.assert_array_equal(
+        shrunk(pixels, *size), cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     )
-    assert abs(gaps).max() <= 1 and abs(gaps).mean() < 0.1

@@ -1,7 +1,8 @@
 """`--engine fast`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numba.core import event
@@ -41,7 +42,9 @@ class FastEngine(SklearnEngine):
         return (linear.NAMES | _NAMES)[classifier]
 
     def linear_fit(self, fold: Fold, classifier: str) -> linear.Linear:
-        fit = products.fitted if products.is_wide(fold) else linear.fitted
+        fit: Callable[[str, Fold], linear.Linear] = (
+            products.fitted if products.is_wide(fold) else partial(linear.fitted, is_quick=True)
+        )
         return fold.once(classifier, lambda: fit(classifier, fold))
 
     def single_tree(

@@ -20,13 +20,19 @@ _INPUT = {"dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan"}
 
 
 def grow_forest(
-    X: np.ndarray, y: np.ndarray, classes: int, trees: int, seed: Any, threads: int = 1
+    X: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    trees: int,
+    seed: Any,
+    threads: int = 1,
+    tries: int | None = None,
 ) -> Trees:
     """Grow unpruned trees on bootstrap samples. A smaller forest is a larger one's first trees."""
     features = X.shape[1]
     data = binned(np.ascontiguousarray(X), _WIDE_BINS if features >= _WIDE else MAX_BINS)
     seeds = check_random_state(seed).randint(2**31, size=trees, dtype=np.int64).tolist()
-    return grow(data, y, classes, features.bit_length(), seeds, threads=threads)
+    return grow(data, y, classes, tries or features.bit_length(), seeds, threads=threads)
 
 
 class FastForest(ClassifierMixin, BaseEstimator):

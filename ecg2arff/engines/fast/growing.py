@@ -19,6 +19,7 @@ from ..trees import LEAF, Trees
 from .binning import Binned
 from .instructions import highest_bit, prefetch
 
+_FEW_MEMBERS = 24
 _ONE, ROUNDING = np.uint64(1), 1e-9
 
 Split = tuple[float, int, int, int]
@@ -57,6 +58,10 @@ def best_split(
     histogram, is_filled, sides = scratch
     rows, weights, places = members[0], members[2], members[3]
     width, following = uint64(present), 0
+    if end - start <= _FEW_MEMBERS:  # one feature ahead would not hide the wait
+        for feature in features:
+            for member in range(start, end if feature != LEAF else start):
+                prefetch(codes.ctypes.data + uint64(feature * codes.shape[1]) + rows[member])
     for tried in range(len(features)):
         feature = features[tried]
         if feature == LEAF or (best[0] < ROUNDING and feature > best[1]):

@@ -5,6 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numba import njit, uint64
 
+_SLIVER = 1e-3  # of a pixel, which OpenCV ignores
+_NEARLY_HALF = np.float32(0.4997)
+
 
 def shrunk(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     """Give each new pixel, grey or of three colours, the mean of the area that it covers."""
@@ -22,7 +25,8 @@ def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
     taps = int((np.ceil(edges[1:]) - np.floor(edges[:-1])).max())
     firsts = np.minimum(edges[:-1].astype(np.uint32), old - taps)
     covered = (firsts[:, None] + np.arange(taps + 1)).clip(edges[:-1, None], edges[1:, None])
-    return firsts, (np.diff(covered) * new / old).astype(np.float32)
+    covered = np.diff(covered)
+    return firsts, (covered * (covered > _SLIVER) * new / old).astype(np.float32)
 
 
 @njit(cache=True, nogil=True)
@@ -34,29 +38,43 @@ def _mixed(
     across: np.ndarray,
     channels: int,
 ) -> np.ndarray:
+    def in_opencvs_order(y: int, x: int, channel: int) -> float:
+        total = np.float32(0)
+        for row in range(down.shape[1]):
+            own = np.float32(0)
+            for tap in range(across.shape[1]):
+                own += across[x, tap] * np.float32(
+                    rows[tops[y] + row, (lefts[x] + tap) * channels + channel]
+                )
+            total += down[y, row] * own
+        return total
+
     result = np.empty((len(tops), len(lefts) * channels), np.uint8)
-    line = np.empty(rows.shape[1], np.float32)
+    line, sums = np.empty(rows.shape[1], np.float32), np.empty(result.shape[1], np.float32)
     for y in range(len(tops)):
         line[:] = 0
         for tap in range(down.shape[1]):
             row, share = rows[tops[y] + tap], down[y, tap]
             for x in range(len(line)):
                 line[x] += share * row[x]
-        mixed = result[y]
         for x in range(len(lefts)):
-            at, first = uint64(lefts[x] * channels), np.float32(0.5)  # a half, so as to round
-            second = third = first
+            at, place = uint64(lefts[x] * channels), uint64(x * channels)
+            first = second = third = np.float32(0)
             for tap in range(across.shape[1]):
                 first += across[x, tap] * line[at]
                 if channels > 1:
                     second += across[x, tap] * line[at + uint64(1)]
                     third += across[x, tap] * line[at + uint64(2)]
                 at += uint64(channels)
-            place = uint64(x * channels)
-            mixed[place] = np.int32(first)
+            sums[place] = first
             if channels > 1:
-                mixed[place + uint64(1)], mixed[place + uint64(2)] = (
-                    np.int32(second),
-                    np.int32(third),
-                )
+                sums[place + uint64(1)], sums[place + uint64(2)] = second, third
+        mixed, ties = result[y], 0
+        for x in range(len(sums)):
+            mixed[x] = np.int32(np.rint(sums[x]))
+            ties += abs(sums[x] - np.rint(sums[x])) > _NEARLY_HALF
+        # The order of the sums decides a tie, and one grey level can move a sheet's thresholds.
+        for x in range(len(sums) if ties else 0):
+            if abs(sums[x] - np.float32(mixed[x])) > _NEARLY_HALF:
+                mixed[x] = np.int32(np.rint(in_opencvs_order(y, x // channels, x % channels)))
     return result
