@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -166,3 +169,15 @@ def test_on_many_rows_the_svm_answers_as_the_exact_one():
     fold = Fold(table.attributes, table.classes, table.X[:2400], table.y[:2400], table.X[2400:])
     quick, exact = (make_engine(name).probabilities(fold, "svm") for name in ("fast", "sklearn"))
     assert (quick.argmax(axis=1) == exact.argmax(axis=1)).mean() > 0.99
+
+
+def test_a_first_compilation_says_so_and_a_later_run_does_not():
+    program = (
+        "import logging, numpy; logging.basicConfig(level='INFO');"
+        "from ecg2arff.engines.fast.binning import binned; binned(numpy.eye(2), 8)"
+    )
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": "compiled"}, "capture_output": True}
+    runs = [
+        subprocess.run([sys.executable, "-c", program], check=True, **options) for _ in range(2)
+    ]
+    assert [run.stderr.count(b"Compiling for this computer") for run in runs] == [1, 0]

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ...runtime.compiling import compiled
 from ..trees import LEAF
 from .instructions import prefetch
 
@@ -75,7 +75,7 @@ def _midpoints(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.where((middle == high) & np.isfinite(high), low, middle)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _transpose(X: np.ndarray, start: int, columns: np.ndarray) -> None:
     for row in range(len(X)):
         prefetch(
@@ -86,7 +86,7 @@ def _transpose(X: np.ndarray, start: int, columns: np.ndarray) -> None:
             columns[column, row] = values[column]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _pick_levels(in_order: np.ndarray, levels: np.ndarray) -> None:
     """Space the levels over the distinct values, so that a common zero takes only one.
 
@@ -106,7 +106,7 @@ def _pick_levels(in_order: np.ndarray, levels: np.ndarray) -> None:
             levels[feature, level + 1] = values[level + skipped]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _encode(columns: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
     """Count the edges below each value. That vectorises, and so beats a bisection."""
     below, some = np.empty(columns.shape[1], np.int32), np.empty(_EDGES_A_PASS, edges.dtype)

@@ -1,11 +1,9 @@
 """`--engine fast`."""
 
-import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from numba.core import event
 
 from ...tables.table import Attribute
 from .. import linear
@@ -17,8 +15,6 @@ from .binning import binned
 from .forest import grow_forest
 from .growing import PrunedTrees
 from .swapping import falls
-
-logger = logging.getLogger(__name__)
 
 _NAMES = {
     "svm": "a linear SVM on scikit-learn's solvers, set up like Weka's SMO",
@@ -33,10 +29,9 @@ class FastEngine(SklearnEngine):
 
     def warm_up(self, dtype: np.dtype) -> None:
         """Compile for features of this type now, or each worker would do so in silence."""
-        with event.install_listener("numba:compile", _CompilingNotice()):
-            X, y, ones = np.eye(2, dtype=dtype), np.arange(2), np.ones(2)
-            for voter in (grow_forest(X, y, 2, 1, 0), linear.Linear(ones, ones, X, ones)):
-                falls(voter, X, X, y, ones, y, 2)
+        X, y, ones = np.eye(2, dtype=dtype), np.arange(2), np.ones(2)
+        for voter in (grow_forest(X, y, 2, 1, 0), linear.Linear(ones, ones, X, ones)):
+            falls(voter, X, X, y, ones, y, 2)
 
     def classifier_name(self, classifier: str) -> str:
         return (linear.NAMES | _NAMES)[classifier]
@@ -63,17 +58,3 @@ class FastEngine(SklearnEngine):
     def forest_probabilities(self, fold: Fold, sizes: Sequence[int], seed: int) -> np.ndarray:
         test = one_hot(fold.attributes, fold.X_test, fold.X_test.dtype.type)
         return prefix_averages(self.forest(fold, max(sizes), seed).by_tree(test), sizes)
-
-
-class _CompilingNotice(event.Listener):
-    _is_given = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self._is_given:
-            logger.info(
-                "Compiling the forest for this computer: about half a minute, only this once"
-            )
-        self._is_given = True
-
-    def on_end(self, _: event.Event) -> None:
-        pass

@@ -14,6 +14,7 @@ import numpy as np
 from numba import int64, njit, uint64
 from scipy.special import xlogy
 
+from ...runtime.compiling import compiled
 from ..base import SINGLE_TREE_GAIN, SINGLE_TREE_LEAF
 from ..trees import LEAF, Trees
 from .binning import Binned
@@ -170,7 +171,7 @@ def grow(
     return Trees(roots, feature, threshold, left, right, counts / sizes[:, None], gaps_right)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grow(
     codes: np.ndarray,
     values: np.ndarray,
@@ -400,7 +401,7 @@ class PrunedTrees:
         return cuts[0, feature], feature, int(cuts[1, feature]), int(cuts[2, feature])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fill(
     cuts: np.ndarray,
     codes: np.ndarray,

@@ -5,8 +5,8 @@ ten predictions.
 """
 
 import numpy as np
-from numba import njit
 
+from ...runtime.compiling import compiled
 from ..linear import Linear
 from ..trees import LEAF, Trees
 
@@ -33,7 +33,7 @@ def falls(
     return _tree_falls(*trees, np.array([X, donors], float), y, weights, groups, size)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _tree_falls(
     roots: np.ndarray,
     forks: np.ndarray,
@@ -71,7 +71,7 @@ def _tree_falls(
     return sums / len(roots)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _linear_falls(
     scores: np.ndarray,
     changes: np.ndarray,

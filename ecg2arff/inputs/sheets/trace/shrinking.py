@@ -1,9 +1,11 @@
-"""OpenCV's INTER_AREA for bytes, but faster, by mixing whole rows before single pixels."""
+"""OpenCV's INTER_AREA for bytes, exactly but faster: whole rows are mixed before pixels."""
 
 from functools import lru_cache
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
+
+from ....runtime.compiling import compiled
 
 _SLIVER = 1e-3  # of a pixel, which OpenCV ignores
 _NEARLY_HALF = np.float32(0.4997)
@@ -29,7 +31,7 @@ def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
     return firsts, (covered * (covered > _SLIVER) * new / old).astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _mixed(
     rows: np.ndarray,
     tops: np.ndarray,
@@ -38,7 +40,7 @@ def _mixed(
     across: np.ndarray,
     channels: int,
 ) -> np.ndarray:
-    def in_opencvs_order(y: int, x: int, channel: int) -> float:
+    def in_opencvs_order(y: int, x: int, channel: int) -> np.floating:
         total = np.float32(0)
         for row in range(down.shape[1]):
             own = np.float32(0)

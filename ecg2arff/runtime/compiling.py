@@ -1,0 +1,33 @@
+"""Numba's decorator for this package. A first use takes a while, and so says what it is doing."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+logger = logging.getLogger(__name__)
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """The machine code is kept on disk, and runs beside other threads."""
+    return njit(cache=True, nogil=True)(function)
+
+
+class _Notice(event.Listener):
+    _is_given = False
+
+    def on_start(self, started: event.Event) -> None:
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith("ecg2arff.")
+        if is_ours and not self._is_given:
+            self._is_given = True
+            logger.info(
+                "Compiling for this computer. That takes up to half a minute, only this once"
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
