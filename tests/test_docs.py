@@ -1,5 +1,7 @@
+import csv
 import inspect
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -88,3 +90,42 @@ def test_a_function_spells_out_its_commands_options_with_their_defaults(function
         if isinstance(option, click.Option) and option.name not in only_typed:
             typed, default = context.params[option.name], keywords[option.name].default
             assert str(typed or 0) == str(default or 0), option.name
+
+
+def test_the_tutorials_commands_do_what_it_says(run, weka, monkeypatch):
+    page, printed = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), {}
+    for program, *words in map(shlex.split, re.findall(r"^\$ (.*)", page, re.MULTILINE)):
+        if program == "cd":
+            monkeypatch.chdir(*words)
+        elif words[0] == "explorer":  # which needs a screen
+            assert weka.load(words[1]).numAttributes() == 244
+        else:
+            printed[words[0]] = run(*words).stdout
+    assert list(printed) == [
+        "practice",
+        "extract",
+        "split",
+        "evaluate",
+        "train",
+        "predict",
+        "explain",
+    ]
+    assert "60 rows from 40 patients" in printed["evaluate"] and "(strict)" in printed["evaluate"]
+    with Path("results/tables/errors.csv").open(encoding="utf-8") as file:
+        assert next(csv.DictReader(file))["Recording"] == "ecg007.png"
+    assert re.search(r"^fibrillation .*a.png.*\n^sinus .*b.png", printed["predict"], re.MULTILINE)
+    assert "rr_" in printed["explain"]
+    named = re.findall(r"^\| [^`]+ \| `([\w./]+)` \|$", page, re.MULTILINE)
+    assert len(named) == 4 and all(Path("results", name).exists() for name in named)
+
+
+def test_links_to_sections_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(
+            r"\]\(([\w/.-]*)#([\w-]+)", page.read_text(encoding="utf-8")
+        ):
+            text = (page.parent / name if name else page).read_text(encoding="utf-8")
+            headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+            ], (page.name, anchor)

@@ -21,6 +21,8 @@ RATES = ("precision", "sensitivity", "specificity", "f1")
 LEVEL = 0.95
 _DRAWS, _MOST_REPEATS = 2_000, 10
 _MOST_UNITS = 1_000  # more groups are drawn in batches, which scatter as much
+# Their means over folds run low, so their intervals stay with the figure of all folds together.
+_SKEWED_BY_SMALL_FOLDS = ("kappa", *PRECISION_METRICS)
 _COUNTS = ("hits", "misses", "false_alarms", "rejections", "outranks", "is_outranked")
 
 
@@ -124,7 +126,6 @@ def _counts(truth: np.ndarray, shares: np.ndarray, classes: list[int]) -> list[n
 def _summarised(
     scores: Scores, observed: np.ndarray, drawn: np.ndarray, case: np.ndarray, groups: int
 ) -> Intervals:
-    """The draws give the scatter round each figure, which itself is a mean over folds."""
     random, classes = np.random.default_rng(1), scores.tested_classes
     plain = _figures(observed, np.zeros((8, 1, 1)))
     alone = _figures(drawn, case * random.gamma(0.5, size=(8, *drawn.shape[1:])))
@@ -134,13 +135,10 @@ def _summarised(
     rights, wrongs = case.mean() * random.gamma(0.5, size=(2, _DRAWS))
     overall = _overall(together, drawn, rights, wrongs)
     centres, sizes = _overall(plain, observed, 0, 0), drawn[0] + drawn[1]
-    found = {
-        m: _interval(scores.estimate(m).mean, centres[m], overall[m], -1 if m == "kappa" else 0)
-        for m in overall
-    }
+    found = {m: _interval(m, scores.estimate(m).mean, centres[m], overall[m]) for m in overall}
     by_class = {
         c: {
-            m: _interval(scores.class_estimate(m, c).mean, plain[m][:, i], alone[m][:, i])
+            m: _interval(m, scores.class_estimate(m, c).mean, plain[m][:, i], alone[m][:, i])
             for m in alone
         }
         for i, c in enumerate(classes)
@@ -151,7 +149,7 @@ def _summarised(
             [by_class[c][rate].value for c in classes], weights=(observed[0] + observed[1])[0]
         )
         weighted[rate] = _interval(
-            value, value, (together[rate] * sizes).sum(axis=1) / sizes.sum(axis=1)
+            rate, value, value, (together[rate] * sizes).sum(axis=1) / sizes.sum(axis=1)
         )
     accuracies = drawn[0].sum(axis=1) / sizes.sum(axis=1)
     return Intervals(
@@ -193,9 +191,8 @@ def _overall(
     return dict(zip(MAIN_METRICS, main, strict=True)) | means
 
 
-def _interval(
-    value: float, centre: np.ndarray | float, draws: np.ndarray, least: int = 0
-) -> Interval:
-    tail = (1 - LEVEL) / 2
-    low, high = (value + np.quantile(draws - centre, [tail, 1 - tail])).clip(least, 1)
+def _interval(metric: str, value: float, centre: np.ndarray | float, draws: np.ndarray) -> Interval:
+    """`centre` is the figure of all folds together, round which the draws scatter."""
+    tail, shift = (1 - LEVEL) / 2, 0 if metric in _SKEWED_BY_SMALL_FOLDS else value - centre
+    low, high = np.quantile(draws + shift, [tail, 1 - tail]).clip(-1 if metric == "kappa" else 0, 1)
     return Interval(float(value), float(np.minimum(low, value)), float(np.maximum(high, value)))
