@@ -23,11 +23,11 @@ from ..runtime.run import Hardware, Progress, worker_count
 FORMAT_VERSION = 1
 VIEW = "page"  # that of all three papers
 # Core-seconds a full-size Khan sheet: to decode it and find its grid, and to run each net.
-READING_COST = 0.2
+READING_COST = 0.13
 NET_COSTS = {
     "lenet": 0.002,
-    "resnet50": 0.13,
-    "vgg16": 0.5,
+    "resnet50": 0.06,
+    "vgg16": 0.2,
     "densenet201": 0.2,
     "inception_v3": 0.2,
     "xception": 0.3,
