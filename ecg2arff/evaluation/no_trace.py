@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from itertools import product
 
 import numpy as np
 from scipy.stats import hypergeom, mannwhitneyu
@@ -47,6 +48,9 @@ _TREES = 100
 _SLOW_CELLS = 500_000
 # Features a split: more than is usual, so that one printed word among many pixels is found.
 _MOST_TRIED = 64
+# Among few sheets many columns split equally well, and a tree takes the first, as Weka's does. So
+# that the top left corner does not always win, the trees then share out several orders of columns.
+_FEW_SHEETS, _ORDERS = 200, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -312,11 +316,16 @@ def _out_of_fold(
         FastEngine().warm_up(X.dtype)
         probabilities = np.zeros((len(y), classes))
         tried = min(X.shape[1] // 3 + 1, _MOST_TRIED)
-        for split in splits:
+        orders = [X]
+        if len(y) < _FEW_SHEETS:
+            shuffled = np.random.default_rng(seed).permutation
+            orders = [shuffled(X, axis=1) for _ in range(_ORDERS)]
+        trees = _TREES // len(orders)
+        for (offset, own), split in product(enumerate(orders), splits):
             forest = grow_forest(
-                X[split.train], y[split.train], classes, _TREES, seed, run.cores, tried
+                own[split.train], y[split.train], classes, trees, seed + offset, run.cores, tried
             )
-            probabilities[split.test] = forest.probabilities(X[split.test])
+            probabilities[split.test] += forest.probabilities(own[split.test]) / len(orders)
         cache.put(name, probabilities)
     return probabilities
 
