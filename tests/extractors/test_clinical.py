@@ -195,8 +195,10 @@ def test_explain_names_the_measurement_and_marks_its_lead_on_a_sheet_without_its
     sheet.rotate(180).save("sheet.png")
     for path in ("sheet.png", write_wfdb("new", heart(70, st=0.27, seed=99))):
         found = explain("m.safetensors", path)
-        first = found.measurements[0]
+        # The lift also moves the peak of T, whose timing is measured on all leads together.
+        first = next(one for one in found.measurements if one.leads)
         assert (found.label, "V2" in first.leads, first.effect > 0) == ("raised", True, True)
+        assert first in found.measurements[:2]
         column = table.to_pandas()[first.name]
         assert (first.low, first.usual, first.high) == pytest.approx(
             (column.min(), column.median(), column.max()), rel=1e-3

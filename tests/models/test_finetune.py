@@ -242,7 +242,7 @@ def test_the_command_writes_a_model_and_a_full_report(marked, run, refused):
     assert len(list(Path("arff_out").glob("*.safetensors"))) == 1
     unscored = run("finetune", *options[:-2], "--holdout", 0, "-o", report["model"]).stdout
     assert "has no score" in unscored
-    assert {file.stem for file in (folder / "plots").iterdir()} == {"loss"}
+    assert {file.stem for file in (folder / "plots").iterdir()} == {"loss", "captions"}
     assert "did not write" in refused("finetune", *options, "-o", marked / "plain/0.png")
 
 
