@@ -132,7 +132,7 @@ def _tuned(
         if settings.is_full:
             sizes, device = [np.bincount(table.y[s.train]) for s in trained], run.hardware.device
             logger.info(
-                "If it does not stop early, training will take %s, on %s; --tune head is far quicker",
+                "Unless it stops early, training takes %s, on %s; --tune head is far quicker",
                 duration(seconds_to_learn(base.recipe, settings, sizes, device)),
                 device,
             )
