@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_limits
 
 import ecg2arff
 from ecg2arff.extractors.clinical.measurements import Analysis
-from ecg2arff.inputs.signals.beats import known_median
-from ecg2arff.inputs.signals.signal import RATE, Signal
+from ecg2arff.signals.beats import known_median
+from ecg2arff.signals.signal import RATE, Signal
 
 from .signals import PARTS, REST, degraded, ludb_marks, part_of, signals_in
 

@@ -20,10 +20,10 @@ from PIL import Image, ImageOps
 from benchmarks.alterations import ALTERATIONS
 from benchmarks.photos import photograph
 from ecg2arff import audit_sheets
-from ecg2arff.inputs.picture_files import PictureFile
+from ecg2arff.recordings.picture_files import PictureFile
 from ecg2arff.runtime.run import worker_count
 from ecg2arff.tables.copies import with_copies_marked
-from ecg2arff.tables.rows import Origin
+from ecg2arff.tables.origins import Origin
 
 KINDS = (*ALTERATIONS, "photographed", "sideways", "upside down", "negative")
 

@@ -16,11 +16,11 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.alterations import cropped, mirrored
-from ecg2arff.inputs.sheets.copies import find_links
-from ecg2arff.inputs.sheets.facts import Facts
-from ecg2arff.inputs.sheets.inkprint import PRINT_BYTES
-from ecg2arff.inputs.sheets.sketches.sketch import sketch_of
 from ecg2arff.runtime.run import worker_count
+from ecg2arff.sheets.copies import find_links
+from ecg2arff.sheets.facts import Facts
+from ecg2arff.sheets.inkprint import PRINT_BYTES
+from ecg2arff.sheets.sketches.sketch import sketch_of
 
 STANDARD_SIZE, COPIED_EVERY = (2213, 1572), 10
 

@@ -20,10 +20,11 @@ import numpy as np
 import pandas as pd
 
 import ecg2arff
-from ecg2arff.inputs.digitize.paper import OK, Paper
-from ecg2arff.inputs.picture_files import PictureFile
-from ecg2arff.inputs.signals.layout import STANDARD, Layout
-from ecg2arff.inputs.signals.signal import Signal
+from ecg2arff.recordings.picture_files import PictureFile
+from ecg2arff.signals.layout import STANDARD, Layout
+from ecg2arff.signals.signal import Signal
+from ecg2arff.signals.stated import Stated
+from ecg2arff.signals.verdict import OK
 
 from .photos import photograph
 from .printed_sheets import LAYOUTS, printed_sheet, snr_by_lead
@@ -33,7 +34,7 @@ SHEETS, WRONG_DB = 120, 5
 
 
 def scored(data: bytes, true: Signal) -> tuple[str, float]:
-    read = PictureFile(data).digitised(Paper())
+    read = PictureFile(data).digitised(Stated())
     return read.status, snr_by_lead(true.mv, read.signal.mv).mean() if read.signal else 0
 
 
@@ -115,7 +116,7 @@ def timed(folder: Path) -> None:
     seconds = []
     for path in sorted(folder.rglob("*.jpg"))[::30]:
         start = time.perf_counter()
-        PictureFile(path.read_bytes()).digitised(Paper())
+        PictureFile(path.read_bytes()).digitised(Stated())
         seconds.append(time.perf_counter() - start)
     print(f"Median of {len(seconds)} sheets on one core: {np.median(seconds):.2f} s")
 

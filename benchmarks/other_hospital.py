@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import ecg2arff
-from ecg2arff.inputs.signals.layout import Layout
+from ecg2arff.signals.layout import Layout
 
 from .printed_sheets import printed_sheet
 from .signals import REST, part_of, read_table, signals_in

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.photos import photograph
 from ecg2arff import Prediction, predict
-from ecg2arff.inputs.picture_files import load_image
+from ecg2arff.recordings.picture_files import load_image
 from ecg2arff.runtime.run import worker_count
 
 

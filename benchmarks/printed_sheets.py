@@ -7,8 +7,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ecg2arff.inputs.signals.layout import Layout
-from ecg2arff.inputs.signals.signal import LEADS, RATE, Signal
+from ecg2arff.signals.layout import Layout
+from ecg2arff.signals.signal import LEADS, RATE, Signal
 
 LAYOUTS = ("3x4+1", "3x4+0", "3x4+3", "6x2", "6x2+1", "12x1")
 _GRIDS = [

@@ -22,7 +22,7 @@ from PIL import Image
 from benchmarks.peak_memory import measure
 from ecg2arff import read_arff
 from ecg2arff.runtime.run import worker_count
-from ecg2arff.tables.rows import Rows
+from ecg2arff.tables.origins import Origins
 
 WRITE = "import ecg2arff, pickle; ecg2arff.write_arff(pickle.load(open('table', 'rb')), 'a.arff')"
 READ = "import ecg2arff; ecg2arff.read_arff('a.arff')"
@@ -36,7 +36,7 @@ def report(job: str, size: int, *command: str) -> None:
 
 def tables(arff: Path, size: int) -> None:
     source, random = read_arff(arff), np.random.default_rng(0)
-    table = replace(source, origins=Rows()).take(np.arange(size) % len(source))
+    table = replace(source, origins=Origins()).take(np.arange(size) % len(source))
     for row in table.X:
         row *= random.lognormal(0, 0.5, len(row))
     Path("table").write_bytes(pickle.dumps(table))

@@ -17,7 +17,7 @@ import psutil
 from PIL import Image
 
 from benchmarks.photos import photograph
-from ecg2arff.inputs.picture_files import load_image
+from ecg2arff.recordings.picture_files import load_image
 
 CLIENTS, ROUNDS, TIMINGS = 20, 10, 9
 

@@ -9,9 +9,9 @@ import numpy as np
 import wfdb
 from scipy.signal import butter, resample_poly, sosfilt, sosfiltfilt
 
-from ecg2arff.inputs.listing import open_images
-from ecg2arff.inputs.signals.layout import Layout
-from ecg2arff.inputs.signals.signal import LEADS, RATE, Signal, StoredLead
+from ecg2arff.recordings.listing import open_recordings
+from ecg2arff.signals.layout import Layout
+from ecg2arff.signals.signal import LEADS, RATE, Signal, StoredLead
 
 DESIGN, REST = PARTS = ("design", "rest")
 
@@ -27,7 +27,7 @@ def read_table(path: Path) -> dict[str, dict[str, str]]:
 
 
 def signals_in(folder: Path) -> Iterator[tuple[str, Signal]]:
-    with open_images(folder) as listing:
+    with open_recordings(folder) as listing:
         for file in listing.images:
             yield Path(file.path).stem, file.open().signal()
 

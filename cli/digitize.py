@@ -42,9 +42,9 @@ def digitize(images: Path, output: Path | None, as_json: bool, **settings: Any) 
     IMAGES is a file, a folder or a zip. Each sheet gets a WFDB record, a CSV file, and a picture
     of the result laid over it.
     """
+    from ecg2arff.datasets.dataset import source_name
     from ecg2arff.extraction.digitize import digitize as digitize_sheets
-    from ecg2arff.inputs.dataset import source_name
-    from ecg2arff.inputs.digitize.paper import FAILED, OK, STATUSES
+    from ecg2arff.signals.verdict import FAILED, OK, STATUSES
 
     folder = output or OUTPUT_FOLDER / f"{source_name(images)}-signals"
     with show_progress() as progress:

@@ -28,7 +28,7 @@ from .console import say, show_progress, sign_off, typed_inputs
     is_flag=True,
     help="Also show the header and footer, which may name the patient.",
 )
-@image_options.covariate_sheet
+@image_options.covariate_spreadsheet
 @click.option("--batch-size", default=16, show_default=True, metavar="N", help="Maps a batch.")
 @image_options.page
 @image_options.model_sources

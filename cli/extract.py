@@ -96,9 +96,9 @@ def extract(
     IMAGES is a folder with one subfolder a class, a zip of one, or a flat folder. Without it,
     ./data is read, or else synthetic sheets are drawn.
     """
+    from ecg2arff.datasets.synthetic import draw_synthetic_sheets
     from ecg2arff.extraction.extract import extract_nets
     from ecg2arff.extractors.catalogue import classifier_for
-    from ecg2arff.inputs.synthetic import draw_synthetic_sheets
     from ecg2arff.tables.storage import default_path, is_arff_name, write_arff
 
     folder, file = _destination(output, len(nets))

@@ -27,12 +27,12 @@ labels = stacked(
         "--labels",
         type=EXISTING_FILE,
         metavar="FILE",
-        help="The study sheet: a CSV or .xlsx with the columns path and label, and any others.",
+        help="A CSV or .xlsx spreadsheet with the columns path and label, and any others.",
     ),
     click.option(
         "--target",
         metavar="COLUMN[=VALUE]",
-        help="The sheet's class column. With a value: yes or no, for whether the cell lists it.",
+        help="Its class column. With a value: yes or no, for whether the cell lists it.",
     ),
 )
 page = click.option(
@@ -73,7 +73,7 @@ weights = click.option(
     metavar="NET=FILE",
     help="A net's weights as a local .safetensors or .pth file. May be repeated.",
 )
-covariate_sheet = click.option(
+covariate_spreadsheet = click.option(
     "--labels",
     type=EXISTING_FILE,
     metavar="FILE",

@@ -14,7 +14,7 @@ def practice(folder: Path) -> None:
 
     FOLDER gets synthetic sheets, a spreadsheet, and two new sheets to predict.
     """
-    from ecg2arff.inputs.practice import write_practice
+    from ecg2arff.datasets.practice import write_practice
 
     with show_progress() as progress:
         sheets, spreadsheet, new = write_practice(folder, progress)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", type=options.EXISTING_FILE)
 @click.argument("images", metavar="IMAGE...", type=options.ANY_PATH, nargs=-1, required=True)
-@image_options.covariate_sheet
+@image_options.covariate_spreadsheet
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one line a sheet.")
 @options.as_json
 @image_options.model_sources

@@ -32,8 +32,8 @@ def render(signals: Path, output: Path | None, as_json: bool, **settings: Any) -
 
     SIGNALS is a file, a folder or a zip.
     """
+    from ecg2arff.datasets.dataset import source_name
     from ecg2arff.extraction.render import render as draw
-    from ecg2arff.inputs.dataset import source_name
 
     folder = output or OUTPUT_FOLDER / f"{source_name(signals)}-sheets"
     with show_progress() as progress:

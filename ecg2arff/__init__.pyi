@@ -1,6 +1,7 @@
 from .audit.audit import Audit as Audit
 from .audit.audit import audit_sheets as audit_sheets
 from .classes import ClassPlan as ClassPlan
+from .datasets.synthetic import draw_synthetic_sheets as draw_synthetic_sheets
 from .engines.fast.forest import FastForest as FastForest
 from .errors import Ecg2ArffError as Ecg2ArffError
 from .evaluation.results import Sweep as Sweep
@@ -18,7 +19,6 @@ from .extraction.extract import extract as extract
 from .extraction.extract import extract_nets as extract_nets
 from .extraction.render import render as render
 from .extraction.transformer import FeatureExtractor as FeatureExtractor
-from .inputs.synthetic import draw_synthetic_sheets as draw_synthetic_sheets
 from .models.answers import Prediction as Prediction
 from .models.explain import Explanation as Explanation
 from .models.explain import explain as explain

@@ -20,19 +20,19 @@ class DataError(Ecg2ArffError):
     """The input was read but does not suit the job."""
 
 
-class ImageError(Ecg2ArffError):
+class RecordingError(Ecg2ArffError):
     """One image cannot be decoded."""
 
 
-class TooManyPixelsError(ImageError):
+class TooManyPixelsError(RecordingError):
     """An image is too large to be decoded."""
 
 
-class NotDigitisedError(ImageError):
+class NotDigitisedError(RecordingError):
     """A picture was decoded, but gives no signal."""
 
 
-class UnreadableImagesError(Ecg2ArffError):
+class UnreadableFilesError(Ecg2ArffError):
     """Some images of a source cannot be decoded. `reasons` maps each path to its cause."""
 
     def __init__(self, reasons: Mapping[str, object]) -> None:

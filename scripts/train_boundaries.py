@@ -22,8 +22,8 @@ from benchmarks.signals import DESIGN, degraded, ludb_marks, part_of, read_table
 from ecg2arff.extractors.clinical import boundaries
 from ecg2arff.extractors.clinical.boundaries import DILATIONS, KERNEL, LEAD_MAPS, MAPS
 from ecg2arff.extractors.clinical.equalising import equalised
-from ecg2arff.inputs.signals.beats import BEFORE, LENGTH, MS, find_beats, known_median
-from ecg2arff.inputs.signals.signal import LEADS, RATE, SAMPLES, Signal
+from ecg2arff.signals.beats import BEFORE, LENGTH, MS, find_beats, known_median
+from ecg2arff.signals.signal import LEADS, RATE, SAMPLES, Signal
 
 STEPS, BATCH_BY_SOURCE = 6000, (12, 16, 4)
 VARIANTS: list[tuple[Any, ...]] = [

@@ -16,8 +16,8 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from benchmarks.signals import DESIGN, part_of, read_table, signals_in
-from ecg2arff.inputs.digitize import ink_net
-from ecg2arff.inputs.digitize.maps import CELL, Maps
+from ecg2arff.digitiser import ink_net
+from ecg2arff.digitiser.maps import CELL, Maps
 from scripts.varied_sheets import HEIGHT, WIDTH, drawn_part
 
 BATCH, CROP = 12, (160, 224)

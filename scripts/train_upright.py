@@ -16,12 +16,12 @@ import safetensors.numpy
 import torch
 from torch import nn
 
-from ecg2arff.inputs.picture_files import load_image
-from ecg2arff.inputs.sheets.trace import upright
-from ecg2arff.inputs.sheets.trace.ink import cut_out, lift_ink
-from ecg2arff.inputs.sheets.trace.lifting import find_area
-from ecg2arff.inputs.signals.signal import LEADS
+from ecg2arff.recordings.picture_files import load_image
 from ecg2arff.runtime.memory import reuse_freed_memory
+from ecg2arff.sheets.trace import upright
+from ecg2arff.sheets.trace.ink import cut_out, lift_ink
+from ecg2arff.sheets.trace.lifting import find_area
+from ecg2arff.signals.signal import LEADS
 
 SHEETS, STEPS, BATCH, CROP = 6_000, 7_000, 16, (144, 200)
 REAL_WEIGHT = 4  # drawn sheets that a real one counts as

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import gaussian_filter1d
 
-from ecg2arff.inputs.digitize.maps import CELL, Maps, two_darknesses
-from ecg2arff.inputs.signals.signal import LEADS, SAMPLES
+from ecg2arff.digitiser.maps import CELL, Maps, two_darknesses
+from ecg2arff.signals.signal import LEADS, SAMPLES
 
 HEIGHT, WIDTH = 352, 640
 _GRID_COLOURS = [

@@ -9,7 +9,7 @@ import pydicom
 import wfdb
 from pydicom.dataset import Dataset, FileMetaDataset
 
-from ecg2arff.inputs.signals.signal import LEADS, Signal
+from ecg2arff.signals.signal import LEADS, Signal
 
 LIMB_ANGLES = np.radians([0, 60, 120, -150, -30, 90])
 LIMB_GAINS = np.array([1, 1, 1, *[np.sqrt(3) / 2] * 3])

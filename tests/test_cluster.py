@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from ecg2arff import extract, extract_nets, finetune, select, sweep_rf
-from ecg2arff.errors import ClusterError, UnreadableImagesError
+from ecg2arff.errors import ClusterError, UnreadableFilesError
 from ecg2arff.runtime import cluster as cluster_module
 from ecg2arff.runtime.run import Run
 from ecg2arff.runtime.workers import Workers
@@ -100,14 +100,14 @@ def test_extraction_equals_a_local_one_without_shared_files(dask, sheets, monkey
     nets = ["lenet", "net.safetensors"]
     local = extract_nets(sheets, nets)
     monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
-    monkeypatch.delattr("ecg2arff.inputs.sheets.sheet.Sheet")
+    monkeypatch.delattr("ecg2arff.sheets.sheet.Sheet")
     monkeypatch.delattr("ecg2arff.extractors.nets.backbone.load_backbone")
     remote = extract_nets(sheets, nets, scheduler=dask.address, batch_size=2)
     for ours, theirs in zip(local, remote, strict=True):
         assert ours.origins == theirs.origins
         np.testing.assert_allclose(ours.X, theirs.X, atol=1e-4)
     (sheets / "mi/cut.jpg").write_bytes(encoded(picture(), "JPEG")[:-200])
-    with pytest.raises(UnreadableImagesError, match="mi/cut.jpg"):
+    with pytest.raises(UnreadableFilesError, match="mi/cut.jpg"):
         extract(sheets, "lenet", scheduler=dask.address)
 
 

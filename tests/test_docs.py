@@ -12,7 +12,7 @@ from PIL import Image
 
 import ecg2arff
 from ecg2arff.extractors import catalogue
-from ecg2arff.inputs import listing
+from ecg2arff.recordings import listing
 from ecg2arff_cli.main import cli
 
 ROOT = Path(__file__).parents[1]

@@ -3,7 +3,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "ecg2arff"
 FLOW = [
-    *("runtime", "inputs", "tables", "modelfiles", "extractors", "extraction", "engines"),
+    *("runtime", "signals", "sheets", "digitiser", "recordings", "datasets", "tables"),
+    *("modelfiles", "extractors", "extraction", "engines"),
     *("steps", "evaluation", "audit", "models", "reports", "papers", "web"),
 ]
 

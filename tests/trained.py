@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from ecg2arff import extract, train, write_arff
-from ecg2arff.inputs.synthetic import RHYTHMS, draw_small_sheet, simulate
+from ecg2arff.datasets.synthetic import RHYTHMS, draw_small_sheet, simulate
 
 HOSTILE = "=<img src=x onerror=alert(1)>"
 PINK, GREEN = ((255, 252, 250), (238, 150, 150)), ((235, 250, 235), (120, 190, 130))

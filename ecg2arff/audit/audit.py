@@ -9,6 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ..classes import Classes, plans_of
+from ..datasets.dataset import open_dataset
+from ..datasets.patients import NO_GROUPS, Groups, is_word
+from ..datasets.study_spreadsheet import DatasetOptions, Labels
 from ..errors import OptionError
 from ..evaluation.no_trace import FOLDS, Shortcuts, find_shortcuts
 from ..evaluation.preparing import blaming, load_study
@@ -19,14 +22,11 @@ from ..extraction.extracted import Extracted
 from ..extractors.catalogue import NetOptions, is_model_file
 from ..extractors.join import JOINER
 from ..files import StrPath, fingerprint
-from ..inputs.dataset import open_dataset
-from ..inputs.listing import RecordingFile
-from ..inputs.patients import NO_GROUPS, Groups, is_word
-from ..inputs.sheets.page_formats import Format, find_formats
-from ..inputs.study_sheet import DatasetOptions, Labels
+from ..recordings.listing import RecordingFile
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
+from ..sheets.page_formats import Format, find_formats
 from ..tables.copies import Copies, sets_of_copies
-from ..tables.rows import Origin, Rows
+from ..tables.origins import Origin, Origins
 from ..tables.table import Table
 from ..version import __version__
 
@@ -47,7 +47,7 @@ class Audit:
 
     source: str
     synthetic_sheets: bool
-    origins: Rows
+    origins: Origins
     labels: list[str | None]
     classes: list[str]
     copies: list[Copies]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tables.rows import Rows
+from ..tables.origins import Origins
 from .no_trace import Shortcuts
 from .splitters import Split
 from .statistics.intervals import Interval, intervals
@@ -45,10 +45,10 @@ class _Repeat(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class ScoredCandidates:
     """The `rivals` are the scores of all that could have been chosen; the first is the winner's."""
 
-    origins: Rows
+    origins: Origins
     splits: Sequence[Split]
     rivals: Sequence[Scores]
 
@@ -81,11 +81,11 @@ class Contest:
         )
         return _optimism((draws @ hits.T).argmax(axis=1), draws, groups, repeats)
 
-    def without_confounds(self, shortcuts: Shortcuts | None) -> "Contest | None":
+    def without_confounds(self, shortcuts: Shortcuts | None) -> "ScoredCandidates | None":
         """Keep the answers for the other sheets, among the other classes, if two are left."""
-        if shortcuts is None or not (shortcuts.confounded or shortcuts.telltale_images):
+        if shortcuts is None or not (shortcuts.confounded or shortcuts.revealed_images):
             return None
-        is_clear = np.array([o.sha256 not in shortcuts.telltale_images for o in self.origins])
+        is_clear = np.array([o.sha256 not in shortcuts.revealed_images for o in self.origins])
         truths = self.rivals[0].truths
         dropped = [shortcuts.classes.index(label) for label in shortcuts.confounded]
         kept = [
@@ -96,18 +96,18 @@ class Contest:
         if len(classes) < 2:
             return None
         folds = {fold: rows for fold, rows in enumerate(kept) if rows.any()}
-        return Contest(
+        return ScoredCandidates(
             self.origins,
             [self.splits[fold].testing(rows) for fold, rows in folds.items()],
             [_among(scores, folds, classes.tolist()) for scores in self.rivals],
         )
 
-    def within(self, is_in: np.ndarray) -> "Contest":
+    def within(self, is_in: np.ndarray) -> "ScoredCandidates":
         """Keep these rows' answers, with each repeat as one fold, since a fold may have few."""
         repeats = [(r, kept) for r in self._repeats() if (kept := is_in[r.rows]).any()]
         splits = [Split(run, 0, r.rows[:0], r.rows[kept]) for run, (r, kept) in enumerate(repeats)]
         truths = [r.truth[kept] for r, kept in repeats]
-        return Contest(
+        return ScoredCandidates(
             self.origins, splits, [Scores(truths, [r.probabilities[0][k] for r, k in repeats])]
         )
 

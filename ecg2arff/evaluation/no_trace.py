@@ -14,11 +14,11 @@ from scipy.stats import hypergeom, mannwhitneyu
 from ..engines.fast.engine import FastEngine
 from ..engines.fast.forest import grow_forest
 from ..files import fingerprint
-from ..inputs.sheets.facts import Facts
-from ..inputs.sheets.page_formats import TelltaleFormats, clusters, describe, most_typical, places
 from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Run
-from ..tables.rows import Origin
+from ..sheets.facts import Facts
+from ..sheets.page_formats import RevealingFormats, clusters, describe, most_typical, places
+from ..tables.origins import Origin
 from ..tables.table import Table
 from ..version import __version__
 from .splitters import Folds, Split
@@ -42,7 +42,7 @@ SOURCES = {
 
 # A format gives a label away if this share of its sheets have it, and other labels are this many
 # times rarer in it than in the whole dataset.
-_TELLTALE_SHARE, _TELLTALE_GAIN = 0.95, 4
+_REVEALING_SHARE, _REVEALING_GAIN = 0.95, 4
 _ABSENT_SHARE = 0.1  # of the sheets that a layout would have of a class by chance
 _TREES = 100
 _SLOW_CELLS = 500_000
@@ -107,15 +107,15 @@ class Shortcuts:
         return frozenset().union(*(one.images for one in self.formats))
 
     @cached_property
-    def telltale_images(self) -> frozenset[str]:
+    def revealed_images(self) -> frozenset[str]:
         return self.images_in_formats.union(*(one.images for one in self.layouts))
 
-    def telltales(self, training_rows: Sequence[Origin]) -> TelltaleFormats:
+    def revealing_formats(self, training_rows: Sequence[Origin]) -> RevealingFormats:
         """Return what a model needs to know `formats` again."""
         if not self.formats:
-            return TelltaleFormats.none()
+            return RevealingFormats.none()
         rows = np.flatnonzero([o.sha256 in self.images_in_formats for o in training_rows])
-        return TelltaleFormats(np.vstack([one.places for one in self.formats]), rows)
+        return RevealingFormats(np.vstack([one.places for one in self.formats]), rows)
 
     @property
     def scores(self) -> Scores:
@@ -268,7 +268,7 @@ def _candidate_formats(facts: Sequence[Facts]) -> Iterator[tuple[np.ndarray, np.
 def _p_of_purity(labels: np.ndarray, is_in: np.ndarray, is_distinct: np.ndarray) -> float:
     """Return 1 unless these sheets nearly all have one label, and else Fisher's exact p."""
     has_label = labels == Counter(labels[is_in]).most_common(1)[0][0]
-    least = max(_TELLTALE_SHARE, 1 - (1 - has_label.mean()) / _TELLTALE_GAIN)
+    least = max(_REVEALING_SHARE, 1 - (1 - has_label.mean()) / _REVEALING_GAIN)
     if has_label[is_in].mean() < least:
         return 1
     has_label, is_in = has_label[is_distinct], is_in[is_distinct]

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Union
 import numpy as np
 
 from ..classes import Classes, ClassPlan
+from ..datasets.patients import NO_GROUPS, Groups, is_word, key_of
 from ..errors import DataError, OptionError, count, some
 from ..files import StrPath
-from ..inputs.patients import NO_GROUPS, Groups, is_word, key_of
 from ..tables.copies import all_origins, distinct_rows, files_left_out
 from ..tables.frames import as_table
 from ..tables.groups import with_groups, with_patients_named
@@ -22,8 +22,8 @@ from ..tables.history import Mark
 from ..tables.overlap import is_from_extract
 from ..tables.storage import arff_stem, read_arff
 from ..tables.table import UNLABELLED, Table
-from .account import Account, InputFile
 from .attributes import with_target, with_usable_attributes, without_ignored
+from .data_flow import DataFlow, InputFile
 from .study import Study
 from .subgroups import rows_with_a_value, with_columns_recorded, without_left_out
 from .supplied_test_set import check_rows_can_be_told_apart, with_test_rows
@@ -64,13 +64,13 @@ def load_study(
     """Each recording has one row under each of its labels, unless copies are kept or split."""
     table, test_file = _real_rows(source), None
     has_nameless_groups = Mark.GROUPED in table.history and not table.origins.have_patients
-    account = Account(_described(source, table))
+    flow = DataFlow(_described(source, table))
     if test is not None:
         test_table = _real_rows(test)
-        account = replace(account, test=_described(test, test_table))
+        flow = replace(flow, test=_described(test, test_table))
         table, test_file = with_test_rows(with_target(table, class_attribute), test_table)
         if test_file.left_out:
-            account = account.without(f"{count(test_file.left_out, 'test row')} seen in training")
+            flow = flow.without(f"{count(test_file.left_out, 'test row')} seen in training")
         class_attribute = None
     study, is_split = Study.of(table), table.held_out is not None
     if table.held_out is not None and not study.table.origins.have_groups:
@@ -86,12 +86,10 @@ def load_study(
     kept = dict.fromkeys(a.name for a in (*table.attributes, table.class_attribute))
     declared = (*study.table.attributes, study.table.class_attribute)
     if unused := [a.name for a in declared if a.name not in kept]:
-        account = account.without(f"{count(len(unused), 'attribute')} ({some(unused, 3)})")
-    account = replace(account, attributes=tuple(kept)[:-1])
+        flow = flow.without(f"{count(len(unused), 'attribute')} ({some(unused, 3)})")
+    flow = replace(flow, attributes=tuple(kept)[:-1])
     splits_groups = is_word(groups, NO_GROUPS)
-    study = replace(
-        study, table=table, test_file=test_file, splits_groups=splits_groups, account=account
-    )
+    study = replace(study, table=table, test_file=test_file, splits_groups=splits_groups, flow=flow)
     study = _without_seen_rows(_labelled(study, ClassPlan.of(classes)))
     if not keep_copies and not splits_groups:
         study = _distinct(study)

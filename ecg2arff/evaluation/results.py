@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..steps.order import Stage
-from ..tables.rows import Rows
-from .account import Account
-from .headline import Contest, Headline
+from ..tables.origins import Origins
+from .data_flow import DataFlow
+from .headline import Headline, ScoredCandidates
 from .importance import Importances
 from .no_trace import Shortcuts
 from .settings import Candidate, SweepSettings
@@ -43,7 +43,7 @@ class Evaluation:
     name: str
     strictness: Strictness
     splits: Sequence[Split]
-    origins: Rows  # of the rows that the splits index
+    origins: Origins  # of the rows that the splits index
     scores: dict[Candidate, Scores]
     baseline: Scores
     features: float
@@ -93,9 +93,9 @@ class Sweep:
     synthetic_sheets: bool
     class_counts: dict[str, int]
     class_attribute: str
-    target: str  # the study sheet's column, if one was named
-    account: Account
-    origins: Rows  # of the real rows, held-out ones included
+    target: str  # the study spreadsheet's column, if one was named
+    flow: DataFlow
+    origins: Origins  # of the real rows, held-out ones included
     has_gaps: bool
     patients: int
     recordings: int
@@ -146,12 +146,12 @@ class Sweep:
 
     @cached_property
     def figures(self) -> Headline:
-        return self._contest.headline()
+        return self._candidates.headline()
 
     @cached_property
     def figures_without_confounds(self) -> Headline | None:
-        contest = self._contest.without_confounds(self.shortcuts)
-        return contest.headline() if contest else None
+        candidates = self._candidates.without_confounds(self.shortcuts)
+        return candidates.headline() if candidates else None
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -183,18 +183,22 @@ class Sweep:
     def subgroups(self) -> list[Subgroup]:
         """The chosen candidate's scores within each value of --leave-out, then of --by."""
         headline, no_trace = self.headline, self.headline.no_trace
-        contest = Contest(headline.origins, headline.splits, [headline.scores[self.chosen]])
+        candidates = ScoredCandidates(
+            headline.origins, headline.splits, [headline.scores[self.chosen]]
+        )
         columns = dict.fromkeys(filter(None, (self.settings.leave_out, *self.settings.by)))
         if columns and no_trace is None and self.shortcuts:
-            (shares,), truths = self.shortcuts.scores.probabilities, contest.rivals[0].truths
+            (shares,), truths = self.shortcuts.scores.probabilities, candidates.rivals[0].truths
             no_trace = Scores(truths, [shares[split.test] for split in headline.splits])
-        return [one for c in columns for one in subgroups(c, contest, no_trace, self.classes)]
+        return [one for c in columns for one in subgroups(c, candidates, no_trace, self.classes)]
 
     @property
-    def _contest(self) -> Contest:
+    def _candidates(self) -> ScoredCandidates:
         headline = self.headline
         rivals = dict.fromkeys([self.chosen, *(headline.scores if self.is_corrected else ())])
-        return Contest(headline.origins, headline.splits, [headline.scores[c] for c in rivals])
+        return ScoredCandidates(
+            headline.origins, headline.splits, [headline.scores[c] for c in rivals]
+        )
 
     @property
     def protocol(self) -> str:

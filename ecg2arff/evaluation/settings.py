@@ -9,14 +9,14 @@ from os import PathLike
 from typing import Any
 
 from ..classes import ClassPlan
+from ..datasets.patients import NO_GROUPS, Groups, is_word
 from ..engines.base import Engine
 from ..engines.classifiers import classifier_names, classifier_title
 from ..errors import OptionError
-from ..inputs.patients import NO_GROUPS, Groups, is_word
 from ..steps.order import Steps, selector_for
 from ..steps.pso import PsoSettings
 from ..steps.uncertainty import SuSettings
-from ..tables.rows import Rows
+from ..tables.origins import Origins
 from ..text import Names, names_in
 from .splitters import Folds, LeaveOut, Splitter
 
@@ -113,7 +113,7 @@ class SweepSettings:
             self.trees, self.classifiers, engine=self.engine, smote=False, seed=self.seed
         )
 
-    def splitter(self, origins: Rows) -> Splitter:
+    def splitter(self, origins: Origins) -> Splitter:
         if self.leave_out:
             return LeaveOut(self.leave_out, origins.column(self.leave_out), self.seed)
         return Folds(self.folds, self.repeats, self.seed)

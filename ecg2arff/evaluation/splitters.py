@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
+from ..datasets.patients import values_by_path
 from ..errors import DataError, OptionError, count
-from ..inputs.patients import values_by_path
 from ..linking import join_groups
 from ..text import in_natural_order
 

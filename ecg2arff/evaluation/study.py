@@ -15,9 +15,9 @@ from ..steps.order import Steps
 from ..steps.pso import Search
 from ..steps.uncertainty import Ranking
 from ..tables.history import History
-from ..tables.rows import Origin, Rows
+from ..tables.origins import Origin, Origins
 from ..tables.table import Table
-from .account import Account
+from .data_flow import DataFlow
 from .splitters import HoldOut, Split, Splitter
 from .supplied_test_set import TestFile
 
@@ -36,7 +36,7 @@ class Study:
     held_out_history: History | None = None
     test_file: TestFile | None = None
     splits_groups: bool = False
-    account: Account = field(default_factory=Account)
+    flow: DataFlow = field(default_factory=DataFlow)
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -65,10 +65,8 @@ class Study:
         """`others` says, for the methods, what kind of rows the rest are."""
         if not (number := len(self.table) - len(rows)):
             return self
-        account = self.account.without(f"{count(number, 'row')} {others}")
-        return replace(
-            self, table=self.table.take(rows), is_held=self.is_held[rows], account=account
-        )
+        flow = self.flow.without(f"{count(number, 'row')} {others}")
+        return replace(self, table=self.table.take(rows), is_held=self.is_held[rows], flow=flow)
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -130,7 +128,9 @@ class Study:
             X=np.concatenate([fold.X_train, fold.X_test]),
             class_values=np.concatenate([fold.y_train, table.class_values[split.test]]),
             sparse=table.sparse and not (steps.heads or steps.neighbors),
-            origins=Rows(table.origins.take(split.train) + made + table.origins.take(split.test)),
+            origins=Origins(
+                table.origins.take(split.train) + made + table.origins.take(split.test)
+            ),
         )
         return replace(
             self, table=table, is_held=np.arange(len(table)) >= len(fold.y_train)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..datasets.covariates import Covariate, one_spelling
+from ..datasets.patients import PATIENT_HEADINGS
+from ..datasets.spreadsheets import plain_heading
 from ..errors import DataError, OptionError, count, some
-from ..inputs.covariates import Covariate, one_spelling
-from ..inputs.patients import PATIENT_HEADINGS
-from ..inputs.spreadsheets import plain_heading
 from ..tables.table import Table
 from ..text import in_natural_order
 from .attributes import without_ignored
-from .headline import Contest, Headline
+from .headline import Headline, ScoredCandidates
 from .statistics.metrics import Scores
 
 logger = logging.getLogger(__name__)
@@ -97,15 +97,15 @@ def rows_with_a_value(table: Table, leave_out: str) -> np.ndarray:
 
 
 def subgroups(
-    column: str, contest: Contest, no_trace: Scores | None, classes: Sequence[str]
+    column: str, candidates: ScoredCandidates, no_trace: Scores | None, classes: Sequence[str]
 ) -> Iterator[Subgroup]:
     """Score the test rows of each value together. `no_trace` has the contest's test rows too."""
-    values = np.array([text or UNKNOWN for text in contest.origins.column(column)])
-    left_out = {split.name: len(split.train) for split in contest.splits if split.name}
-    tested = {str(value) for split in contest.splits for value in np.unique(values[split.test])}
+    values = np.array([text or UNKNOWN for text in candidates.origins.column(column)])
+    left_out = {split.name: len(split.train) for split in candidates.splits if split.name}
+    tested = {str(value) for split in candidates.splits for value in np.unique(values[split.test])}
     for value in in_natural_order(tested):
-        own = contest.within(values == value)
-        baseline = no_trace and replace(contest, rivals=[no_trace]).within(values == value)
+        own = candidates.within(values == value)
+        baseline = no_trace and replace(candidates, rivals=[no_trace]).within(values == value)
         counts = np.bincount(own.rivals[0].truths[0], minlength=len(classes)).tolist()
         yield Subgroup(
             column,

@@ -9,8 +9,8 @@ from ..errors import DataError, count, some
 from ..tables.copies import files_left_out
 from ..tables.groups import names_patients
 from ..tables.history import Mark
+from ..tables.origins import LeftOut, Origins
 from ..tables.overlap import is_from_extract, occurs_in, row_keys, shares_image_with
-from ..tables.rows import LeftOut, Rows
 from ..tables.table import Table, encode_labels
 from .attributes import with_target
 
@@ -39,7 +39,7 @@ def with_test_rows(train: Table, test: Table) -> tuple[Table, TestFile]:
     if any(map(is_from_extract, (train, test))) and not _both_have_images(train, test):
         ungrouped = ["copies of training sheets can only be found with both files' .rows.csv"]
     if not test.origins.are_known:
-        numbered = Rows.numbered(len(test), "test row")
+        numbered = Origins.numbered(len(test), "test row")
         test = replace(test, origins=test.origins.changed(path=(o.path for o in numbered)))
     train, test = _with_paths_told_apart(train, test)
     columns = [sum(a.kind != "string" for a in table.attributes) for table in (train, test)]
@@ -87,7 +87,7 @@ def _with_paths_told_apart(train: Table, test: Table) -> tuple[Table, Table]:
             )
             for o in table.origins
         )
-        return replace(table, origins=Rows(origins))
+        return replace(table, origins=Origins(origins))
 
     if not paths(train) & paths(test):
         return train, test

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..classes import Classes
+from ..datasets.patients import Groups
 from ..engines import make_engine
 from ..engines.classifiers import COMPARED
 from ..errors import OptionError
 from ..files import fingerprint
-from ..inputs.patients import Groups
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
 from ..steps.heads import output_names, pooled_blocks
@@ -267,7 +267,7 @@ class Sweeper:
             class_counts=real.class_counts,
             class_attribute=real.class_attribute.name,
             target=real.provenance.target if real.provenance else "",
-            account=study.account,
+            flow=study.flow,
             origins=real.origins,
             has_gaps=bool(np.isnan(real.X).any()),
             patients=len(set(real.origins.by_patient)) if real.origins.have_patients else 0,

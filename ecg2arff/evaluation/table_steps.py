@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..classes import Classes
 from ..commands import option_words
+from ..datasets.patients import Groups
 from ..engines import make_engine
 from ..errors import OptionError
-from ..inputs.patients import Groups
 from ..runtime.run import Progress, Run, no_progress
 from ..steps.order import Steps, selector_for
 from ..steps.pso import PsoSettings, Search

@@ -8,9 +8,9 @@ import numpy as np
 from ..errors import DataError
 from ..extractors.extractor import Direct
 from ..files import cache_folder, named_in_errors
-from ..inputs.sheets.facts import COLUMNS, Facts
 from ..runtime.cache import ArrayCache
 from ..runtime.run import Hardware
+from ..sheets.facts import COLUMNS, Facts
 
 # Raise this when decoding or a view changes the picture that some file gives.
 _VERSION = 2

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import ImageError
+from ..errors import RecordingError
 from ..files import file_digest, fingerprint, path_inside
-from ..inputs.listing import RecordingFile
-from ..inputs.recording import Recording
 from ..ownership import OutputFolder
+from ..recordings.listing import RecordingFile
+from ..recordings.recording import Recording
 from ..runtime.cache import ArrayCache
 from ..runtime.run import Run
 from ..runtime.workers import Workers
@@ -46,15 +46,15 @@ class Conversion:
 
     def records(
         self, files: Sequence[RecordingFile], stems: Sequence[str], run: Run
-    ) -> list[dict[str, Any] | ImageError]:
+    ) -> list[dict[str, Any] | RecordingError]:
         self.folder.check(stem + suffix for stem in stems for suffix in self.suffixes)
         cache = ArrayCache("converted", self.key)
-        outcomes: dict[int, dict[str, Any] | ImageError] = {}
+        outcomes: dict[int, dict[str, Any] | RecordingError] = {}
         sent: list[tuple[int, str]] = []
 
         def tasks() -> Iterator[tuple[Recording, str]]:
             for index, (file, stem) in enumerate(zip(files, stems, strict=True)):
-                if isinstance(recording := or_its_error(RecordingFile.open, file), ImageError):
+                if isinstance(recording := or_its_error(RecordingFile.open, file), RecordingError):
                     outcomes[index] = recording
                 elif (
                     done := self._done(cache, name := fingerprint(recording.digest, stem), stem)
@@ -75,16 +75,18 @@ class Conversion:
                         index, name = sent[number]
                         outcomes[index] = (
                             made
-                            if isinstance(made, ImageError)
+                            if isinstance(made, RecordingError)
                             else _kept(made, scratch / stems[index], cache, name)
                         )
                         self._remove_stale(stems[index], made)
                         run.progress(self.task, len(outcomes), len(files))
         return [outcomes[index] for index in range(len(files))]
 
-    def _remove_stale(self, stem: str, made: Converted | ImageError) -> None:
+    def _remove_stale(self, stem: str, made: Converted | RecordingError) -> None:
         """An earlier run's files would pass for this one's. They were checked to be ours."""
-        for suffix in set(self.suffixes) - set(() if isinstance(made, ImageError) else made.files):
+        for suffix in set(self.suffixes) - set(
+            () if isinstance(made, RecordingError) else made.files
+        ):
             (self.folder.path / (stem + suffix)).unlink(missing_ok=True)
 
     def _done(self, cache: ArrayCache, name: str, stem: str) -> dict[str, Any] | None:

@@ -8,15 +8,16 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from ..errors import ImageError
+from ..errors import RecordingError
 from ..files import StrPath, fingerprint
-from ..inputs.digitize.paper import FAILED, Paper
-from ..inputs.listing import Images, open_images
-from ..inputs.recording import Recording
-from ..inputs.signals.signal import LEADS
-from ..inputs.signals.writing import DOUBTFUL_LEADS, csv_bytes, wfdb_files
 from ..ownership import DIGITISED, OutputFolder, check_outside
+from ..recordings.listing import Images, open_recordings
+from ..recordings.recording import Recording
 from ..runtime.run import Progress, Run, no_progress
+from ..signals.signal import LEADS
+from ..signals.stated import Stated
+from ..signals.verdict import FAILED
+from ..signals.writing import DOUBTFUL_LEADS, csv_bytes, wfdb_files
 from ..version import __version__
 from .converting import Conversion, Converted, output_stems
 
@@ -55,10 +56,10 @@ def digitize(
 
     A sheet that cannot be read is `failed`, and gets no signal. What is None is found or assumed.
     """
-    paper, folder = Paper(layout, speed, gain, order), Path(folder)
-    key = fingerprint(DIGITISED, __version__, repr(paper))
+    stated, folder = Stated(layout, speed, gain, order), Path(folder)
+    key = fingerprint(DIGITISED, __version__, repr(stated))
     with (
-        open_images(images, page, sheets=True) as (files, _, source),
+        open_recordings(images, page, sheets=True) as (files, _, source),
         Run(jobs, progress).on(scheduler) as run,
     ):
         if isinstance(images, str | PathLike):
@@ -68,13 +69,13 @@ def digitize(
             "Digitising",
             OutputFolder(folder, DIGITISED),
             _SUFFIXES,
-            partial(_converted, paper),
+            partial(_converted, stated),
             key,
         )
         records = conversion.records(files, stems, run)
     return [
         DigitizedSheet(file.path, FAILED, str(record))
-        if isinstance(record, ImageError)
+        if isinstance(record, RecordingError)
         else DigitizedSheet(
             file.path, output=None if record["status"] == FAILED else str(folder / stem), **record
         )
@@ -88,12 +89,12 @@ def _as_wfdb_name(name: str) -> str:
     return re.sub(r"[^-\w]+", "_", bare, flags=re.ASCII).strip("_")[:200] or "sheet"
 
 
-def _converted(paper: Paper, recording: Recording, name: str) -> Converted:
-    from ..inputs.digitize.overlay import overlay
+def _converted(stated: Stated, recording: Recording, name: str) -> Converted:
+    from ..digitiser.overlay import overlay
 
     if not recording.IS_SHEET:
-        raise ImageError("a signal file already")
-    read, files = recording.digitised(paper), {}
+        raise RecordingError("a signal file already")
+    read, files = recording.digitised(stated), {}
     record: dict[str, object] = {"status": read.status, "reason": read.reason}
     if picture := overlay(read):
         picture.save(file := io.BytesIO(), "PNG", compress_level=1)

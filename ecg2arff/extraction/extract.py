@@ -7,6 +7,9 @@ from pathlib import Path
 
 from ..classes import Classes, plans_of
 from ..commands import net_word, option_words
+from ..datasets.dataset import open_dataset
+from ..datasets.patients import Groups
+from ..datasets.study_spreadsheet import DatasetOptions, Labels
 from ..errors import WeightsError
 from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Direct, Extractor, distinct_sources
@@ -14,11 +17,8 @@ from ..extractors.fusion import Fusion
 from ..extractors.join import JOINER
 from ..extractors.nets.published import DEFAULT_NET
 from ..files import StrPath, atomic_path, fingerprint, path_inside
-from ..inputs.dataset import open_dataset
-from ..inputs.listing import Images
-from ..inputs.patients import Groups
-from ..inputs.study_sheet import DatasetOptions, Labels
 from ..ownership import PREVIEWS, OutputFolder, check_outside
+from ..recordings.listing import Images
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from ..tables.table import Table
 from ..text import Names
@@ -98,7 +98,7 @@ def extract_nets(
 ) -> list[Table]:
     """Return a Table for each net, decoding each image of the folder, zip or list once.
 
-    It has one row a recording, unless `keep_copies`. `labels` is a study sheet, as a file or a
+    It has one row a recording, unless `keep_copies`. `labels` is a spreadsheet, as a file or a
     DataFrame. Beside a list of images, it and `groups` may also have one value an image. `like` is
     a training ARFF whose recipe, attributes and classes the result takes on.
     """

@@ -7,18 +7,18 @@ from typing import Self
 
 import numpy as np
 
-from ..errors import DataError, ImageError, OptionError, count, some
+from ..datasets.dataset import Dataset
+from ..datasets.patients import BY_FILE, NO_GROUPS, is_word
+from ..errors import DataError, OptionError, RecordingError, count, some
 from ..extractors.extractor import Columns, Direct, Extractor, distinct_sources
-from ..inputs.dataset import Dataset
-from ..inputs.patients import BY_FILE, NO_GROUPS, is_word
-from ..inputs.sheets.views import TRACE
-from ..inputs.signals.signal import LEADS, SECONDS
 from ..recipe import Recipe
 from ..runtime.run import Run
+from ..sheets.views import TRACE
+from ..signals.signal import LEADS, SECONDS
 from ..tables.copies import distinct_rows, sets_of_copies, with_copies_marked
 from ..tables.groups import with_groups
 from ..tables.history import History, Mark
-from ..tables.rows import Origin, Rows
+from ..tables.origins import Origin, Origins
 from ..tables.table import Attribute, Provenance, Role, Table, encode_labels
 from .loop import Measured, measure
 
@@ -31,7 +31,7 @@ class Extracted:
 
     dataset: Dataset
     measured: Measured
-    origins: Rows
+    origins: Origins
     rows: np.ndarray  # their places in the dataset
 
     @classmethod
@@ -42,7 +42,7 @@ class Extracted:
         run: Run,
         only_prepared: Sequence[Direct] = (),
     ) -> Self:
-        skipping = ImageError if dataset.options.skip_bad else ()
+        skipping = RecordingError if dataset.options.skip_bad else ()
         measured = measure(dataset.files, extractors, run, skipping, only_prepared)
         read = {row: origin for row, origin in enumerate(measured.origins) if origin}
         if not read:

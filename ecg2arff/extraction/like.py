@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from ..classes import Classes, ClassPlan, plans_of
+from ..datasets.covariates import Covariate
+from ..datasets.spreadsheets import plain_heading
+from ..datasets.study_spreadsheet import DatasetOptions
 from ..errors import DataError, OptionError, count, some
 from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Extractor
 from ..files import StrPath
-from ..inputs.covariates import Covariate
-from ..inputs.sheets.views import VIEWS
-from ..inputs.spreadsheets import plain_heading
-from ..inputs.study_sheet import DatasetOptions
 from ..modelfiles.container import SUFFIX, TRAINED, ModelContent, open_model, peek_record
+from ..sheets.views import VIEWS
 from ..tables.arff import Header, read_header
 from ..tables.history import History, Mark
 from ..tables.overlap import KnownSheets, occurs_in, shares_image_with, shares_patient_with
@@ -80,7 +80,7 @@ class TrainingFile:
             raise OptionError(
                 f"{self.path} has no attribute {some(strangers)}; leave out --covariates"
             )
-        if covariates and not asked.has_sheet:
+        if covariates and not asked.has_spreadsheet:
             raise OptionError(
                 f"{self.path} has the covariates {some(one.name for one in covariates)}; "
                 "give a sheet that has them in --labels"

@@ -21,11 +21,11 @@ from ..extractors.extractor import (
     check_weights,
     distinct_sources,
 )
-from ..inputs.listing import RecordingFile
+from ..recordings.listing import RecordingFile
 from ..runtime.memory import reusing_freed_memory
 from ..runtime.run import AUTO, Hardware, Run
 from ..runtime.workers import Workers
-from ..tables.rows import Origin
+from ..tables.origins import Origin
 from .cache import cached_rows, feature_cache
 from .reader import Reader, Skipping
 

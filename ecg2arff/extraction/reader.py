@@ -10,14 +10,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..errors import ImageError, UnreadableImagesError
+from ..errors import RecordingError, UnreadableFilesError
 from ..extractors.extractor import Direct
-from ..inputs.listing import RecordingFile
-from ..inputs.recording import Recording
-from ..inputs.sheets.facts import Facts
+from ..recordings.listing import RecordingFile
+from ..recordings.recording import Recording
 from ..runtime.run import Run
 from ..runtime.workers import Workers
-from ..tables.rows import Origin
+from ..sheets.facts import Facts
+from ..tables.origins import Origin
 from .cache import FactsCache, input_cache
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 _MAX_DECODERS = 16
 _FEW = 24  # are read before a worker would have started
 
-Skipping = type[ImageError] | tuple[()]
+Skipping = type[RecordingError] | tuple[()]
 """The errors for which a file is left out. Any other fails the run."""
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -44,12 +44,12 @@ def decode(sources: Sequence[Direct], task: tuple[Recording, bool]) -> Decoded:
 
 
 def or_its_error(
-    function: Callable[[_Item], _Result], item: _Item | ImageError
-) -> _Result | ImageError:
+    function: Callable[[_Item], _Result], item: _Item | RecordingError
+) -> _Result | RecordingError:
     """Pass on an unreadable image as a value, so that the others are still read."""
     try:
-        return item if isinstance(item, ImageError) else function(item)
-    except ImageError as error:
+        return item if isinstance(item, RecordingError) else function(item)
+    except RecordingError as error:
         return type(error)(str(error))  # without the traceback, which holds the picture
 
 
@@ -59,14 +59,14 @@ def ahead(
     threads: int,
     window: int,
     in_turns: bool = False,
-) -> Iterator[_Result | ImageError]:
+) -> Iterator[_Result | RecordingError]:
     """Map in order on threads, at most `window` items ahead of the consumer.
 
     `in_turns` does a whole window and then waits, for a consumer that needs the same cores.
     """
     pool = ThreadPoolExecutor(threads)
     try:
-        running: deque[Future[_Result | ImageError]] = deque()
+        running: deque[Future[_Result | RecordingError]] = deque()
         for item in items:
             running.append(pool.submit(or_its_error, function, item))
             if in_turns and len(running) == window:
@@ -93,7 +93,7 @@ class Reader:
         self._sources = list({source.input_key: source for source in sources}.values())
         self._inputs = {source.input_key: input_cache(source) for source in self._sources}
         self._facts, self._threads = FactsCache(), min(run.cores, _MAX_DECODERS)
-        self._surveyed: list[str | ImageError] = []
+        self._surveyed: list[str | RecordingError] = []
         for outcome in ahead(self._survey, files, self._threads, 4 * self._threads):
             self._surveyed.append(outcome)
             run.progress("Checking images", len(self._surveyed), len(files))
@@ -102,7 +102,7 @@ class Reader:
             for sha256, file in zip(self._surveyed, files, strict=True)
             if isinstance(sha256, str)
         }
-        self._damage: dict[str, ImageError] = {}
+        self._damage: dict[str, RecordingError] = {}
         self._faults = [outcome for outcome in self._surveyed if not isinstance(outcome, str)]
 
     @property
@@ -146,7 +146,7 @@ class Reader:
         count = min(self._threads, len(digests) // _FEW + 1) if digests else 0
         with Workers(function, count, self._run) as workers:
             for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
-                if isinstance(outcome, ImageError):
+                if isinstance(outcome, RecordingError):
                     self._damage[digests[index]] = outcome
                 else:
                     self._keep(digests[index], outcome)
@@ -160,10 +160,10 @@ class Reader:
             facts[sha256] = self._facts.get(sha256)
         skipped = self.skipped
         if self.is_doomed:
-            raise UnreadableImagesError(
+            raise UnreadableFilesError(
                 {p: e for p, e in skipped.items() if not isinstance(e, self._skipping)}
             )
-        for path, reason in skipped.items() if self._skipping is ImageError else ():
+        for path, reason in skipped.items() if self._skipping is RecordingError else ():
             logger.warning("Skipped %s (%s)", path, reason)
         return [
             Origin(file.path, outcome, facts=facts[outcome])
@@ -173,7 +173,7 @@ class Reader:
         ]
 
     @property
-    def skipped(self) -> dict[str, ImageError]:
+    def skipped(self) -> dict[str, RecordingError]:
         """Why each unreadable image is so, by path."""
         return {
             file.path: self._damage[outcome] if isinstance(outcome, str) else outcome
@@ -193,7 +193,7 @@ class Reader:
     def opened(self, sha256: str) -> Recording:
         recording = self._by_digest[sha256].open()
         if recording.digest != sha256:
-            raise ImageError("changed during the run")
+            raise RecordingError("changed during the run")
         return recording
 
     def _opened(self, sha256: str) -> tuple[Recording, bool]:
@@ -223,7 +223,7 @@ class Reader:
         # Each thread has a core of its own, which NumPy's helpers would only spin on.
         with threadpool_limits(1, "blas"):
             for done, (sha256, outcome) in enumerate(outcomes, start=1):
-                if isinstance(outcome, ImageError):
+                if isinstance(outcome, RecordingError):
                     self._damage[sha256] = outcome
                 else:
                     yield sha256, outcome

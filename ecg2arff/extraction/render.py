@@ -6,14 +6,14 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from ..errors import ImageError, OptionError, UnreadableImagesError
+from ..errors import OptionError, RecordingError, UnreadableFilesError
 from ..files import StrPath, fingerprint
-from ..inputs.listing import Images, open_images
-from ..inputs.recording import Recording
-from ..inputs.signals.drawing import draw_sheet, on_baselines
-from ..inputs.signals.layout import Layout
 from ..ownership import DRAWN, OutputFolder, check_outside
+from ..recordings.listing import Images, open_recordings
+from ..recordings.recording import Recording
 from ..runtime.run import Progress, Run, no_progress
+from ..signals.drawing import draw_sheet, on_baselines
+from ..signals.layout import Layout
 from ..version import __version__
 from .converting import Conversion, Converted, output_stems
 
@@ -37,17 +37,17 @@ def render(
         raise OptionError(f"--dpi must be from {_DPI[0]} to {_DPI[-1]}, not {dpi}")
     chosen, folder = Layout.parse(layout), Path(folder)
     key, draw = fingerprint(DRAWN, __version__, str(chosen), dpi), partial(_drawn, chosen, dpi)
-    with open_images(signals, sheets=False) as (files, _, source):
+    with open_recordings(signals, sheets=False) as (files, _, source):
         if isinstance(signals, str | PathLike):
             check_outside(folder, source, "-o")
         stems = output_stems([file.path for file in files])
         conversion = Conversion("Drawing", OutputFolder(folder, DRAWN), [".png"], draw, key)
         records = conversion.records(files, stems, Run(jobs, progress))
     unread = {
-        f.path: str(r) for f, r in zip(files, records, strict=True) if isinstance(r, ImageError)
+        f.path: str(r) for f, r in zip(files, records, strict=True) if isinstance(r, RecordingError)
     }
     if unread and not skip_bad:
-        raise UnreadableImagesError(unread)
+        raise UnreadableFilesError(unread)
     for path, reason in unread.items():
         logger.warning("Skipped %s (%s)", path, reason)
     return [
@@ -60,7 +60,7 @@ def render(
 def _drawn(layout: Layout, dpi: int, recording: Recording, name: str) -> Converted:
     """The name stays off the sheet, since it may be a patient's."""
     if recording.IS_SHEET:
-        raise ImageError("a sheet already")
+        raise RecordingError("a sheet already")
     sheet = draw_sheet(
         on_baselines(recording.signal().mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH
     )

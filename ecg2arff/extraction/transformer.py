@@ -15,7 +15,7 @@ from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import Columns
 from ..extractors.nets.published import DEFAULT_NET
 from ..files import StrPath
-from ..inputs.listing import open_images
+from ..recordings.listing import open_recordings
 from ..runtime.run import Hardware, Run, from_arguments
 from .loop import measure
 
@@ -63,7 +63,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         return self.feature_names_out_
 
     def _columns(self, paths: Sequence[StrPath]) -> Columns:
-        with open_images(paths, self.page) as (files, *_):
+        with open_recordings(paths, self.page) as (files, *_):
             measured = measure(
                 files, [self.extractor_], Run(self.n_jobs, hardware=Hardware(self.device))
             )

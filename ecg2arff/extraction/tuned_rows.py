@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..datasets.dataset import Dataset
+from ..datasets.patients import BY_FILE, NO_GROUPS, is_word, key_of, key_path
 from ..errors import OptionError, count
-from ..inputs.dataset import Dataset
-from ..inputs.patients import BY_FILE, NO_GROUPS, is_word, key_of, key_path
 from ..linking import join_groups
 from ..modelfiles.checkpoint import Checkpoint
 from ..runtime.cache import digest

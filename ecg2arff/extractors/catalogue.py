@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..errors import FormatError, OptionError, UnknownNetError, some
 from ..files import StrPath
-from ..inputs.sheets.views import VIEWS, preprocessing_steps
 from ..modelfiles.container import SUFFIX
 from ..recipe import CLINICAL, Recipe
+from ..sheets.views import VIEWS, preprocessing_steps
 from .clinical.clinical import Clinical
 from .extractor import CLASSES, LAYERS, Extractor, distinct_sources
 from .fusion import FUSION, Fusion

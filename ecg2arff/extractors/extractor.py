@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image
 
 from ..errors import WeightsError
-from ..inputs.recording import Recording
-from ..inputs.sheets.views import DEFAULT_VIEW, GAMMA, net_input
 from ..modelfiles.checkpoint import Checkpoint
 from ..recipe import Recipe
+from ..recordings.recording import Recording
 from ..runtime.run import Hardware
+from ..sheets.views import DEFAULT_VIEW, GAMMA, net_input
 
 if TYPE_CHECKING:
     from .catalogue import NetOptions

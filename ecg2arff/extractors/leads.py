@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import OptionError
-from ..inputs.sheets.views import TRACE
 from ..recipe import Recipe
+from ..sheets.views import TRACE
 from .extractor import COLUMNS, ROWS, numbered
 from .nets.published import Net
 

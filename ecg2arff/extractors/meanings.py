@@ -2,7 +2,7 @@
 
 import re
 
-from ..inputs.signals.signal import LEADS, WALLS
+from ..signals.signal import LEADS, WALLS
 from .extractor import block_of
 
 RHYTHM = "Rate and rhythm"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..inputs.patients import keyed
-from ..tables.rows import Origin
+from ..datasets.patients import keyed
+from ..tables.origins import Origin
 from .container import FINE_TUNED, ModelContent, ModelFile, open_model
 
 BACKBONE, HEAD_WEIGHT, HEAD_BIAS = "backbone.", "head.weight", "head.bias"

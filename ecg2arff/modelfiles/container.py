@@ -14,11 +14,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ..classes import ClassPlan
+from ..datasets.covariates import LearnedCovariate
 from ..errors import FormatError
-from ..inputs.covariates import LearnedCovariate
-from ..inputs.sheets.inkprint import PRINT_BYTES
-from ..inputs.sheets.page_formats import TelltaleFormats
 from ..recipe import Recipe
+from ..sheets.inkprint import PRINT_BYTES
+from ..sheets.page_formats import RevealingFormats
 from ..tables.overlap import KnownSheets
 from .familiarity import Familiarity
 from .tensors import RECORD, SEAL, seal_of, write_tensors
@@ -26,7 +26,7 @@ from .tensors import RECORD, SEAL, seal_of, write_tensors
 FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 TRAINED, FINE_TUNED = "train", "finetune"
-_FAMILIAR, _TELLTALE = "familiar", "telltale"  # their tensors' prefixes
+_FAMILIAR, _REVEALING = "familiar", "telltale"  # their tensors' prefixes
 _Arrays = TypeVar("_Arrays")
 
 
@@ -40,7 +40,7 @@ class ModelContent:
     seen: KnownSheets
     familiarity: Familiarity
     confounded_classes: tuple[str, ...]
-    telltales: TelltaleFormats
+    revealing_formats: RevealingFormats
     target: str = ""
     covariates: tuple[LearnedCovariate, ...] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
@@ -63,7 +63,9 @@ class ModelContent:
             "covariates": list(map(asdict, self.covariates)),
             "notes": self.notes,
         }
-        shared = named_arrays(self.familiarity, _FAMILIAR) | named_arrays(self.telltales, _TELLTALE)
+        shared = named_arrays(self.familiarity, _FAMILIAR) | named_arrays(
+            self.revealing_formats, _REVEALING
+        )
         shared["seen.sha256"] = _packed(list(map(bytes.fromhex, self.seen.images)), 32)
         shared["seen.inkprint"] = _packed(self.seen.prints, PRINT_BYTES)
         write_tensors(path, {**tensors, **shared}, {**shared_record, **record})
@@ -89,7 +91,7 @@ class ModelFile:
 
     def content(self, sketches: Sequence[bytes] = ()) -> dict[str, Any]:
         """Return the fields of a ModelContent."""
-        record, none = self.record, TelltaleFormats.none()
+        record, none = self.record, RevealingFormats.none()
         images = [row.tobytes().hex() for row in self.tensor("seen.sha256").reshape(-1, 32)]
         prints = [row.tobytes() for row in self.tensor("seen.inkprint").reshape(-1, PRINT_BYTES)]
         return {
@@ -99,7 +101,9 @@ class ModelFile:
             "seen": KnownSheets(images, prints, sketches),
             "familiarity": self.arrays(Familiarity, _FAMILIAR),
             "confounded_classes": tuple(record["confounded_classes"]),
-            "telltales": self.arrays(TelltaleFormats, _TELLTALE) if self.has(_TELLTALE) else none,
+            "revealing_formats": self.arrays(RevealingFormats, _REVEALING)
+            if self.has(_REVEALING)
+            else none,
             "target": str(record.get("target", "")),
             "covariates": tuple(map(LearnedCovariate.from_record, record.get("covariates", ()))),
             "notes": record["notes"],

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..errors import NotDigitisedError, some
-from ..inputs.digitize.paper import NO_TRACES
-from ..inputs.sheets.inkprint import are_turned
-from ..tables.rows import Origin
+from ..sheets.inkprint import are_turned
+from ..signals.verdict import NO_TRACES
+from ..tables.origins import Origin
 from .model import Model
 
 Status = Literal[
@@ -159,9 +159,9 @@ def _withheld(model: Model, origin: Origin, label: str, neighbours: np.ndarray) 
         return _PAPER_FORMAT
     classes = model.familiarity.classes[neighbours]
     company = [c for i, c in enumerate(model.classes) if (classes == i).mean() > 0.5]
-    is_telltale = set(company) & set(model.confounded_classes) or model.telltales.include(
+    is_revealed = set(company) & set(model.confounded_classes) or model.revealing_formats.include(
         origin.facts, neighbours
     )
-    if is_telltale and model.reads_pictures:  # measurements do not show the paper
+    if is_revealed and model.reads_pictures:  # measurements do not show the paper
         return _PAPER_FORMAT
     return _UNAUDITED if label in model.card.unaudited_classes else None

@@ -12,11 +12,11 @@ from ..evaluation.statistics.calibration import Calibration, Calibrator
 from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
 from ..evaluation.study import Study
 from ..extractors.clinical.clinical import is_a_measurement, slight_difference
-from ..inputs.sheets.facts import Facts
-from ..inputs.sheets.page_formats import TelltaleFormats, common_kinds, is_of_kinds
 from ..modelfiles.container import ModelContent
 from ..modelfiles.familiarity import Familiarity
 from ..recipe import CLINICAL
+from ..sheets.facts import Facts
+from ..sheets.page_formats import RevealingFormats, common_kinds, is_of_kinds
 from ..tables.overlap import KnownSheets
 from ..tables.table import Table
 
@@ -165,5 +165,7 @@ def content_learned_from(
         seen=KnownSheets.of(table.origins),
         familiarity=Familiarity.of(table.X, table.y, table.origins.groups, unseen, measured),
         confounded_classes=shortcuts.confounded if shortcuts else (),
-        telltales=shortcuts.telltales(table.origins) if shortcuts else TelltaleFormats.none(),
+        revealing_formats=shortcuts.revealing_formats(table.origins)
+        if shortcuts
+        else RevealingFormats.none(),
     )

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..errors import DataError, ImageError, OptionError, some
+from ..datasets.spreadsheets import SpreadsheetSource
+from ..errors import DataError, OptionError, RecordingError, some
 from ..evaluation.settings import check_choice
 from ..extractors.catalogue import NetOptions
 from ..extractors.extractor import COLUMNS, ROWS, Direct
@@ -17,14 +18,13 @@ from ..extractors.meanings import RHYTHM
 from ..extractors.nets.published import Net
 from ..extractors.nets.tuned import TunedNet
 from ..files import StrPath
-from ..inputs.listing import open_images
-from ..inputs.recording import Recording
-from ..inputs.sheets.sheet import Sheet
-from ..inputs.sheets.views import TRACE
-from ..inputs.showing import Box, with_leads, without_print
-from ..inputs.spreadsheets import SheetSource
+from ..recordings.listing import open_recordings
+from ..recordings.recording import Recording
+from ..recordings.showing import Box, with_leads, without_print
 from ..runtime.run import FULL, Hardware, Progress, no_progress
-from ..tables.rows import Origin
+from ..sheets.sheet import Sheet
+from ..sheets.views import TRACE
+from ..tables.origins import Origin
 from .answers import answers, covariates_of
 from .effects import Effect, effects
 from .model import LoadedModel, load_model
@@ -75,7 +75,7 @@ def explain(
     image: StrPath,
     *,
     label: str | None = None,
-    labels: SheetSource | None = None,
+    labels: SpreadsheetSource | None = None,
     page: int | None = None,
     method: str | None = None,
     whole_page: bool = False,
@@ -87,7 +87,7 @@ def explain(
 ) -> Explanation:
     """Show the evidence for `label`, by default the predicted class, of any model.
 
-    `labels` is the study sheet that has the model's covariates, if it has any.
+    `labels` is the study spreadsheet that has the model's covariates, if it has any.
     """
     if method is not None:
         check_choice("method", method, *CAMS)
@@ -107,8 +107,8 @@ def explain(
         hardware = with_device_chosen(hardware)
     try:
         evened = {source.recipe: _evened(source, recording, hardware) for source in sources}
-    except ImageError as error:
-        raise ImageError(f"cannot explain {image}: {error}") from None
+    except RecordingError as error:
+        raise RecordingError(f"cannot explain {image}: {error}") from None
     columns = columns_of(loaded, evened)
     row = loaded.rows(columns)[:1]
     (answer,), (shares,) = answers(known, row, [origin]), known.probabilities(row, covariates)
@@ -218,14 +218,14 @@ def _by_measurements(
 
 
 def _read(path: Path, page: int | None) -> Recording:
-    with open_images(path, page) as (files, *_):
+    with open_recordings(path, page) as (files, *_):
         if len(files) > 1:
             raise DataError(f"{path} holds {len(files):,} images, and explain takes one")
         try:
             (recording := files[0].open()).picture()
             return recording
-        except ImageError as error:
-            raise ImageError(f"cannot read {path}: {error}") from None
+        except RecordingError as error:
+            raise RecordingError(f"cannot read {path}: {error}") from None
 
 
 def _on_sheet(cells: np.ndarray, sheet: Sheet, view: str) -> np.ndarray:

@@ -97,7 +97,7 @@ class Model(ModelContent):
             and (self.features is None or len(self.features) == features)
             and (selected.ndim, selected.dtype.kind) == (1, "i")
             and 0 <= selected.min() <= selected.max() < features + len(self.covariates)
-            and self.telltales.fits()
+            and self.revealing_formats.fits()
             and bool(self.voters)
             and (self.ranges is None or self.ranges.shape == (3, features))
             and (not self.card.calibrator or len(self.card.calibrator.offsets) == len(self.classes))

@@ -7,12 +7,12 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ..errors import ImageError, NotDigitisedError, OptionError, count, some
+from ..datasets.spreadsheets import Spreadsheet, SpreadsheetSource, is_blank
+from ..errors import NotDigitisedError, OptionError, RecordingError, count, some
 from ..extraction.extracted import remark_on_signals
 from ..extraction.loop import measure
 from ..files import StrPath
-from ..inputs.listing import Images, RecordingFile, open_images
-from ..inputs.spreadsheets import SheetSource, Spreadsheet, is_blank
+from ..recordings.listing import Images, RecordingFile, open_recordings
 from ..runtime.run import Hardware, Progress, Run, no_progress
 from .answers import Prediction, answers, undigitised
 from .model import LoadedModel, load_model
@@ -26,7 +26,7 @@ def predict(
     model: StrPath,
     images: Images,
     *,
-    labels: SheetSource | None = None,
+    labels: SpreadsheetSource | None = None,
     nets: Sequence[StrPath] = (),
     weights: Mapping[str, StrPath] | None = None,
     page: int | None = None,
@@ -39,7 +39,7 @@ def predict(
 ) -> list[Prediction]:
     """Answer for each sheet in these files, folders and zips, in order.
 
-    `labels` is the study sheet that has the model's covariates, if it has any.
+    `labels` is the study spreadsheet that has the model's covariates, if it has any.
     """
     run = Run(jobs, progress, Hardware(device, precision, batch_size))
     return predict_with(load_model(model, nets, weights), images, labels, run, page, skip_bad)
@@ -48,7 +48,7 @@ def predict(
 def predict_with(
     loaded: LoadedModel,
     images: Images,
-    labels: SheetSource | None,
+    labels: SpreadsheetSource | None,
     run: Run,
     page: int | None,
     skip_bad: bool,
@@ -56,7 +56,9 @@ def predict_with(
     extractor = loaded.extractor
     with _open_all([images] if isinstance(images, str | PathLike) else list(images), page) as files:
         columns = covariate_texts(loaded, labels, [file.path for file in files])
-        measured = measure(files, [extractor], run, ImageError if skip_bad else NotDigitisedError)
+        measured = measure(
+            files, [extractor], run, RecordingError if skip_bad else NotDigitisedError
+        )
     origins = [
         o and replace(o, columns=own) for o, own in zip(measured.origins, columns, strict=True)
     ]
@@ -75,7 +77,7 @@ def predict_with(
     ]
 
 
-def _unread(path: str, error: ImageError) -> Prediction:
+def _unread(path: str, error: RecordingError) -> Prediction:
     if isinstance(error, NotDigitisedError):
         return undigitised(path, error)
     return Prediction(
@@ -87,7 +89,7 @@ def _unread(path: str, error: ImageError) -> Prediction:
 
 
 def covariate_texts(
-    loaded: LoadedModel, labels: SheetSource | None, paths: Sequence[str]
+    loaded: LoadedModel, labels: SpreadsheetSource | None, paths: Sequence[str]
 ) -> list[dict[str, str]]:
     names = [one.name for one in loaded.model.covariates]
     if labels is None and names:
@@ -99,10 +101,10 @@ def covariate_texts(
         if labels is not None:
             logger.warning("%s has no covariates, so --labels is not read", loaded.path)
         return [{} for _ in paths]
-    sheet = Spreadsheet.read(labels, names)
-    columns = list(map(sheet.column, names))
+    spreadsheet = Spreadsheet.read(labels, names)
+    columns = list(map(spreadsheet.column, names))
     # A study's sheet names many more images than are asked about.
-    matched = sheet.matched(distinct := list(dict.fromkeys(paths)), is_part=True)
+    matched = spreadsheet.matched(distinct := list(dict.fromkeys(paths)), is_part=True)
     by_path = dict(zip(distinct, zip(*map(matched.cells, columns), strict=True), strict=True))
     texts = [
         {name: cell.text for name, cell in zip(names, by_path[path], strict=True)} for path in paths
@@ -124,7 +126,7 @@ def _open_all(sources: Sequence[StrPath], page: int | None) -> Iterator[list[Rec
     with ExitStack() as stack:
         files = []
         for source in map(Path, sources):
-            for file in stack.enter_context(open_images(source, page)).images:
+            for file in stack.enter_context(open_recordings(source, page)).images:
                 is_itself = source.is_file() and file.path == source.name
                 files.append(replace(file, path=str(source if is_itself else source / file.path)))
         yield files

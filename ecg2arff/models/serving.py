@@ -10,13 +10,13 @@ from ..errors import NotDigitisedError
 from ..extractors.clinical.measurements import main_measurements
 from ..extractors.extractor import distinct_sources
 from ..extractors.nets.devices import with_device_chosen
-from ..inputs.recording import Recording
-from ..inputs.sheets.views import TRACE
-from ..inputs.signals.drawing import draw_sheet, on_baselines
-from ..inputs.signals.layout import Layout
-from ..inputs.signals.signal import Signal
+from ..recordings.recording import Recording
 from ..runtime.run import FULL, Hardware
-from ..tables.rows import Origin
+from ..sheets.views import TRACE
+from ..signals.drawing import draw_sheet, on_baselines
+from ..signals.layout import Layout
+from ..signals.signal import Signal
+from ..tables.origins import Origin
 from .answers import Prediction, answers, covariates_of, undigitised
 from .model import LoadedModel
 from .regions import columns_of, region_weights
@@ -49,7 +49,7 @@ class ServedModels:
         self._loaded = {source.recipe: source.loaded(hardware) for source in self._sources}
 
     def read(self, recording: Recording, name: str, fields: Mapping[str, str]) -> list[Reading]:
-        """Return each model's reading. `fields` has the covariates. Raises ImageError."""
+        """Return each model's reading. `fields` has the covariates. Raises RecordingError."""
         origin = Origin(name, recording.digest, facts=recording.facts(), columns=fields)
         inputs, failure = {}, None
         for source in self._sources:

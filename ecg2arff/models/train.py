@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..classes import Classes
+from ..datasets.covariates import LearnedCovariate
+from ..datasets.patients import Groups
 from ..engines.classifiers import CLASSIFIERS, classifier_title, fitted_voters
 from ..engines.sklearn_engine import SklearnEngine
 from ..errors import DataError, OptionError
@@ -19,8 +21,6 @@ from ..evaluation.sweep import Sweeper
 from ..extractors.catalogue import classifier_for
 from ..extractors.clinical.clinical import is_a_measurement
 from ..files import fingerprint
-from ..inputs.covariates import LearnedCovariate
-from ..inputs.patients import Groups
 from ..recipe import CLINICAL
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress

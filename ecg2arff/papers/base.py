@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..classes import ClassPlan
+from ..datasets.dataset import open_dataset, source_name
+from ..datasets.study_spreadsheet import DatasetOptions
 from ..evaluation.no_trace import Shortcuts
 from ..evaluation.settings import check_step_options
 from ..files import OUTPUT_FOLDER, fingerprint, write_json
-from ..inputs.dataset import open_dataset, source_name
-from ..inputs.study_sheet import DatasetOptions
 from ..reports.export import write_exhibits, write_page
 from ..reports.kinds import REPRODUCTION, TABLES
 from ..reports.no_trace import confounded_sentences, no_trace_sentence

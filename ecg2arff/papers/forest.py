@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..classes import ClassPlan
+from ..datasets.patients import NO_GROUPS
 from ..engines import make_engine
 from ..errors import OptionError
 from ..evaluation.results import Evaluation, Sweep
@@ -17,7 +18,6 @@ from ..evaluation.sweep import sweep_rf
 from ..evaluation.table_steps import select
 from ..extraction.extract import extract_nets
 from ..extractors.nets.published import net_name
-from ..inputs.patients import NO_GROUPS
 from ..reports.selection import write_selection
 from ..reports.sweep import write_results
 from ..reports.tables import Cell, Number, ResultTable

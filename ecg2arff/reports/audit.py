@@ -15,8 +15,8 @@ from ..evaluation.no_trace import ALL, CONFOUNDED_AUC, SIGNIFICANCE, SOURCES, Sh
 from ..evaluation.results import dataset_title
 from ..evaluation.statistics.metrics import MAIN_METRICS
 from ..files import OUTPUT_FOLDER, StrPath, write_json
-from ..inputs.sheets.facts import MARGINS_SHAPE
-from ..inputs.sheets.page_formats import Format
+from ..sheets.facts import MARGINS_SHAPE
+from ..sheets.page_formats import Format
 from ..version import __version__
 from .export import write_exhibits, write_page
 from .kinds import AUDIT

@@ -11,10 +11,10 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from ..files import StrPath, atomic_path
-from ..inputs.sheets.views import TRACE
 from ..models.effects import Effect
 from ..models.explain import MEASUREMENTS, MOST_EFFECTS, REGIONS, Explanation
 from ..ownership import HEATMAP_MARK, check_replaceable
+from ..sheets.views import TRACE
 from .plots import BLUE
 from .tables import Cell, Number, ResultTable
 

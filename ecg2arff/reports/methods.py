@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ..classes import ClassPlan
 from ..errors import count
-from ..evaluation.account import Account
+from ..evaluation.data_flow import DataFlow
 from ..evaluation.no_trace import Shortcuts
 from ..extractors.nets.published import LENET_WEIGHTS
-from ..inputs.sheets.views import GAMMA, TRACE, ZSCORE
 from ..recipe import CLINICAL, TUNED, Recipe
+from ..sheets.views import GAMMA, TRACE, ZSCORE
 from ..tables.history import Mark
-from ..tables.rows import Rows
+from ..tables.origins import Origins
 from ..text import printable
 from .references import References
 
@@ -54,11 +54,11 @@ def listed(items: Iterable[str]) -> str:
 
 
 def on_data(
-    account: Account, origins: Rows, class_counts: Mapping[str, int], class_name: str
+    flow: DataFlow, origins: Origins, class_counts: Mapping[str, int], class_name: str
 ) -> Iterator[str]:
     """`origins` and `class_counts` are those of the real rows that were analysed."""
-    source, made = account.source, account.source.provenance
-    for file, role in ((source, "data"), (account.test, "test data")):
+    source, made = flow.source, flow.source.provenance
+    for file, role in ((source, "data"), (flow.test, "test data")):
         if file and file.files:
             kinds = {
                 "ECG image": file.files - file.signal_files,
@@ -77,9 +77,9 @@ def on_data(
         yield "The ECGs were synthetic: they were drawn by the software, and are of no person."
     for plan in made.classes if made else ():
         yield from on_classes(plan)
-    copies = sum(file.files - file.rows for file in (source, account.test) if file and file.files)
+    copies = sum(file.files - file.rows for file in (source, flow.test) if file and file.files)
     left_out = [f"{count(copies, 'file')} repeating another file's recording"] * bool(copies)
-    if left_out := [*left_out, *account.left_out]:
+    if left_out := [*left_out, *flow.left_out]:
         yield f"We left out {listed(left_out)}."
     size = (
         count(origins.recordings, "distinct recording")
@@ -107,9 +107,9 @@ def on_classes(plan: ClassPlan) -> Iterator[str]:
         yield f"The class {new} was made of {listed(old)}."
 
 
-def on_features(recipe: Recipe, account: Account, cite: References) -> Iterator[str]:
-    has_signals = account.source.signal_files > 0
-    has_sheets = account.source.files > account.source.signal_files or not has_signals
+def on_features(recipe: Recipe, flow: DataFlow, cite: References) -> Iterator[str]:
+    has_signals = flow.source.signal_files > 0
+    has_sheets = flow.source.files > flow.source.signal_files or not has_signals
     nets = [part for part in recipe.parts if part.net != CLINICAL]
     if len(nets) < len(recipe.parts):
         if has_sheets:
@@ -163,7 +163,7 @@ def weights_in_words(recipe: Recipe) -> str:
     return f"timm's pretrained weights {recipe.weights}"
 
 
-def on_intervals(origins: Rows, cite: References) -> str:
+def on_intervals(origins: Origins, cite: References) -> str:
     units = "patients" if origins.have_patients else "recordings" if origins.have_images else "rows"
     return (
         f"The 95% intervals come from a Bayesian bootstrap{cite('bootstrap')} of the tested "

@@ -61,7 +61,7 @@ def model_warnings(model: Model) -> list[str]:
         "Perhaps only a paper format, though too few sheets show it": card.suspected_classes,
     }
     lines = [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
-    if len(model.telltales.places) and model.reads_pictures:
+    if len(model.revealing_formats.places) and model.reads_pictures:
         lines.append("It does not read sheets of the page formats that gave a label away.")
     if set(model.classes) <= {*model.confounded_classes, *card.unaudited_classes}:
         lines.append("That leaves no class, so this model will never give a finding.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..commands import class_words, shell_line
 from ..engines.classifiers import VOTERS
 from ..errors import count
-from ..evaluation.account import InputFile
+from ..evaluation.data_flow import InputFile
 from ..evaluation.results import Sweep
 from ..evaluation.settings import SweepSettings, candidate_title
 from ..steps.pso import PsoSettings
@@ -48,17 +48,15 @@ def sweep_methods(sweep: Sweep, is_model: bool = False) -> Methods:
 
 
 def _on_data(sweep: Sweep) -> Iterator[str]:
-    yield from methods.on_data(
-        sweep.account, sweep.origins, sweep.class_counts, sweep.class_attribute
-    )
+    yield from methods.on_data(sweep.flow, sweep.origins, sweep.class_counts, sweep.class_attribute)
     # A dropped class is among the rows that were left out.
     yield from methods.on_classes(replace(sweep.settings.classes, drop=()))
 
 
 def _on_features(sweep: Sweep, cite: References) -> Iterator[str]:
-    made, history = sweep.account.source.provenance, sweep.account.source.history
+    made, history = sweep.flow.source.provenance, sweep.flow.source.history
     if made:
-        yield from methods.on_features(made.recipe, sweep.account, cite)
+        yield from methods.on_features(made.recipe, sweep.flow, cite)
     for step in history.steps:
         if step.mark is Mark.SELECTED and step.detail in _SELECTIONS:
             rows = "the training part" if Mark.SELECTED not in history.before_split else "all rows"
@@ -67,7 +65,7 @@ def _on_features(sweep: Sweep, cite: References) -> Iterator[str]:
                 f"{_SELECTIONS[step.detail]}{cite(step.detail)}."
             )
     covariates = [
-        name for name in (made.covariates if made else ()) if name in sweep.account.attributes
+        name for name in (made.covariates if made else ()) if name in sweep.flow.attributes
     ]
     among = f", including {listed(covariates)}" if covariates else ""
     yield f"Each row had {count(sweep.features, 'attribute')}{among}."
@@ -224,7 +222,7 @@ def _on_model(sweep: Sweep) -> Iterator[str]:
 
 def commands_to_repeat(sweeps: list[Sweep], command: str | None) -> list[str]:
     """Return the commands that made each input, and then the one that was typed."""
-    files = [file for s in sweeps for file in (s.account.source, s.account.test) if file]
+    files = [file for s in sweeps for file in (s.flow.source, s.flow.test) if file]
     lines = [line for file in files for line in _making(file)]
     return [*dict.fromkeys(lines), *([command] if command else [])]
 

@@ -71,7 +71,7 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
         f"best_{sweep.compares}": sweep.cv.best,
         f"chosen_{sweep.compares}": sweep.chosen,
         **(
-            _contest(sweep)
+            _candidates(sweep)
             if sweep.settings.classifiers
             else {"recommended_trees": sweep.cv.recommended}
         ),
@@ -86,7 +86,7 @@ def _dataset(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def _contest(sweep: Sweep) -> dict[str, Any]:
+def _candidates(sweep: Sweep) -> dict[str, Any]:
     headline = sweep.headline
     return {
         "comparisons": [

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..evaluation.splitters import Split
 from ..evaluation.statistics.metrics import Scores
-from ..tables.rows import Rows
+from ..tables.origins import Origins
 from .tables import Cell, Number, ResultTable
 
 FORMAT_VERSION = 1
@@ -31,7 +31,7 @@ _OWN_HEADINGS = {
 class TestedRows:
     """`shares` are means over a row's `tests`, `right` of them so. `folds` has its first fold."""
 
-    origins: Rows
+    origins: Origins
     classes: Sequence[str]
     truth: np.ndarray
     shares: np.ndarray
@@ -41,7 +41,7 @@ class TestedRows:
 
     @classmethod
     def of(
-        cls, origins: Rows, classes: Sequence[str], splits: Sequence[Split], scores: Scores
+        cls, origins: Origins, classes: Sequence[str], splits: Sequence[Split], scores: Scores
     ) -> Self:
         tested = np.concatenate([split.test for split in splits])
         truth, shares = np.concatenate(scores.truths), np.concatenate(scores.probabilities)

@@ -115,8 +115,8 @@ def default_model_path(tuning: Tuning, folder: Path) -> Path:
 def _methods(tuning: Tuning) -> Methods:
     cite, sheets, settings, recipe = References(), tuning.sheets, tuning.settings, tuning.recipe
     data = [
-        *on_data(tuning.account, sheets.origins, sheets.class_counts, "class"),
-        *on_pictures(recipe, tuning.account.source.signal_files > 0),
+        *on_data(tuning.flow, sheets.origins, sheets.class_counts, "class"),
+        *on_pictures(recipe, tuning.flow.source.signal_files > 0),
     ]
     training = [
         f"We trained the network {recipe.net}{cite(recipe.architecture)}, starting from "

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..files import fingerprint
-from ..inputs.sheets.copies import find_links
-from ..inputs.sheets.facts import Facts
-from ..inputs.signals.signal import RATE
 from ..linking import join_groups, linked_groups
 from ..runtime.cache import ArrayCache
+from ..sheets.copies import find_links
+from ..sheets.facts import Facts
+from ..signals.signal import RATE
 from ..version import __version__
-from .rows import Origin, Rows
+from .origins import Origin, Origins
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -24,10 +24,10 @@ _ROBOFLOW = re.compile(r"([^/]+_[a-z]{3,4})\.rf\.[0-9a-z]{20,}\.\w+$", re.IGNORE
 _MANY_SHEETS = 3_000
 
 
-def with_copies_marked(origins: Sequence[Origin]) -> Rows:
+def with_copies_marked(origins: Sequence[Origin]) -> Origins:
     """Give each origin of an image its `recording` and `alike`, unless all have them."""
     if all(origin.recording for origin in origins):
-        return Rows(origins)
+        return Origins(origins)
     pixels = [origin.facts and origin.facts.pixels for origin in origins]
     identical = join_groups([o.sha256 or None for o in origins], [one or None for one in pixels])
     first, second, is_copy = _links(origins, identical)
@@ -39,7 +39,9 @@ def with_copies_marked(origins: Sequence[Origin]) -> Rows:
         identical, linked_groups(len(origins), first[is_copy], second[is_copy])
     )
     alike = join_groups(identical, linked_groups(len(origins), first, second), names)
-    return Rows(origins).changed(recording=_keys(origins, recordings), alike=_keys(origins, alike))
+    return Origins(origins).changed(
+        recording=_keys(origins, recordings), alike=_keys(origins, alike)
+    )
 
 
 def _links(origins: Sequence[Origin], identical: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -72,7 +74,7 @@ def _keys(origins: Sequence[Origin], numbers: np.ndarray) -> list[str]:
     return [least[number] for number in numbers.tolist()]
 
 
-def distinct_rows(origins: Rows, labels: Sequence[str | None]) -> tuple[np.ndarray, Rows]:
+def distinct_rows(origins: Origins, labels: Sequence[str | None]) -> tuple[np.ndarray, Origins]:
     """Choose the best picture of each recording under each of its labels.
 
     Return those rows, and their origins, which list the files left out for them.
@@ -87,7 +89,7 @@ def distinct_rows(origins: Rows, labels: Sequence[str | None]) -> tuple[np.ndarr
         else:
             merged[twin] = merged[twin].standing_for(origin)
     rows = sorted(merged)
-    return np.array(rows, int), Rows(merged[row] for row in rows)
+    return np.array(rows, int), Origins(merged[row] for row in rows)
 
 
 def _flaws(origin: Origin) -> tuple[int, ...]:
@@ -100,9 +102,11 @@ def _flaws(origin: Origin) -> tuple[int, ...]:
     return not facts.has_grid, facts.is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 
-def all_origins(table: Table) -> Rows:
+def all_origins(table: Table) -> Origins:
     """Return those of its rows, then those of any held-out rows."""
-    return table.origins if table.held_out is None else Rows(table.origins + table.held_out.origins)
+    return (
+        table.origins if table.held_out is None else Origins(table.origins + table.held_out.origins)
+    )
 
 
 def files_left_out(table: Table) -> list[tuple[str, str]]:

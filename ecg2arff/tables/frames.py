@@ -12,7 +12,7 @@ from ..linking import join_groups
 from .arff.syntax import DEFAULT_DATE_FORMAT
 from .groups import names_patients
 from .history import History, Mark
-from .rows import Origin, Rows
+from .origins import Origin, Origins
 from .table import Attribute, Provenance, Table
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def as_table(data: "Table | pd.DataFrame") -> Table:
     history = History.parse(memory or "DataFrame")
     if source is None and Mark.SMOTE in history:
         history = history.without(Mark.SMOTE).then(Mark.SMOTE_ROWS_UNKNOWN)
-    origins = source.origins if source else Rows(Origin(str(path)) for path in frame.index)
+    origins = source.origins if source else Origins(Origin(str(path)) for path in frame.index)
     names = [source.class_attribute.name] if source else []
     target = next((name for name in (*names, *_CLASS_NAMES) if name in frame), frame.columns[-1])
     read = {name: _column(name, values, name == target) for name, values in frame.items()}

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 
-from ..errors import DataError
-from ..files import StrPath
-from ..inputs.patients import (
+from ..datasets.patients import (
     BY_FILE,
     BY_FOLDER,
     NO_GROUPS,
@@ -17,11 +15,13 @@ from ..inputs.patients import (
     is_word,
     patients_by_folder,
     patients_in_array,
-    patients_in_sheet,
+    patients_in_spreadsheet,
     pseudonym,
     read_groups,
 )
-from ..inputs.spreadsheets import PATH_COLUMNS, Line, Spreadsheet, plain_heading
+from ..datasets.spreadsheets import PATH_COLUMNS, Line, Spreadsheet, plain_heading
+from ..errors import DataError
+from ..files import StrPath
 from ..linking import join_groups
 from ..text import identifier
 from .copies import with_copies_marked
@@ -109,10 +109,10 @@ def _from_attribute(table: Table) -> list[str | None]:
 
 def _from_spreadsheet(table: Table, path: StrPath, is_split: bool) -> list[tuple[int, str | None]]:
     """It names rows by path or by number. A left-out copy brings its patient to its twin."""
-    sheet, column = read_groups(path, (*PATH_COLUMNS, _ROW_COLUMN))
+    spreadsheet, column = read_groups(path, (*PATH_COLUMNS, _ROW_COLUMN))
     twins = [(row, copy.path) for row, o in enumerate(table.origins) for copy in o.left_out]
-    if sheet.key in sheet.headed([_ROW_COLUMN]):
-        sheet, twins = _with_plain_row_numbers(sheet, table, is_split), []
+    if spreadsheet.key in spreadsheet.headed([_ROW_COLUMN]):
+        spreadsheet, twins = _with_plain_row_numbers(spreadsheet, table, is_split), []
         keys = [str(number) for number in range(1, len(table) + 1)]
     elif any(origin.sha256 or origin.group for origin in table.origins):
         keys = [origin.path for origin in table.origins]
@@ -121,21 +121,22 @@ def _from_spreadsheet(table: Table, path: StrPath, is_split: bool) -> list[tuple
             f"{path} names images, but the ARFF file has no matching .rows.csv beside it; "
             "restore that, or give the columns row (counted from 1) and group"
         )
-    names = patients_in_sheet(sheet.matched(keys, [path for _, path in twins]), column)
+    names = patients_in_spreadsheet(spreadsheet.matched(keys, [path for _, path in twins]), column)
     announce_patients(names[: len(table)], str(path))
     return list(zip([*range(len(table)), *(row for row, _ in twins)], names, strict=True))
 
 
-def _with_plain_row_numbers(sheet: Spreadsheet, table: Table, is_split: bool) -> Spreadsheet:
+def _with_plain_row_numbers(spreadsheet: Spreadsheet, table: Table, is_split: bool) -> Spreadsheet:
     if is_split or table.origins.have_groups:
         raise DataError(
-            f"select, smote and --test renumber rows, so {sheet.name} may name the wrong ones; "
-            "give --groups to select or smote and leave it out here, or name rows by path"
+            f"select, smote and --test renumber rows, so {spreadsheet.name} may name the wrong "
+            "ones; give --groups to select or smote and leave it out here, or name rows by path"
         )
-    lines = [Line(number, list(map(identifier, cells))) for number, cells in sheet.lines]
+    lines = [Line(number, list(map(identifier, cells))) for number, cells in spreadsheet.lines]
     for number, cells in lines:
-        if not ((key := cells[sheet.key]).isdecimal() and 1 <= int(key[:12]) <= len(table)):
+        if not ((key := cells[spreadsheet.key]).isdecimal() and 1 <= int(key[:12]) <= len(table)):
             raise DataError(
-                f"{sheet.name}, line {number}: '{key}' is not a row number from 1 to {len(table)}"
+                f"{spreadsheet.name}, line {number}: '{key}' is not a row number "
+                f"from 1 to {len(table)}"
             )
-    return replace(sheet, lines=lines)
+    return replace(spreadsheet, lines=lines)

@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from ..inputs.sheets.copies import are_like_any
-from ..inputs.sheets.inkprint import matching_pairs
-from ..inputs.sheets.views import VIEWS
 from ..recipe import CLINICAL
-from .rows import Origin
+from ..sheets.copies import are_like_any
+from ..sheets.inkprint import matching_pairs
+from ..sheets.views import VIEWS
+from .origins import Origin
 from .table import Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.

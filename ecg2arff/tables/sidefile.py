@@ -9,9 +9,9 @@ import numpy as np
 
 from ..csvfiles import read_header, read_records, write_csv
 from ..errors import FormatError
-from ..inputs.sheets import facts
+from ..sheets import facts
 from .copies import files_left_out
-from .rows import LeftOut, Origin, Rows
+from .origins import LeftOut, Origin, Origins
 from .table import Table
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ _ALL_COLUMNS = (
     "merged_from",
     "patients",
 )
-_STUDY = "meta_"  # begins the heading of each column of the study sheet
+_STUDY = "meta_"  # begins the heading of each column of the study spreadsheet
 _READABLE = ("1", "2", "3")
 _COPY_COLUMNS = ("left_out", "copy_of", "format")
 _COPIES_VERSION = 1
@@ -82,20 +82,20 @@ def matches_side_file(path: Path, table: Table) -> bool:
     return recorded == list(zip(map(_digest, table.X), labels, strict=True))
 
 
-def read_side_file(path: Path, table: Table) -> Rows:
+def read_side_file(path: Path, table: Table) -> Origins:
     """Return the rows' origins, or none unless the side file describes exactly these rows."""
     if not path.is_file():
-        return Rows()
+        return Origins()
     try:
         records = read_records(path)
         digests = [record["row_digest"] for record in records]
         known_format = all(record["format"] in _READABLE for record in records)
         if known_format and digests == [_digest(row) for row in table.X]:
-            return Rows(map(_origin, records))
+            return Origins(map(_origin, records))
     except (FormatError, KeyError, TypeError, ValueError):
         pass
     logger.warning("%s does not describe the rows of its ARFF file, so it is not used", path)
-    return Rows()
+    return Origins()
 
 
 def _origin(record: dict[str, str]) -> Origin:

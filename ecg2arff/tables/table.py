@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from ..classes import Classes, ClassPlan
+from ..datasets.covariates import Covariate
 from ..errors import DataError, OptionError, some
-from ..inputs.covariates import Covariate
 from ..recipe import Recipe
 from ..text import identifier
 from .history import History, Mark
-from .rows import Origin, Rows
+from .origins import Origin, Origins
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,12 +72,12 @@ class Table:
     class_values: np.ndarray
     weights: np.ndarray | None = None
     sparse: bool = False  # whether every row of its file was written in sparse form
-    origins: Rows = field(default_factory=Rows)
+    origins: Origins = field(default_factory=Origins)
     provenance: Provenance | None = None
     held_out: "Table | None" = None  # rows set aside before any step was fitted on these
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "origins", Rows(self.origins or Rows.numbered(len(self))))
+        object.__setattr__(self, "origins", Origins(self.origins or Origins.numbered(len(self))))
 
     def __len__(self) -> int:
         return len(self.X)
@@ -173,7 +173,7 @@ class Table:
             self,
             X=np.concatenate([self.X, other.X]),
             class_values=np.concatenate([self.class_values, other.class_values]),
-            origins=Rows(self.origins + other.origins),
+            origins=Origins(self.origins + other.origins),
         )
 
     def with_class_attribute(self, name: str) -> "Table":
@@ -209,7 +209,7 @@ class Table:
         made = self.provenance
         return replace(
             kept,
-            origins=Rows(map(Origin.relabelled, kept.origins, kept.labels, labels)),
+            origins=Origins(map(Origin.relabelled, kept.origins, kept.labels, labels)),
             held_out=None if self.held_out is None else self.held_out.with_classes(plan),
             provenance=made and replace(made, classes=(*made.classes, plan)),
             class_attribute=replace(self.class_attribute, labels=tuple(classes)),

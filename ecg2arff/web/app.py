@@ -14,14 +14,14 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ..classes import can_agree
-from ..errors import ImageError, TooManyPixelsError
-from ..inputs.listing import RecordingFile
-from ..inputs.picture_files import PictureFile
-from ..inputs.signals.drawing import draw_sheet
-from ..inputs.synthetic import RHYTHMS, simulate
+from ..datasets.synthetic import RHYTHMS, simulate
+from ..errors import RecordingError, TooManyPixelsError
 from ..models.model import LoadedModel
 from ..models.serving import ServedModels
+from ..recordings.listing import RecordingFile
+from ..recordings.picture_files import PictureFile
 from ..reports.predictions import DISCLAIMER
+from ..signals.drawing import draw_sheet
 from ..version import __version__
 from .guards import FIELD, Queue, Upload, check_caller, receive_upload
 from .limits import Limits
@@ -128,7 +128,7 @@ def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | 
         readings = served.read(recording, upload.name, upload.fields)
     except TooManyPixelsError:
         return 413, f"The picture is over the limit of {limits.megapixels:g} megapixels."
-    except ImageError as error:
+    except RecordingError as error:
         return 422, f"The file cannot be read ({error})."
     reports = list(map(Report.of, served.models, readings))
     findings = defaultdict(list)  # a yes to one question and a no to another can both be right
@@ -140,7 +140,7 @@ def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | 
 
 def _part(upload: Upload, name: str) -> bytes:
     if upload.part is None:
-        raise ImageError("choose both files together")
+        raise RecordingError("choose both files together")
     return upload.part
 
 

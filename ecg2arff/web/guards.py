@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
-from ..inputs.signals.machine_files import WfdbRecord
+from ..recordings.machine_files import WfdbRecord
 from .limits import Limits
 
 FIELD = "file"

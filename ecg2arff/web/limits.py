@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import OptionError
-from ..inputs.recording import MAX_PIXELS
+from ..recordings.recording import MAX_PIXELS
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 from ecg2arff import audit_sheets, extract, finetune, sweep_rf
 from ecg2arff.files import cache_folder
-from ecg2arff.inputs.sheets import inkprint
 from ecg2arff.reports.audit import verdict
+from ecg2arff.sheets import inkprint
 from tests.builders import blobs, saved, write_sheets
 from tests.reports.test_reports import Page
 

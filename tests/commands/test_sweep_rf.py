@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ecg2arff.inputs import synthetic
+from ecg2arff.datasets import synthetic
 from tests.builders import blobs, saved, text_file, write_picture, write_sheets
 
 QUICK = ("--trees", "2,5", "--folds", "3", "--repeats", "2", "--jobs", "1")

@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from ecg2arff import Heads, evaluate, select, smote
 from ecg2arff.errors import DataError
-from ecg2arff.tables.rows import Rows
+from ecg2arff.tables.origins import Origins
 from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, mixed_table, saved
 
@@ -124,7 +124,7 @@ def test_chains_into_a_test_file_are_strict_or_say_why_not():
     assert evaluate(on_all, test=table, **options).protocol == "leaky"
     other = smote(blobs((30, 10), seed=1))
     assert len(evaluate(table, test=other, **options).held_out.splits[0].test) == 40
-    assert evaluate(table, test=replace(other, origins=Rows()), **options).protocol == "leaky"
+    assert evaluate(table, test=replace(other, origins=Origins()), **options).protocol == "leaky"
 
 
 def test_the_rows_that_chose_the_features_are_no_strict_test_file():

@@ -15,18 +15,18 @@ from ecg2arff import (
     write_model,
     write_results,
 )
-from ecg2arff.evaluation.headline import Contest
+from ecg2arff.evaluation.headline import ScoredCandidates
 from ecg2arff.evaluation.splitters import Split
 from ecg2arff.evaluation.statistics.comparison import corrected_t_test
 from ecg2arff.evaluation.statistics.metrics import Scores
-from ecg2arff.tables.rows import Origin, Rows
+from ecg2arff.tables.origins import Origin, Origins
 from tests.builders import blobs, saved, text_file
 from tests.trained import GREEN, sheet
 
 QUICK = {"folds": 3, "repeats": 2, "jobs": 1}
 
 
-def contest(random, skills, rows=120, group_size=1):
+def candidates(random, skills, rows=120, group_size=1):
     """Classifiers that are right with these chances, on whole groups at once. The best is first."""
     truth = np.arange(rows) // group_size % 2
     rivals = []
@@ -35,12 +35,14 @@ def contest(random, skills, rows=120, group_size=1):
         rivals.append(Scores([truth], [np.eye(2)[np.where(is_right, truth, 1 - truth)]]))
     rivals.sort(key=lambda scores: -scores.estimate("accuracy").mean)
     origins = [Origin("", group=f"g{row // group_size}", recording=str(row)) for row in range(rows)]
-    return Contest(Rows(origins), [Split(1, 1, np.empty(0, int), np.arange(rows))], rivals)
+    return ScoredCandidates(
+        Origins(origins), [Split(1, 1, np.empty(0, int), np.arange(rows))], rivals
+    )
 
 
 def test_the_best_of_five_guessers_is_corrected_to_chance():
     random = np.random.default_rng(0)
-    contests = [contest(random, [0.5] * 5) for _ in range(25)]
+    contests = [candidates(random, [0.5] * 5) for _ in range(25)]
     assert np.mean([one.rivals[0].estimate("accuracy").mean for one in contests]) > 0.54
     figures = [one.headline() for one in contests]
     for metric in ("accuracy", "balanced_accuracy", "auc"):
@@ -48,7 +50,7 @@ def test_the_best_of_five_guessers_is_corrected_to_chance():
 
 
 def test_a_clear_winner_keeps_its_score():
-    clear = contest(np.random.default_rng(0), [0.95, 0.5, 0.5])
+    clear = candidates(np.random.default_rng(0), [0.95, 0.5, 0.5])
     assert clear.headline().accuracy == clear.rivals[0].estimate("accuracy").mean
 
 
@@ -56,7 +58,7 @@ def test_a_clear_winner_keeps_its_score():
 def test_the_interval_covers_the_truth_whatever_the_groups(group_size):
     random = np.random.default_rng(0)
     spans = [
-        contest(random, [0.8], 240, group_size).headline().accuracy_interval for _ in range(150)
+        candidates(random, [0.8], 240, group_size).headline().accuracy_interval for _ in range(150)
     ]
     assert 0.9 <= np.mean([low < 0.8 < high for low, high in spans]) < 0.995
 

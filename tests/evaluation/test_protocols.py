@@ -13,7 +13,7 @@ from ecg2arff.errors import DataError, OptionError
 from ecg2arff.steps.pso import Pso
 from ecg2arff.steps.uncertainty import SuSettings
 from ecg2arff.tables.history import History
-from ecg2arff.tables.rows import Origin
+from ecg2arff.tables.origins import Origin
 from tests.builders import blobs, mixed_table, saved, text_file, write_sheets
 
 QUICK = {"trees": [15], "folds": 4, "repeats": 1, "jobs": 1}

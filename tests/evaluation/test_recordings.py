@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from ecg2arff import Ecg2ArffError, evaluate, extract, finetune, read_arff, select, sweep_rf, train
 from ecg2arff.tables.groups import with_patients_named
-from ecg2arff.tables.rows import Rows
+from ecg2arff.tables.origins import Origins
 from tests.builders import saved, text_file, write_sheets
 
 QUICK = {"trees": 9, "folds": 3, "repeats": 2, "jobs": 1}
@@ -51,7 +51,7 @@ def test_a_recording_under_two_labels_is_tested_once_a_repeat(copied):
 def test_without_its_side_file_only_a_file_of_distinct_sheets_is_strict(copied, weka):
     for keep, expected in ((False, "strict"), (True, "ungrouped")):
         path = saved(
-            replace(extract(copied, "lenet", keep_copies=keep), origins=Rows()), f"{keep}.arff"
+            replace(extract(copied, "lenet", keep_copies=keep), origins=Origins()), f"{keep}.arff"
         )
         for moved in (path, weka.save(weka.load(path), "from-explorer.arff")):
             sweep = sweep_rf(moved, holdout=0.3, **QUICK)

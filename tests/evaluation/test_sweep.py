@@ -11,7 +11,7 @@ from ecg2arff.evaluation.runner import Runner
 from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
 from ecg2arff.evaluation.splitters import Split
 from ecg2arff.tables.groups import with_patients_named
-from ecg2arff.tables.rows import Origin
+from ecg2arff.tables.origins import Origin
 from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, table_of, text_file
 

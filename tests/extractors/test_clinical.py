@@ -22,8 +22,8 @@ from ecg2arff import (
     write_model,
 )
 from ecg2arff.extractors.clinical.measurements import WALLS, Analysis, measurement_names
-from ecg2arff.inputs.signals.drawing import draw_sheet
-from ecg2arff.inputs.signals.signal import LEADS
+from ecg2arff.signals.drawing import draw_sheet
+from ecg2arff.signals.signal import LEADS
 from tests.builders import saved
 from tests.hearts import as_signal, heart, write_wfdb
 

@@ -8,10 +8,10 @@ import pytest
 
 from ecg2arff import Ecg2ArffError, explain, extract, finetune, predict, read_arff, train
 from ecg2arff.extractors.catalogue import EXTRACTORS
-from ecg2arff.inputs import picture_files
-from ecg2arff.inputs.picture_files import PictureFile
 from ecg2arff.models.model import load_model
 from ecg2arff.models.serving import ServedModels
+from ecg2arff.recordings import picture_files
+from ecg2arff.recordings.picture_files import PictureFile
 from tests.builders import saved
 from tests.test_docs import worked_example
 

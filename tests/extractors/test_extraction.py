@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from ecg2arff import ClassPlan, extract, extract_nets, read_arff
-from ecg2arff.errors import DataError, OptionError, UnreadableImagesError
+from ecg2arff.errors import DataError, OptionError, UnreadableFilesError
 from ecg2arff.extractors.nets import backbone
-from ecg2arff.inputs import picture_files
+from ecg2arff.recordings import picture_files
 from tests.builders import encoded, picture, saved, write_picture, write_sheets
 
 
@@ -101,7 +101,7 @@ def test_all_unreadable_images_are_named(sheets, with_bad_header, caplog):
     for path, data in bad.items():
         (sheets / path).write_bytes(data)
 
-    with pytest.raises(UnreadableImagesError) as raised:
+    with pytest.raises(UnreadableFilesError) as raised:
         extract(sheets, "lenet")
     assert set(raised.value.reasons) == set(bad)
 

@@ -13,8 +13,8 @@ from ecg2arff.errors import NetError, OptionError
 from ecg2arff.extractors.catalogue import NetOptions
 from ecg2arff.extractors.fusion import MEMBERS
 from ecg2arff.extractors.nets import backbone
-from ecg2arff.inputs import picture_files
-from ecg2arff.inputs.sheets.views import adaptive_gamma
+from ecg2arff.recordings import picture_files
+from ecg2arff.sheets.views import adaptive_gamma
 from tests.builders import saved, write_picture
 
 SMALL = {"members": ["lenet", "resnet18"]}

@@ -8,8 +8,8 @@ from PIL import Image
 
 from benchmarks.photos import photograph
 from ecg2arff import explain, finetune, write_tuning
+from ecg2arff.datasets.synthetic import RHYTHMS, draw_small_sheet, simulate
 from ecg2arff.extractors.catalogue import NetOptions
-from ecg2arff.inputs.synthetic import RHYTHMS, draw_small_sheet, simulate
 from ecg2arff.models.finetune.cam import score_cam
 from ecg2arff.models.finetune.network import load_network
 from tests.builders import marked_picture, write_marked

@@ -10,18 +10,18 @@ import pytest
 from PIL import Image, ImageOps
 
 from ecg2arff import explain, extract, finetune, predict, train
+from ecg2arff.datasets.synthetic import draw_small_sheet
 from ecg2arff.engines.linear import Linear
 from ecg2arff.errors import OptionError
 from ecg2arff.evaluation.preparing import load_study
 from ecg2arff.evaluation.results import Strictness
 from ecg2arff.evaluation.statistics.metrics import Scores
 from ecg2arff.extractors.nets.loading import region_masks
-from ecg2arff.inputs.picture_files import PictureFile
-from ecg2arff.inputs.synthetic import draw_small_sheet
 from ecg2arff.modelfiles.familiarity import Familiarity
 from ecg2arff.models.card import Card
 from ecg2arff.models.model import Model, load_model
 from ecg2arff.models.serving import ServedModels
+from ecg2arff.recordings.picture_files import PictureFile
 from tests.builders import blobs, encoded, picture
 from tests.trained import HOSTILE, PINK, sheet
 

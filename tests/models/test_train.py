@@ -12,7 +12,7 @@ from ecg2arff import ClassPlan, extract, predict, read_arff, select, train, writ
 from ecg2arff.errors import DataError, FormatError, OptionError
 from ecg2arff.modelfiles.tensors import write_tensors
 from ecg2arff.models.model import Model
-from ecg2arff.tables.rows import Rows
+from ecg2arff.tables.origins import Origins
 from tests.builders import blobs, saved
 
 QUICK = {"folds": 3, "repeats": 1, "jobs": 1, "trees": 8}
@@ -95,7 +95,7 @@ def test_without_the_side_file_a_class_that_may_be_a_format_is_withheld(trained)
     page = extract(
         trained.folder / "train", "lenet", view="page", labels=trained.folder / "labels.csv"
     )
-    write_arff(replace(page, origins=Rows()), "bare.arff")
+    write_arff(replace(page, origins=Origins()), "bare.arff")
     train("bare.arff", **QUICK).model.write(Path("model.safetensors"))
     answers = predict("model.safetensors", sorted(trained.new.glob("2-*")))
     assert {answer.label for answer in answers} == {None}

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from ecg2arff import read_arff, write_arff
 from ecg2arff.errors import OptionError
 from ecg2arff.tables.history import History
-from ecg2arff.tables.rows import Origin, Rows
+from ecg2arff.tables.origins import Origin, Origins
 from ecg2arff.tables.table import Attribute
 from tests.builders import blobs, saved, table_of, text_file
 from tests.tables.test_arff_reading import WEKA_READS
@@ -87,6 +87,6 @@ def test_the_side_file_brings_back_paths_and_holds_no_formula():
 def test_a_side_file_for_other_rows_is_not_trusted(caplog):
     table = with_origins("abc")
     saved(table)
-    saved(replace(table.take(np.array([2, 1, 0])), origins=Rows()))
+    saved(replace(table.take(np.array([2, 1, 0])), origins=Origins()))
     assert read_arff("table.arff").origins.are_known is False
     assert "does not describe the rows" in caplog.text

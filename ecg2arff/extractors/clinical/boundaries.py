@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from ...inputs.signals.beats import BEFORE, LENGTH
+from ...signals.beats import BEFORE, LENGTH
 
 WEIGHTS = "boundaries_v1.safetensors"
 KERNEL, LEAD_MAPS, MAPS = 5, 12, 24

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from ...errors import OptionError
-from ...inputs.recording import Recording
-from ...inputs.sheets.views import TRACE
 from ...recipe import CLINICAL, Recipe
+from ...recordings.recording import Recording
+from ...sheets.views import TRACE
 from ..extractor import Direct
 
 if TYPE_CHECKING:

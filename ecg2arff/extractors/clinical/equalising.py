@@ -7,7 +7,7 @@ the QRS's power, over all leads, is made to fall with frequency along one curve.
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...inputs.signals.beats import BEFORE, LENGTH, MS
+from ...signals.beats import BEFORE, LENGTH, MS
 
 _HZ = np.fft.rfftfreq(2 * LENGTH, MS / 1000)
 _QRS = np.exp(-(((np.arange(LENGTH) - BEFORE) * MS / 110) ** 6))

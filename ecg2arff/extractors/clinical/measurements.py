@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from ...inputs.signals.beats import MS, Beats, find_beats
-from ...inputs.signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, WALLS, Signal
+from ...signals.beats import MS, Beats, find_beats
+from ...signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, WALLS, Signal
 from .boundaries import Boundaries, find_boundaries
 from .equalising import equalised
 from .rhythm import rhythm_measurements

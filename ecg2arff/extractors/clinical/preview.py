@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ...inputs.signals.beats import LENGTH
-from ...inputs.signals.signal import LEADS, runs
+from ...signals.beats import LENGTH
+from ...signals.signal import LEADS, runs
 from .measurements import Analysis, main_measurements
 
 # Drawn at twice the size, since Pillow does not smooth lines.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...inputs.signals.beats import BEFORE, MS, Beats
+from ...signals.beats import BEFORE, MS, Beats
 
 _EARLY, _CHANGE_MS = 0.85, 50
 _P_WINDOW = slice(BEFORE - 260 // MS, BEFORE - 70 // MS)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...inputs.signals.beats import LENGTH, MS
+from ...signals.beats import LENGTH, MS
 from .boundaries import Boundaries
 
 _LEAST_WAVE_MV, _RIPPLE = 0.02, 0.05

@@ -12,9 +12,9 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from ...errors import NetError, WeightsError
-from ...inputs.sheets.views import ZSCORE
 from ...modelfiles.checkpoint import BACKBONE
 from ...recipe import Recipe
+from ...sheets.views import ZSCORE
 from ..extractor import COLUMNS, ROWS
 from .devices import is_out_of_memory, memory_format
 from .lenet import LeNetFeatures

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...errors import OptionError, UnknownNetError
 from ...files import StrPath, fingerprint
-from ...inputs.sheets.views import DEFAULT_VIEW, GAMMA
 from ...recipe import Recipe
 from ...runtime.run import Hardware
+from ...sheets.views import DEFAULT_VIEW, GAMMA
 from ..extractor import POOL, Direct, Loaded
 
 if TYPE_CHECKING:

@@ -7,6 +7,9 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ...classes import Classes, plans_of
+from ...datasets.dataset import Dataset, open_dataset
+from ...datasets.patients import NO_GROUPS, Groups, is_word
+from ...datasets.study_spreadsheet import DatasetOptions, Labels
 from ...errors import OptionError
 from ...evaluation.no_trace import find_shortcuts
 from ...evaluation.preparing import blaming, load_study
@@ -17,9 +20,6 @@ from ...extraction.extracted import Extracted
 from ...extractors.catalogue import NetOptions, kind_of
 from ...extractors.nets.published import Net
 from ...files import StrPath, fingerprint
-from ...inputs.dataset import Dataset, open_dataset
-from ...inputs.patients import NO_GROUPS, Groups, is_word
-from ...inputs.study_sheet import DatasetOptions, Labels
 from ...modelfiles.checkpoint import Checkpoint
 from ...runtime.cache import digest
 from ...runtime.memory import reusing_freed_memory
@@ -148,7 +148,7 @@ def _tuned(
     content = content_learned_from(learned, shortcuts, unseen).content
     tuning = Tuning(
         sheets=table,
-        account=study.account,
+        flow=study.flow,
         settings=settings,
         scored_by=testing.describe(sum(len(split.test) for split in splits)),
         strictness=strictness_of_folds(study),

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...evaluation.account import Account
-from ...evaluation.headline import Contest, Headline
+from ...evaluation.data_flow import DataFlow
+from ...evaluation.headline import Headline, ScoredCandidates
 from ...evaluation.no_trace import Shortcuts
 from ...evaluation.results import Strictness, dataset_title
 from ...evaluation.splitters import Split
@@ -45,7 +45,7 @@ class Tuning:
     """`fits` follow `splits`, whose test rows are scored. `model` is from the fit `final`."""
 
     sheets: Table
-    account: Account
+    flow: DataFlow
     settings: TuneSettings
     scored_by: str
     strictness: Strictness
@@ -109,8 +109,8 @@ class Tuning:
     def figures_without_confounds(self) -> Headline | None:
         if not self.scores:
             return None
-        contest = Contest(self.sheets.origins, self.pooled_splits, [self.scores])
-        rest = contest.without_confounds(self.shortcuts)
+        candidates = ScoredCandidates(self.sheets.origins, self.pooled_splits, [self.scores])
+        rest = candidates.without_confounds(self.shortcuts)
         return rest.headline() if rest else None
 
     @property

@@ -1,0 +1,1 @@
+"""Recordings with their labels, patients and covariates, from folders or a spreadsheet."""

@@ -1,0 +1,122 @@
+"""Judging a reading: a wrong signal that is called ok is the worst outcome."""
+
+import numpy as np
+
+from ..signals.beats import BEFORE, MS, Beats, find_beats
+from ..signals.relations import (
+    LIMB_SUMS,
+    coincidence,
+    limb_misfits,
+    steepness,
+    waves,
+    worst_limb_misfit,
+)
+from ..signals.signal import LEADS, Signal
+from ..signals.stated import CABRERA
+from .arrangement import Arrangement, Trace
+from .traces import Traces
+
+FEW_LEADS = "each row shows one lead throughout, so it has fewer than twelve"
+STRETCHED = "its beats are so slow and wide that it may be at 50 mm/s; digitize it with --speed"
+_MISFIT, _FAR_OFF, _SAME_BEAT = 0.12, 0.25, 0.06
+_LEAST_FOUND, _MOST_STRAYS = 0.85, 0.05  # of a lead's length
+_FLAT_MV, _LEAST_COINCIDENCE, _CLEAR_BEATS = 0.04, 0.25, 0.06
+_LENGTHS = (170, 330)  # mm
+_SLOW_MS, _WIDE_MS, _LATE_MS = 1000, 60, 430  # RR, the steep part of the QRS, and T's peak
+_SMALLEST = 2.2  # pixels a millimetre, in the picture as it was given
+
+
+def wrong_size(traces: Traces) -> str | None:
+    if traces.pixels_per_mm / traces.canvas.zoom < _SMALLEST and not traces.is_exact:
+        return "the picture is too small to show the waves"
+    if not _LENGTHS[0] < traces.length < _LENGTHS[1]:
+        return f"the traces are {traces.length:.0f} mm long, and a whole sheet's are about 250"
+    return None
+
+
+def has_limb_leads(made: Arrangement) -> bool:
+    return min(limb_misfits(waves(made.mv[:6])).values(), default=1) < _FAR_OFF
+
+
+def doubts(traces: Traces, made: Arrangement) -> dict[int, str]:
+    """Return the first reason to doubt each lead that has one."""
+    leads, found = waves(made.mv), {}
+    for trace in made.leads:
+        if reason := flaw(traces, trace):
+            found[trace.lead] = reason
+    for name, value in limb_misfits(leads[:6]).items():
+        own = LIMB_SUMS[name][0]
+        if value > _MISFIT and found.keys().isdisjoint(own):
+            found |= dict.fromkeys(own, f"{name} does not hold")
+    slopes = steepness(leads)
+    beats = slopes / (slopes.max(axis=1, keepdims=True) + 1e-9)
+    in_strips = sum(steepness(one.mv) for one in made.strips)
+    for lead in range(len(LEADS)):
+        others = np.delete(slopes, lead, axis=0).sum(axis=0) + in_strips
+        if (
+            slopes[lead].max() > _CLEAR_BEATS
+            and coincidence(beats[lead], others) < _LEAST_COINCIDENCE
+        ):
+            found.setdefault(lead, "its beats are not those of the other leads")
+    return dict(sorted(found.items()))
+
+
+def flaw(traces: Traces, trace: Trace) -> str | None:
+    piece, row = trace.piece, traces.rows[trace.piece.row]
+    doubt = np.nan_to_num(piece.doubt[piece.samples], nan=1)
+    if not len(doubt) or (doubt < 0.93).mean() < _LEAST_FOUND:
+        return "too much of it is missing or unclear"
+    if np.nanmax(trace.mv) - np.nanmin(trace.mv) < _FLAT_MV:
+        return "it is flat"
+    strays = ((row.strays > piece.left + 2) & (row.strays < piece.right - 2)).sum()
+    if strays > _MOST_STRAYS * (piece.right - piece.left) * traces.pixels_per_mm:
+        return "it is tangled with other lines"
+    own = row.y[(row.across > piece.left) & (row.across < piece.right)]
+    if not traces.is_exact and ((own < 2) | (own > len(traces.canvas.darkness) - 3)).sum() > 2:
+        return "it runs off the picture"
+    return None
+
+
+def implausibility(signal: Signal, made: Arrangement, is_speed_known: bool) -> str | None:
+    """Say why these cannot be the twelve leads of a heart."""
+    beats = find_beats(signal)
+    median = np.nan_to_num(beats.median())
+    if len(beats.times) < 2:
+        return "it shows no heartbeats"
+    if made.columns > 1:
+        shapes = median[
+            sorted(range(len(LEADS)), key=lambda lead: (made.leads[lead].piece.row, lead))
+        ]
+        first, *_, last = shapes.reshape(made.rows, made.columns, -1).swapaxes(0, 1)
+        changes = ((first - last) ** 2).sum(axis=1) / ((first**2 + last**2).sum(axis=1) + 1e-6)
+        if np.quantile(changes, 0.7) < _SAME_BEAT and first.any():
+            return FEW_LEADS
+    if _runs_backwards(beats, median, made):
+        return "it seems to be mirrored or upside down"
+    if not is_speed_known and _is_stretched(beats, median):
+        return STRETCHED
+    return None
+
+
+def _runs_backwards(beats: Beats, median: np.ndarray, made: Arrangement) -> bool:
+    """T is larger than P. Limb leads that add up exactly, in their usual places, settle it."""
+    is_exact = made.order != CABRERA and worst_limb_misfit(made.mv, may_rescale=False) < _MISFIT
+    is_steady = len(intervals := beats.intervals_ms) and np.median(intervals) > 650
+    if not is_steady or (is_exact and made.columns > 1):
+        return False
+    near, far = 130 // MS, 330 // MS
+    before, after = (
+        np.ptp(median[:, at], axis=1).sum()
+        for at in (slice(BEFORE - far, BEFORE - near), slice(BEFORE + near, BEFORE + far))
+    )
+    return bool(before > (2 if is_exact else 1.3) * after)
+
+
+def _is_stretched(beats: Beats, median: np.ndarray) -> bool:
+    """At 50 mm/s, read as 25, everything lasts twice as long. No heart is so in all respects."""
+    if len(intervals := beats.intervals_ms) and np.median(intervals) < _SLOW_MS:
+        return False
+    shares = (np.diff(median) ** 2).sum(axis=0)[BEFORE - 200 // MS : BEFORE + 200 // MS].cumsum()
+    qrs = MS * np.ptp(np.searchsorted(shares, shares[-1] * np.array([0.05, 0.95])))
+    t_peak = 200 + MS * (median[:, BEFORE + 200 // MS :] ** 2).sum(axis=0).argmax()
+    return bool(qrs > _WIDE_MS and t_peak > _LATE_MS)

@@ -1,0 +1,207 @@
+"""Digitising one sheet."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..errors import NotDigitisedError, count
+from ..sheets.sheet import Sheet
+from ..sheets.trace.lifting import find_area
+from ..signals.relations import reconciled, worst_limb_misfit
+from ..signals.signal import LEADS, SECONDS, Signal
+from ..signals.stated import CABRERA, Stated
+from ..signals.verdict import DOUBTFUL, FAILED, NO_TRACES, OK
+from .arrangement import Arrangement, arrange
+from .canvas import AREA_PIXELS, Canvas, mapped
+from .checks import FEW_LEADS, STRETCHED, doubts, has_limb_leads, implausibility, wrong_size
+from .ink_net import find_maps
+from .page_outline import page_outline
+from .traces import Traces, find_traces
+
+_MOST_DOUBTED = 6
+_NET_SCALES, _BEST_SCALE = (6.6, 9.4), 7.8  # pixels a millimetre
+_EXACT_SUMS = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Digitised:
+    """`doubts` has the reason for each doubtful lead, and `failure` why there is no signal."""
+
+    failure: str | None = None
+    traces: Traces | None = None
+    arrangement: Arrangement | None = None
+    signal: Signal | None = None
+    doubts: dict[int, str] = field(default_factory=dict)
+    assumed: Sequence[str] = ()
+    caution: str | None = None  # a doubt about all leads, too slight to leave them out
+    turns: int = 0  # anticlockwise quarters, by which the picture was turned before it was read
+
+    @property
+    def status(self) -> str:
+        return FAILED if self.failure else DOUBTFUL if self.doubts or self.caution else OK
+
+    @property
+    def reason(self) -> str | None:
+        leads_by_reason: dict[str, list[str]] = {}
+        for lead, reason in self.doubts.items():
+            leads_by_reason.setdefault(reason, []).append(LEADS[lead])
+        listed = "; ".join(f"{', '.join(leads)}: {why}" for why, leads in leads_by_reason.items())
+        return "; ".join(filter(None, (self.failure, self.caution, listed))) or None
+
+    @property
+    def flaws(self) -> tuple[bool, bool, int]:
+        """Orders readings from the best."""
+        return bool(self.failure), self.arrangement is None, len(self.doubts)
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether it may lie the wrong way up."""
+        return (
+            self.failure not in (None, FEW_LEADS, STRETCHED)
+            or len(self.doubts.keys() & range(6)) >= 3
+        )
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether it is ok, and its limb leads need no gains of their own to be so."""
+        return self.status == OK and self.arrangement is not None and _add_up(self.arrangement.mv)
+
+    def trusted_signal(self) -> Signal:
+        if self.signal is None:
+            raise NotDigitisedError(f"not digitised: {self.failure}")
+        return self.signal.without(self.doubts)
+
+
+def digitised(
+    sheet: Sheet, stated: Stated, exact: Callable[[Traces], Traces] | None = None
+) -> Digitised:
+    """`exact` improves the traces from a drawing's own lines. Most sheets need one look."""
+    pixels, grey = np.asarray(sheet.image), np.asarray(sheet.page)
+    best = _looked_at(pixels, grey, stated, exact)
+    if best.is_unsettled:
+        lifted = sheet.lifted
+        pixels, grey = (255 - one if lifted.is_negative else one for one in (pixels, grey))
+        for turns in dict.fromkeys([lifted.quarter_turns, 2 if best.arrangement else 0]):
+            if best.is_unsettled and (turns or lifted.is_negative):
+                colours, shades = (
+                    np.ascontiguousarray(np.rot90(one, turns)) for one in (pixels, grey)
+                )
+                turned = replace(_looked_at(colours, shades, stated, None), turns=turns)
+                is_likelier = best.arrangement is None or not turned.is_unsettled
+                if turned.adds_up or (
+                    best.failure and turns == lifted.quarter_turns and is_likelier
+                ):
+                    best = min(best, turned, key=lambda one: one.flaws)
+    return best
+
+
+def _looked_at(
+    pixels: np.ndarray, grey: np.ndarray, stated: Stated, exact: Callable[[Traces], Traces] | None
+) -> Digitised:
+    """Look again, at the whole picture, if the area was only a part or gave the wrong scale."""
+    if min(pixels.shape[:2]) < 64:
+        return Digitised("the picture is too small to show the waves")
+    area = find_area(grey)
+    area = area if area.is_grid else page_outline(grey) or area
+    first = _read(Canvas.of(pixels, area), stated, exact)
+    traces, width = first.traces, float(AREA_PIXELS)
+    if traces is None and area.is_whole_picture:
+        return first
+    if (
+        traces
+        and not _is_cut(traces, pixels.shape[:2])
+        and _NET_SCALES[0] < traces.pixels_per_mm < _NET_SCALES[1]
+        and not first.failure
+    ):
+        return first
+    frame = np.ptp(area.corners()[:, 0])
+    if traces and not first.failure:
+        width = frame * pixels.shape[1] * traces.canvas.zoom * _BEST_SCALE / traces.pixels_per_mm
+    elif traces and not _is_cut(traces, pixels.shape[:2]):
+        width *= np.clip(_BEST_SCALE / traces.pixels_per_mm, 0.5, 2)
+    else:
+        width *= min(1, frame / 0.93)
+    return min(
+        _read(Canvas.of(pixels, area, width, is_whole=True), stated, exact),
+        first,
+        key=lambda one: one.flaws,
+    )
+
+
+def _is_cut(traces: Traces, picture: tuple[int, ...]) -> bool:
+    """Whether a trace reaches an edge of the canvas beyond which the picture goes on."""
+    size, canvas = np.array(traces.canvas.darkness.shape[1::-1]), traces.canvas
+    points = np.vstack([np.column_stack([row.x, row.y]) for row in traces.rows])
+    at_edge = points[((points < 4) | (points > size - 5)).any(axis=1)]
+    if not len(at_edge):
+        return False
+    places = mapped(canvas.to_picture, at_edge)
+    return bool(((places > 12) & (places < np.array(picture[1::-1]) - 12)).all(axis=1).any())
+
+
+def _read(canvas: Canvas, stated: Stated, exact: Callable[[Traces], Traces] | None) -> Digitised:
+    if not (traces := find_traces(canvas, find_maps(canvas.darkness))):
+        return Digitised(NO_TRACES)
+    traces = exact(traces) if exact else traces
+    if reason := wrong_size(traces):
+        return Digitised(reason, traces)
+    if not (made := arrange(traces, stated)):
+        layouts = stated.layout or "3x4, 6x2 or 12x1"
+        return Digitised(
+            f"it has {count(len(traces.rows), 'row')} of traces, which does not fit {layouts}",
+            traces,
+        )
+    if not has_limb_leads(made):
+        reason = "the limb leads do not add up in any layout that is read, so the leads are unknown"
+        return Digitised(reason, traces, made)
+    doubted = doubts(traces, made)
+    if len(doubted) > _MOST_DOUBTED:
+        return Digitised("most leads are doubtful", traces, made, doubts=doubted)
+    signal = _signal(traces, made)
+    if reason := implausibility(signal, made, stated.speed is not None):
+        return Digitised(reason, traces, made)
+    caution = (
+        "it is askew and has no grid, so its times may be off by a few percent"
+        if traces.is_askew
+        else None
+    )
+    return Digitised(
+        None, traces, made, signal, doubted, list(_assumptions(traces, made, stated)), caution
+    )
+
+
+def _signal(traces: Traces, made: Arrangement) -> Signal:
+    mv, doubt = made.mv, np.array([one.moved(one.piece.doubt) for one in made.leads])
+    for strip in made.strips:
+        own, own_doubt, lead = strip.mv, strip.moved(strip.piece.doubt), strip.lead
+        both = np.isfinite(own) & np.isfinite(mv[lead])
+        shift = np.median((own - mv[lead])[both])
+        trust = [np.nan_to_num(0.1 / (0.1 + one**2)) ** 2 for one in (doubt[lead], own_doubt)]
+        mixed = (trust[0] * (mv[lead] + shift) + trust[1] * own) / (trust[0] + trust[1] + 1e-9)
+        mv[lead] = np.where(both, mixed, np.where(np.isnan(own), mv[lead] + shift, own))
+        doubt[lead] = np.fmin(doubt[lead], own_doubt)
+    if not traces.is_exact and _add_up(mv):
+        mv[:6] = reconciled(mv[:6], doubt[:6])
+    return Signal(mv)
+
+
+def _add_up(mv: np.ndarray) -> bool:
+    return worst_limb_misfit(mv, may_rescale=False) < _EXACT_SUMS
+
+
+def _assumptions(traces: Traces, made: Arrangement, stated: Stated) -> Iterator[str]:
+    if not stated.speed:
+        yield f"{made.speed:g} mm/s"
+    if not traces.is_ruled:
+        yield "traces of 250 mm, for lack of a grid"
+    if not traces.pulses and not stated.gain:
+        yield f"{made.leads[0].mm_per_mv:g} mm/mV, for lack of a calibration pulse"
+    if made.order == CABRERA and not stated.order:
+        yield "Cabrera's order, in which the limb leads add up"
+    if made.is_simultaneous:
+        yield "that all columns show the same seconds, since their beats repeat"
+    if made.lone_strips:
+        yield "that a rhythm strip which equals no lead is from another time; it is left out"
+    if traces.length > (SECONDS + 0.2) * made.speed:
+        yield f"that the first {SECONDS} s are wanted"

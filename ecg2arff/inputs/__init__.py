@@ -1,1 +1,0 @@
-"""What the user brings: recordings, their labels and the study sheet."""

@@ -1,1 +1,0 @@
-"""Pictures of ECGs: decoding, views, facts and copies."""

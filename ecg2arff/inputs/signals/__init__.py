@@ -1,1 +1,0 @@
-"""Signal files: their readers, their prints, and drawing them as sheets."""

@@ -1,0 +1,1 @@
+"""Pictures of ECGs: views, facts and copies."""

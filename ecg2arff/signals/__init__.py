@@ -1,0 +1,1 @@
+"""Twelve leads in millivolts: their beats, their relations, and drawing and writing them."""
