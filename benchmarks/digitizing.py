@@ -35,7 +35,7 @@ SHEETS, WRONG_DB = 120, 5
 
 def scored(data: bytes, true: Signal) -> tuple[str, float]:
     read = PictureFile(data).digitised(Stated())
-    return read.status, snr_by_lead(true.mv, read.signal.mv).mean() if read.signal else 0
+    return read.verdict.status, snr_by_lead(true.mv, read.signal.mv).mean() if read.signal else 0
 
 
 def report(name: str, results: Iterable[tuple[str, float]]) -> None:

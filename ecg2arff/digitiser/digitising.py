@@ -1,7 +1,7 @@
 """Digitising one sheet."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from ..errors import NotDigitisedError, count
 from ..sheets.sheet import Sheet
 from ..sheets.trace.lifting import find_area
 from ..signals.relations import reconciled, worst_limb_misfit
-from ..signals.signal import LEADS, SECONDS, Signal
+from ..signals.signal import SECONDS, Signal
 from ..signals.stated import CABRERA, Stated
-from ..signals.verdict import DOUBTFUL, FAILED, NO_TRACES, OK
+from ..signals.verdict import NO_TRACES, OK, Verdict
 from .arrangement import Arrangement, arrange
 from .canvas import AREA_PIXELS, Canvas, mapped
 from .checks import FEW_LEADS, STRETCHED, doubts, has_limb_leads, implausibility, wrong_size
@@ -26,51 +26,40 @@ _EXACT_SUMS = 0.03
 
 @dataclass(frozen=True, eq=False)
 class Digitised:
-    """`doubts` has the reason for each doubtful lead, and `failure` why there is no signal."""
+    """What was read off a sheet. It has a `signal` unless the verdict is a failure."""
 
-    failure: str | None = None
+    verdict: Verdict
     traces: Traces | None = None
     arrangement: Arrangement | None = None
     signal: Signal | None = None
-    doubts: dict[int, str] = field(default_factory=dict)
-    assumed: Sequence[str] = ()
-    caution: str | None = None  # a doubt about all leads, too slight to leave them out
     turns: int = 0  # anticlockwise quarters, by which the picture was turned before it was read
-
-    @property
-    def status(self) -> str:
-        return FAILED if self.failure else DOUBTFUL if self.doubts or self.caution else OK
-
-    @property
-    def reason(self) -> str | None:
-        leads_by_reason: dict[str, list[str]] = {}
-        for lead, reason in self.doubts.items():
-            leads_by_reason.setdefault(reason, []).append(LEADS[lead])
-        listed = "; ".join(f"{', '.join(leads)}: {why}" for why, leads in leads_by_reason.items())
-        return "; ".join(filter(None, (self.failure, self.caution, listed))) or None
 
     @property
     def flaws(self) -> tuple[bool, bool, int]:
         """Orders readings from the best."""
-        return bool(self.failure), self.arrangement is None, len(self.doubts)
+        return bool(self.verdict.failure), self.arrangement is None, len(self.verdict.doubts)
 
     @property
     def is_unsettled(self) -> bool:
         """Whether it may lie the wrong way up."""
         return (
-            self.failure not in (None, FEW_LEADS, STRETCHED)
-            or len(self.doubts.keys() & range(6)) >= 3
+            self.verdict.failure not in (None, FEW_LEADS, STRETCHED)
+            or len(self.verdict.doubts.keys() & range(6)) >= 3
         )
 
     @property
     def adds_up(self) -> bool:
         """Whether it is ok, and its limb leads need no gains of their own to be so."""
-        return self.status == OK and self.arrangement is not None and _add_up(self.arrangement.mv)
+        return (
+            self.verdict.status == OK
+            and self.arrangement is not None
+            and _add_up(self.arrangement.mv)
+        )
 
     def trusted_signal(self) -> Signal:
         if self.signal is None:
-            raise NotDigitisedError(f"not digitised: {self.failure}")
-        return self.signal.without(self.doubts)
+            raise NotDigitisedError(f"not digitised: {self.verdict.failure}")
+        return self.signal.without(self.verdict.doubts)
 
 
 def digitised(
@@ -90,7 +79,7 @@ def digitised(
                 turned = replace(_looked_at(colours, shades, stated, None), turns=turns)
                 is_likelier = best.arrangement is None or not turned.is_unsettled
                 if turned.adds_up or (
-                    best.failure and turns == lifted.quarter_turns and is_likelier
+                    best.verdict.failure and turns == lifted.quarter_turns and is_likelier
                 ):
                     best = min(best, turned, key=lambda one: one.flaws)
     return best
@@ -101,7 +90,7 @@ def _looked_at(
 ) -> Digitised:
     """Look again, at the whole picture, if the area was only a part or gave the wrong scale."""
     if min(pixels.shape[:2]) < 64:
-        return Digitised("the picture is too small to show the waves")
+        return Digitised(Verdict("the picture is too small to show the waves"))
     area = find_area(grey)
     area = area if area.is_grid else page_outline(grey) or area
     first = _read(Canvas.of(pixels, area), stated, exact)
@@ -112,11 +101,11 @@ def _looked_at(
         traces
         and not _is_cut(traces, pixels.shape[:2])
         and _NET_SCALES[0] < traces.pixels_per_mm < _NET_SCALES[1]
-        and not first.failure
+        and not first.verdict.failure
     ):
         return first
     frame = np.ptp(area.corners()[:, 0])
-    if traces and not first.failure:
+    if traces and not first.verdict.failure:
         width = frame * pixels.shape[1] * traces.canvas.zoom * _BEST_SCALE / traces.pixels_per_mm
     elif traces and not _is_cut(traces, pixels.shape[:2]):
         width *= np.clip(_BEST_SCALE / traces.pixels_per_mm, 0.5, 2)
@@ -142,32 +131,35 @@ def _is_cut(traces: Traces, picture: tuple[int, ...]) -> bool:
 
 def _read(canvas: Canvas, stated: Stated, exact: Callable[[Traces], Traces] | None) -> Digitised:
     if not (traces := find_traces(canvas, find_maps(canvas.darkness))):
-        return Digitised(NO_TRACES)
+        return Digitised(Verdict(NO_TRACES))
     traces = exact(traces) if exact else traces
     if reason := wrong_size(traces):
-        return Digitised(reason, traces)
+        return Digitised(Verdict(reason), traces)
     if not (made := arrange(traces, stated)):
         layouts = stated.layout or "3x4, 6x2 or 12x1"
         return Digitised(
-            f"it has {count(len(traces.rows), 'row')} of traces, which does not fit {layouts}",
+            Verdict(
+                f"it has {count(len(traces.rows), 'row')} of traces, which does not fit {layouts}"
+            ),
             traces,
         )
     if not has_limb_leads(made):
         reason = "the limb leads do not add up in any layout that is read, so the leads are unknown"
-        return Digitised(reason, traces, made)
+        return Digitised(Verdict(reason), traces, made)
     doubted = doubts(traces, made)
     if len(doubted) > _MOST_DOUBTED:
-        return Digitised("most leads are doubtful", traces, made, doubts=doubted)
+        return Digitised(Verdict("most leads are doubtful", doubted), traces, made)
     signal = _signal(traces, made)
     if reason := implausibility(signal, made, stated.speed is not None):
-        return Digitised(reason, traces, made)
+        return Digitised(Verdict(reason), traces, made)
     caution = (
         "it is askew and has no grid, so its times may be off by a few percent"
         if traces.is_askew
         else None
     )
+    assumed = tuple(_assumptions(traces, made, stated))
     return Digitised(
-        None, traces, made, signal, doubted, list(_assumptions(traces, made, stated)), caution
+        Verdict(None, doubted, (caution,) if caution else (), assumed), traces, made, signal
     )
 
 

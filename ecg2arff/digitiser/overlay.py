@@ -26,7 +26,7 @@ def overlay(read: Digitised) -> Image.Image | None:
     shown = np.pad(greys[top:bottom], ((_HEADER, 0), (0, 0)))
     named = (
         [(one.piece, one.lead) for one in (*made.leads, *made.strips)]
-        if made and not read.failure
+        if made and not read.verdict.failure
         else []
     )
     spans: list[tuple[int, float, float, int | None]] = [
@@ -35,7 +35,9 @@ def overlay(read: Digitised) -> Image.Image | None:
     labels = []
     for index, left, right, lead in spans:
         row = rows[index]
-        colour = _DOUBTED if lead is None or lead in read.doubts else (_EVEN, _ODD)[index % 2]
+        colour = (
+            _DOUBTED if lead is None or lead in read.verdict.doubts else (_EVEN, _ODD)[index % 2]
+        )
         points = np.column_stack([row.x, row.y - top + _HEADER])[
             (row.across >= left) & (row.across < right)
         ]
@@ -51,8 +53,8 @@ def overlay(read: Digitised) -> Image.Image | None:
     shades = np.linspace(255, 110, _GREYS).round().repeat(3)
     picture.putpalette(np.r_[shades, np.ravel(_COLOURS)].astype(np.uint8).tobytes())
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(28)
-    layout = str(made.layout) if made and not read.failure else None
-    heading = ", ".join(filter(None, (read.status, layout, read.reason)))
+    layout = str(made.layout) if made and not read.verdict.failure else None
+    heading = ", ".join(filter(None, (read.verdict.status, layout, read.verdict.reason)))
     for place, text, colour in [((10, 8), heading, _TEXT), *labels]:
         pen.text(place, text, colour, font)
     return picture

@@ -95,26 +95,26 @@ def _converted(stated: Stated, recording: Recording, name: str) -> Converted:
     if not recording.IS_SHEET:
         raise RecordingError("a signal file already")
     read, files = recording.digitised(stated), {}
-    record: dict[str, object] = {"status": read.status, "reason": read.reason}
+    record: dict[str, object] = {"status": read.verdict.status, "reason": read.verdict.reason}
     if picture := overlay(read):
         picture.save(file := io.BytesIO(), "PNG", compress_level=1)
         files[".png"] = file.getvalue()
     if read.signal and (made := read.arrangement):
-        doubted = [LEADS[lead] for lead in read.doubts]
+        doubted = [LEADS[lead] for lead in read.verdict.doubts]
         gains = [made.leads[0].mm_per_mv, made.leads[-1].mm_per_mv]
         record |= {
             "layout": str(made.layout),
             "strips": [LEADS[one.lead] for one in made.strips],
             "gains": gains,
             "doubtful_leads": doubted,
-            "assumed": list(read.assumed),
+            "assumed": list(read.verdict.assumed),
         }
         comments = [
-            f"Digitised by ecg2arff {__version__}: {read.status}, {made.layout}, "
+            f"Digitised by ecg2arff {__version__}: {read.verdict.status}, {made.layout}, "
             f"{gains[0]:g}/{gains[1]:g} mm/mV",
             *([" ".join([DOUBTFUL_LEADS, *doubted])] if doubted else []),
-            *([f"Reason: {read.reason}"] if read.reason else []),
-            *(f"Assumed: {one}" for one in read.assumed),
+            *([f"Reason: {read.verdict.reason}"] if read.verdict.reason else []),
+            *(f"Assumed: {one}" for one in read.verdict.assumed),
         ]
         files |= wfdb_files(read.signal, name, comments) | {".csv": csv_bytes(read.signal)}
     return Converted(files, record)

@@ -51,7 +51,7 @@ def decibels(found, layout=STANDARD, mv=MV):
 def test_another_programs_sheets_give_their_layout_and_signal(seed, name):
     layout = Layout.parse(name)
     found = read(printed_sheet(as_signal(MV), layout, seed, 150 + 30 * seed))
-    assert (found.status, found.arrangement.layout) == ("ok", layout)
+    assert (found.verdict.status, found.arrangement.layout) == ("ok", layout)
     assert decibels(found, layout).mean() > 17
     is_printed = np.isfinite(layout.printed(as_signal(MV)).mv)
     assert (np.isfinite(found.signal.mv) != is_printed).mean() < 0.005
@@ -72,9 +72,9 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_it_copes_with(form):
     found = read(FORMS[form](draw_sheet(MV)))
-    assert found.status == "ok"
+    assert found.verdict.status == "ok"
     assert decibels(found).mean() > 13
-    assert any("lack of a grid" in one for one in found.assumed) == ("no grid" in form)
+    assert any("lack of a grid" in one for one in found.verdict.assumed) == ("no grid" in form)
 
 
 def test_a_drawn_pdf_is_read_from_its_lines_though_they_cross():
@@ -97,7 +97,7 @@ def test_the_pulse_gives_the_gain_and_the_relations_the_strip_and_the_order():
         MV[order] * np.where(np.array(order) == 3, -1, 1)[:, None], layout=Layout.parse("12x1")
     )
     assert decibels(read(cabrera), Layout.parse("12x1")).min() > 12
-    assert read(cabrera, order="standard").status != "ok"
+    assert read(cabrera, order="standard").verdict.status != "ok"
 
 
 def test_columns_of_the_same_seconds_keep_their_rhythm():
@@ -108,7 +108,7 @@ def test_columns_of_the_same_seconds_keep_their_rhythm():
 
 def test_fifty_millimetres_a_second_is_asked_about():
     sheet, layout = draw_sheet(MV[:, :2500], layout=Layout.parse("6x2")), Layout.parse("6x2")
-    assert "--speed" in read(sheet).failure
+    assert "--speed" in read(sheet).verdict.failure
     found = read(sheet, speed=50, layout=str(layout))
     assert Analysis.of(found.signal).measurements()["qt_ms"] == pytest.approx(390, abs=25)
 
@@ -142,22 +142,22 @@ WRONG = {
 @pytest.mark.parametrize("reason", WRONG)
 def test_what_cannot_be_twelve_leads_fails(reason):
     found = read(WRONG[reason]())
-    assert (found.status, found.signal) == ("failed", None)
-    assert re.search(reason, found.reason)
+    assert (found.verdict.status, found.signal) == ("failed", None)
+    assert re.search(reason, found.verdict.reason)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(3))
 def test_a_scrap_of_a_sheet_gets_a_verdict_and_a_picture_but_is_not_ok(seed):
     found = read(scrap(seed))
-    assert found.status != "ok"
+    assert found.verdict.status != "ok"
     assert (overlay(found) is None) == (found.traces is None)
 
 
 def test_a_lead_that_breaks_the_relations_is_doubtful():
     mv = MV.copy()
     mv[2], mv[10] = heart(90, seed=5)[[1, 10]]
-    assert {2, 10} <= set(read(draw_sheet(mv)).doubts) <= {0, 1, 2, 10}
+    assert {2, 10} <= set(read(draw_sheet(mv)).verdict.doubts) <= {0, 1, 2, 10}
 
 
 def test_the_command_writes_what_wfdb_reads_and_resumes(run, refused):
