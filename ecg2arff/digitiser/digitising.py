@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import NotDigitisedError, count
 from ..sheets.sheet import Sheet
-from ..sheets.trace.lifting import find_area
+from ..sheets.trace.lifting import oriented
 from ..signals.relations import reconciled, worst_limb_misfit
 from ..signals.signal import SECONDS, Signal
 from ..signals.stated import CABRERA, Stated
@@ -66,17 +66,14 @@ def digitised(
     sheet: Sheet, stated: Stated, exact: Callable[[Traces], Traces] | None = None
 ) -> Digitised:
     """`exact` improves the traces from a drawing's own lines. Most sheets need one look."""
-    pixels, grey = np.asarray(sheet.image), np.asarray(sheet.page)
-    best = _looked_at(pixels, grey, stated, exact)
+    best = _looked_at(sheet, stated, exact)
     if best.is_unsettled:
         lifted = sheet.lifted
-        pixels, grey = (255 - one if lifted.is_negative else one for one in (pixels, grey))
         for turns in dict.fromkeys([lifted.quarter_turns, 2 if best.arrangement else 0]):
             if best.is_unsettled and (turns or lifted.is_negative):
-                colours, shades = (
-                    np.ascontiguousarray(np.rot90(one, turns)) for one in (pixels, grey)
+                turned = replace(
+                    _looked_at(sheet, stated, None, turns, lifted.is_negative), turns=turns
                 )
-                turned = replace(_looked_at(colours, shades, stated, None), turns=turns)
                 is_likelier = best.arrangement is None or not turned.is_unsettled
                 if turned.adds_up or (
                     best.verdict.failure and turns == lifted.quarter_turns and is_likelier
@@ -86,13 +83,19 @@ def digitised(
 
 
 def _looked_at(
-    pixels: np.ndarray, grey: np.ndarray, stated: Stated, exact: Callable[[Traces], Traces] | None
+    sheet: Sheet,
+    stated: Stated,
+    exact: Callable[[Traces], Traces] | None,
+    turns: int = 0,
+    is_negative: bool = False,
 ) -> Digitised:
     """Look again, at the whole picture, if the area was only a part or gave the wrong scale."""
+    pixels = oriented(np.asarray(sheet.image), turns, is_negative)
     if min(pixels.shape[:2]) < 64:
         return Digitised(Verdict("the picture is too small to show the waves"))
-    area = find_area(grey)
-    area = area if area.is_grid else page_outline(grey) or area
+    area = sheet.area_when(turns, is_negative)
+    if not area.is_grid:
+        area = page_outline(oriented(np.asarray(sheet.page), turns, is_negative)) or area
     first = _read(Canvas.of(pixels, area), stated, exact)
     traces, width = first.traces, float(AREA_PIXELS)
     if traces is None and area.is_whole_picture:

@@ -40,6 +40,7 @@ class Pulse(NamedTuple):
     across: float
     gain: float
     chest_gain: float
+    width_mm: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,5 +161,13 @@ def _pulses(maps: Maps, rows: list[Row], pixels_per_mm: float) -> list[Pulse]:
         row = int(offsets.argmin())
         is_stepped = (np.abs(tops - (height - 1) / 2) <= 1.5).sum() * cell_mm >= 1.4
         place = float(np.interp(x, rows[row].x, rows[row].across))
-        pulses.append(Pulse(row, place, float(gain), float(gain / 2 if is_stepped else gain)))
+        pulses.append(
+            Pulse(
+                row,
+                place,
+                float(gain),
+                float(gain / 2 if is_stepped else gain),
+                float((tops < 0.7 * height).sum() * cell_mm),
+            )
+        )
     return pulses

@@ -8,7 +8,7 @@ from ..runtime.cache import digest
 from .facts import BLANK, MARGINS_SHAPE, PAPER_FACTS, Facts
 from .inkprint import inkprint
 from .trace.area import Area
-from .trace.lifting import Lifted, lifted_upright
+from .trace.lifting import Lifted, find_area, lifted_upright, oriented
 from .trace.shading import darkness, resized
 from .trace.strokes import find_strokes
 from .views import TRACE
@@ -27,11 +27,20 @@ class Sheet:
     ) -> None:
         self.image, self.page = image, image.convert("L")
         self._file_facts = (*image.size, file_type, int(image.mode == "RGB"), dpi, jpeg_step)
+        self._areas: dict[tuple[int, bool], Area] = {}
+
+    def area_when(self, quarter_turns: int, is_negative: bool) -> Area:
+        """Return the area of the page once it is `oriented`. Each search is made only once."""
+        if (way := (quarter_turns, is_negative)) not in self._areas:
+            self._areas[way] = find_area(oriented(np.asarray(self.page), *way))
+        return self._areas[way]
 
     @property
     def lifted(self) -> Lifted:
         if self._lifted is None:
-            self._lifted = lifted_upright(np.asarray(self.image), np.asarray(self.page))
+            self._lifted = lifted_upright(
+                np.asarray(self.image), np.asarray(self.page), self.area_when
+            )
         return self._lifted
 
     @property

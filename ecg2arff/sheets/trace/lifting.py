@@ -1,5 +1,6 @@
 """Finding a sheet's area and lifting its trace, the right way up and in dark ink on light paper."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -19,6 +20,9 @@ _QUARTER_TURN = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])  # undoes np.rot90,
 _SEARCH_SIZE = 1100
 # Smaller pictures cannot resolve a trace.
 _MIN_LONG_SIDE, _MIN_SHORT_SIDE = 160, 64
+
+# Gives the area of the picture once it is `oriented`.
+AreaOf = Callable[[int, bool], Area]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +48,15 @@ class Lifted:
         return replace(self.area, to_sheet=back @ self.area.to_sheet)
 
 
-def lifted_upright(pixels: np.ndarray, grey: np.ndarray) -> Lifted:
+def lifted_upright(pixels: np.ndarray, grey: np.ndarray, area_of: AreaOf) -> Lifted:
     """Only sheets are ever turned: in a plot of one beat, upside down may be the finding."""
     if is_negative := _is_negative(grey):
         pixels, grey = 255 - pixels, 255 - grey
 
     def turned(quarters: int) -> Lifted:
-        return _lifted(*(np.ascontiguousarray(np.rot90(p, quarters)) for p in (pixels, grey)))
+        return _lifted(
+            oriented(pixels, quarters), oriented(grey, quarters), area_of(quarters, is_negative)
+        )
 
     sketch, angle = sketch_of(grey) or (None, 0)
     may_lie_sideways = abs(np.sin(angle)) > abs(np.cos(angle))
@@ -75,8 +81,12 @@ def lifted_upright(pixels: np.ndarray, grey: np.ndarray) -> Lifted:
     )
 
 
-def _lifted(pixels: np.ndarray, grey: np.ndarray) -> Lifted:
-    area = find_area(grey)
+def oriented(picture: np.ndarray, quarter_turns: int, is_negative: bool = False) -> np.ndarray:
+    """Return the picture turned anticlockwise, and inverted if it is a negative."""
+    return np.ascontiguousarray(np.rot90(255 - picture if is_negative else picture, quarter_turns))
+
+
+def _lifted(pixels: np.ndarray, grey: np.ndarray, area: Area) -> Lifted:
     if area.is_whole_picture:
         return Lifted(grey, area, pixels, grey)
     upright = cut_out(pixels, area)
