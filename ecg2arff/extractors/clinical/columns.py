@@ -29,6 +29,7 @@ _PRINTED_AS = {
 _OF_ALL_LEADS = {
     "heart_rate_bpm": (RHYTHM, "heart rate"),
     "other_shape_beats_pct": (RHYTHM, "beats of another shape"),
+    "paced_beats_pct": (RHYTHM, "paced beats"),
     "p_steadiness": (_P, "steadiness of the P wave"),
     "rr_shortest_pct": (RHYTHM, "shortest RR interval"),
     "rr_longest_pct": (RHYTHM, "longest RR interval"),
@@ -62,12 +63,13 @@ _OF_ALL_LEADS = {
     "cornell_product_mv_ms": (_VOLTAGE, "Cornell product"),
     "lewis_mv": (_VOLTAGE, "Lewis index"),
     "peguero_mv": (_VOLTAGE, "Peguero-Lo Presti voltage"),
-    "romhilt_estes_mv": (_VOLTAGE, "tallest R plus deepest S of the chest leads"),
+    "chest_r_plus_s_mv": (_VOLTAGE, "tallest R plus deepest S of the chest leads"),
     "right_sokolow_lyon_mv": (_VOLTAGE, "Sokolow-Lyon voltage for the right ventricle"),
     "limb_voltage_mv": (_VOLTAGE, "tallest QRS of the limb leads"),
     "chest_voltage_mv": (_VOLTAGE, "tallest QRS of the chest leads"),
     "total_voltage_mv": (_VOLTAGE, "QRS heights of all twelve leads together"),
-    "p_terminal_force_mv_ms": (_P, "area below the line of the second half of P in V1"),
+    "late_p_area_mv_ms": (_P, "area below the line of the second half of P in V1"),
+    "morris_index_mv_ms": (_P, "terminal force of P in V1, by Morris"),
     "r_progression_mv": (_VOLTAGE, "R waves of V2 to V4 together"),
 }
 _OF_A_LEAD = {
@@ -113,3 +115,9 @@ def _declared() -> Iterator[Column]:
 
 
 COLUMNS = tuple(_declared())
+# For tables and models of release 0.3.0: the names that it used, and the columns that it lacked.
+FORMER_NAMES = {
+    "chest_r_plus_s_mv": "romhilt_estes_mv",
+    "late_p_area_mv_ms": "p_terminal_force_mv_ms",
+}
+ADDED = ("paced_beats_pct", "morris_index_mv_ms")

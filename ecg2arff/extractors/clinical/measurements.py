@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 
 from ...signals.beats import MS, Beats, find_beats
 from ...signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, WALLS, Signal
-from .boundaries import Boundaries, find_boundaries
+from .boundaries import find_boundaries
+from .columns import COLUMNS
 from .equalising import equalised
 from .rhythm import rhythm_measurements
 from .waves import MedianBeat
@@ -40,14 +40,23 @@ class Analysis:
     beat: MedianBeat | None
 
     @classmethod
-    def of(cls, signal: Signal) -> Self:
+    def of(cls, signal: Signal, is_smoothed: bool = False) -> Self:
         beats = find_beats(signal)
         median = equalised(beats.median())
         if np.isnan(median).all():
             return cls(beats, None)
         marks = find_boundaries(median)
+        median = median if is_smoothed else beats.median()
         is_in_order = marks.qrs_onset < marks.qrs_end < marks.t_end
         return cls(beats, MedianBeat(median, marks) if is_in_order else None)
+
+    def remarks(self) -> tuple[str, ...]:
+        """Say why values are missing, in fixed phrases that can be counted across files."""
+        if not self.beat:
+            return ("no whole beat was found",)
+        if not self.beat.has_p:
+            return ("no P wave precedes the QRS, so PR and P are not measured",)
+        return ()
 
     def measurements(self) -> dict[str, float]:
         """What cannot be measured is absent or NaN."""
@@ -74,15 +83,8 @@ def main_measurements(found: Mapping[str, float]) -> dict[str, str]:
     }
 
 
-@cache
 def measurement_names() -> list[str]:
-    """In the order of the columns: what can be measured of a signal that lacks nothing."""
-    beats = Beats(np.arange(1, 9) * 250, np.ones(8, bool), np.zeros((len(LEADS), 2500), np.float32))
-    return list(
-        Analysis(
-            beats, MedianBeat(beats.median(), Boundaries(50, 70, 90, 110, 190, 1))
-        ).measurements()
-    )
+    return [column.name for column in COLUMNS]
 
 
 def _intervals(beat: MedianBeat, rate: float) -> dict[str, float]:
@@ -145,12 +147,12 @@ def _criteria(beat: MedianBeat, by_lead: dict[str, np.ndarray]) -> dict[str, flo
         "cornell_product_mv_ms": (r["aVL"] + s["V3"]) * beat.qrs_ms,
         "lewis_mv": r["I"] + s["III"] - r["III"] - s["I"],
         "peguero_mv": by_lead["s_mv"].max() + s["V4"],
-        "romhilt_estes_mv": by_lead["r_mv"][6:].max() + by_lead["s_mv"][6:].max(),
+        "chest_r_plus_s_mv": by_lead["r_mv"][6:].max() + by_lead["s_mv"][6:].max(),
         "right_sokolow_lyon_mv": r["V1"] + np.maximum(s["V5"], s["V6"]),
         "limb_voltage_mv": heights[:6].max(),
         "chest_voltage_mv": heights[6:].max(),
         "total_voltage_mv": heights.sum(),
-        "p_terminal_force_mv_ms": -late_p.mean() * MS * (beat.marks.p_end - beat.marks.p_onset) / 2,
+        "late_p_area_mv_ms": -late_p.mean() * MS * (beat.marks.p_end - beat.marks.p_onset) / 2,
         "r_progression_mv": by_lead["r_mv"][7:10].sum(),
     }
 
