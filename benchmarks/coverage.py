@@ -12,7 +12,7 @@ from ecg2arff.engines import Fold, linear
 from ecg2arff.evaluation.splitters import Folds
 from ecg2arff.evaluation.statistics.intervals import intervals
 from ecg2arff.evaluation.statistics.metrics import Scores
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 
 STUDIES, FEATURES = 200, 10
 METRICS = ("accuracy", "balanced_accuracy", "kappa", "auc")

@@ -18,8 +18,9 @@ from PIL import Image
 
 from benchmarks.timing import Line, timed
 from ecg2arff import extract
-from ecg2arff.extractors.catalogue import NetOptions
+from ecg2arff.extractors.catalogue import extractor_named
 from ecg2arff.extractors.nets.devices import with_device_chosen
+from ecg2arff.extractors.options import NetOptions
 from ecg2arff.runtime.run import Hardware
 
 _BATCH = 8
@@ -69,7 +70,10 @@ def lines(images: Path, sheets: int) -> Iterator[Line]:
         for number, path in enumerate(paths):
             shutil.copy(path, folder / f"{number:05d}.jpg")
         for net in ("vgg16", "resnet50"):
-            weights, cache = NetOptions().extractor(net).recipe.weights, str(Path(scratch, "cache"))
+            weights, cache = (
+                extractor_named(net, NetOptions()).recipe.weights,
+                str(Path(scratch, "cache")),
+            )
             timm.create_model(weights, pretrained=True)  # so that no download is timed
             usual, _ = timed(plain_loop, folder, weights)
             yield Line(f"{net}, {len(paths)} sheets on {_device()}: plain loop", usual)

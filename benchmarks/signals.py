@@ -28,8 +28,8 @@ def read_table(path: Path) -> dict[str, dict[str, str]]:
 
 def signals_in(folder: Path) -> Iterator[tuple[str, Signal]]:
     with open_recordings(folder) as listing:
-        for file in listing.images:
-            yield Path(file.path).stem, file.open().signal()
+        for file in listing.files:
+            yield Path(file.path).stem, file.open().reading().signal
 
 
 def degraded(

@@ -42,6 +42,7 @@ def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> 
     IMAGES is as for extract.
     """
     from ecg2arff.audit.audit import audit_sheets
+    from ecg2arff.extractors.catalogue import RECOMMENDED_FOR_PICTURES
     from ecg2arff.reports import audit as audit_report
     from ecg2arff.reports.audit import write_audit
 
@@ -66,6 +67,6 @@ def audit(images: Path, as_json: bool, output: Path | None, **settings: Any) -> 
             say(sentence)
     next_commands = [
         f"open {written[0]} in a browser",
-        command_line("extract", images, "--net", "leads"),
+        command_line("extract", images, "--net", RECOMMENDED_FOR_PICTURES),
     ]
     sign_off(written, next_commands, as_json)

@@ -19,18 +19,7 @@ _LISTED = 20
 
 @click.command()
 @click.argument("images", type=options.ANY_PATH)
-@click.option("--layout", metavar="3x4|6x2|12x1", help="Of the leads.  [default: found]")
-@click.option("--speed", type=float, metavar="MM/S", help="12.5, 25 or 50.  [default: 25]")
-@click.option(
-    "--gain",
-    metavar="MM/MV",
-    help="As 10, or 10/5 for limb/chest leads.  [default: by the pulse, or 10]",
-)
-@click.option(
-    "--order",
-    type=click.Choice(["standard", "cabrera"], False),
-    help="Of the limb leads.  [default: found]",
-)
+@image_options.stated
 @image_options.page
 @options.jobs
 @options.scheduler
@@ -44,6 +33,7 @@ def digitize(images: Path, output: Path | None, as_json: bool, **settings: Any) 
     """
     from ecg2arff.datasets.dataset import source_name
     from ecg2arff.extraction.digitize import digitize as digitize_sheets
+    from ecg2arff.extractors.catalogue import RECOMMENDED_FOR_SIGNALS
     from ecg2arff.signals.verdict import FAILED, OK, STATUSES
 
     folder = output or OUTPUT_FOLDER / f"{source_name(images)}-signals"
@@ -72,6 +62,6 @@ def digitize(images: Path, output: Path | None, as_json: bool, **settings: Any) 
             say(f"  and {len(flawed) - _LISTED:,} more, which --json lists")
     next_steps = [
         f"look at the .png files in {folder}",
-        command_line("extract", folder, "--net", "clinical"),
+        command_line("extract", folder, "--net", RECOMMENDED_FOR_SIGNALS),
     ]
     sign_off([folder], next_steps, as_json)

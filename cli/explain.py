@@ -30,6 +30,7 @@ from .console import say, show_progress, sign_off, typed_inputs
 )
 @image_options.covariate_spreadsheet
 @click.option("--batch-size", default=16, show_default=True, metavar="N", help="Maps a batch.")
+@image_options.stated
 @image_options.page
 @image_options.model_sources
 @image_options.device

@@ -1,6 +1,7 @@
 """ecg2arff extract"""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,7 @@ _LISTED_COPIES = 5
 @click.option("--keep-copies", is_flag=True, help="One row a file, not one a recording.")
 @image_options.per_class
 @options.seed
+@image_options.stated
 @image_options.page
 @image_options.skip_bad
 @image_options.device
@@ -148,7 +150,9 @@ def summarise(table: "Table", arff: Path) -> str:
     line = f"{arff.name}: {sheets} x {len(table.attributes):,} features ({', '.join(counts)})"
     if table.held_out is not None:
         line += f", and {len(table.held_out):,} that the net never saw in its .test.arff"
-    return line
+    statuses = Counter(origin.verdict.status for origin in table.origins if origin.verdict)
+    readings = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
+    return f"{line}. Readings: {readings}" if statuses else line
 
 
 def _on_copies(table: "Table", arff: Path) -> list[str]:
@@ -174,6 +178,7 @@ def _on_copies(table: "Table", arff: Path) -> list[str]:
 def _describe(table: "Table", arff: Path) -> dict[str, object]:
     from ecg2arff.tables.copies import all_origins, files_left_out
 
+    verdicts = [origin.verdict for origin in all_origins(table) if origin.verdict]
     return {
         "path": str(arff),
         "rows": len(table),
@@ -182,6 +187,8 @@ def _describe(table: "Table", arff: Path) -> dict[str, object]:
         if table.origins.have_patients
         else None,
         "left_out": [{"path": path, "copy_of": twin} for path, twin in files_left_out(table)],
+        "readings": Counter(one.status for one in verdicts),
+        "assumed": Counter(phrase for one in verdicts for phrase in one.assumed),
         "features": len(table.attributes),
         "classes": table.class_counts,
         "held_out_rows": 0 if table.held_out is None else len(table.held_out),

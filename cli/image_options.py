@@ -38,6 +38,20 @@ labels = stacked(
 page = click.option(
     "--page", type=int, metavar="N", help="Of a PDF or TIFF.  [default: the one with an ECG]"
 )
+stated = stacked(
+    click.option("--speed", metavar="MM/S", help="Of the paper: 12.5, 25 or 50.  [default: 25]"),
+    click.option(
+        "--gain",
+        metavar="MM/MV",
+        help="As 10, or 10/5 for limb/chest leads.  [default: by the pulse, or 10]",
+    ),
+    click.option("--layout", metavar="3x4|6x2|12x1", help="Of the leads.  [default: found]"),
+    click.option(
+        "--order",
+        type=click.Choice(["standard", "cabrera", "auto"], False),
+        help="Of the limb leads.  [default: found]",
+    ),
+)
 per_class = click.option(
     "--per-class", type=int, metavar="N", help="Take a seeded sample of N sheets a class."
 )
@@ -63,7 +77,7 @@ view = stacked(
     click.option(
         "--preprocess",
         metavar="STEPS",
-        help="gamma, zscore or gamma,zscore, as in COV-ECGNet.  [default: none]",
+        help="gamma and zscore, as in COV-ECGNet; smooth, for measurements.  [default: none]",
     ),
 )
 weights = click.option(

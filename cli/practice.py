@@ -15,10 +15,12 @@ def practice(folder: Path) -> None:
     FOLDER gets synthetic sheets, a spreadsheet, and two new sheets to predict.
     """
     from ecg2arff.datasets.practice import write_practice
+    from ecg2arff.extractors.catalogue import RECOMMENDED_FOR_SIGNALS
 
     with show_progress() as progress:
         sheets, spreadsheet, new = write_practice(folder, progress)
     study = ("--labels", spreadsheet, "--target", "rhythm")
     sign_off(
-        [sheets, spreadsheet, new], [command_line("extract", sheets, *study, "--net", "clinical")]
+        [sheets, spreadsheet, new],
+        [command_line("extract", sheets, *study, "--net", RECOMMENDED_FOR_SIGNALS)],
     )

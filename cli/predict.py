@@ -10,7 +10,7 @@ import click
 
 from ecg2arff.classes import in_words
 from ecg2arff.errors import OptionError, count
-from ecg2arff.runtime.run import Hardware, Run
+from ecg2arff.runtime.run import Hardware, Run, from_arguments
 
 from . import image_options, options
 from .console import remark, say, show_progress
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one line a sheet.")
 @options.as_json
 @image_options.model_sources
+@image_options.stated
 @image_options.page
 @image_options.skip_bad
 @image_options.device
@@ -40,26 +41,26 @@ def predict(
     as_csv: bool,
     as_json: bool,
     nets: tuple[Path, ...],
-    weights: dict[str, Path],
     page: int | None,
     skip_bad: bool,
     jobs: int | None,
-    **hardware: Any,
+    **settings: Any,
 ) -> None:
     """Classify sheets, or say why the model declines.
 
     MODEL is from train or finetune. IMAGE is a file, a folder or a zip.
     """
     from ecg2arff.csvfiles import write_rows
-    from ecg2arff.models.model import load_model
+    from ecg2arff.extractors.options import NetOptions
+    from ecg2arff.models.model import load_models
     from ecg2arff.models.predict import predict_with
     from ecg2arff.reports import predictions as report
 
     if as_csv and as_json:
         raise OptionError("choose one of --csv and --json")
-    loaded = load_model(model, nets, weights)
+    (loaded,) = load_models([model], nets, from_arguments(NetOptions, settings))
     with show_progress() as progress:
-        run = Run(jobs, progress, Hardware(**hardware))
+        run = Run(jobs, progress, from_arguments(Hardware, settings))
         predictions = predict_with(loaded, images, labels, run, page, skip_bad)
     if as_json:
         say(json.dumps(report.summary(loaded.model, predictions)))
@@ -92,7 +93,7 @@ def _show(model: "Model", predictions: list["Prediction"]) -> None:
     if paths_by_reason:
         say(NOT_READ)
     for (reason, advice), paths in paths_by_reason.items():
-        say(f"{count(len(paths), 'picture')}: {reason} {advice}")
+        say(f"{count(len(paths), 'file')}: {reason} {advice}")
         for path in paths:
             say(f"  {path}")
         say()

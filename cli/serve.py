@@ -2,6 +2,7 @@
 
 import importlib.util
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -58,6 +59,7 @@ from .console import remark, say
     help="Refuse more uploads at once.",
 )
 @image_options.model_sources
+@image_options.stated
 @image_options.device
 def serve(
     models: tuple[Path, ...],
@@ -68,8 +70,8 @@ def serve(
     max_megapixels: float,
     max_queue: int,
     nets: tuple[Path, ...],
-    weights: dict[str, Path],
     device: str,
+    **settings: Any,
 ) -> None:
     """Report on photos, by a page for phones and in JSON.
 
@@ -81,10 +83,11 @@ def serve(
 
     limits = Limits(max_megabytes, max_megapixels, max_queue)
     with bound_socket(host, port, token) as listener:
-        from ecg2arff.models.model import load_model
+        from ecg2arff.extractors.options import NetOptions
+        from ecg2arff.models.model import load_models
         from ecg2arff.web.app import make_app
 
-        app = make_app([load_model(path, nets, weights) for path in models], limits, token, device)
+        app = make_app(load_models(models, nets, NetOptions(**settings)), limits, token, device)
         listener.listen()
         say(f"Serving on {address_of(listener)}")
         remark("Uploads are not kept. Ctrl-C stops.")

@@ -19,6 +19,8 @@ from .extraction.extract import extract as extract
 from .extraction.extract import extract_nets as extract_nets
 from .extraction.render import render as render
 from .extraction.transformer import FeatureExtractor as FeatureExtractor
+from .extractors.clinical.measure import Measured as Measured
+from .extractors.clinical.measure import measure as measure
 from .models.answers import Prediction as Prediction
 from .models.explain import Explanation as Explanation
 from .models.explain import explain as explain
@@ -27,6 +29,8 @@ from .models.finetune.results import Tuning as Tuning
 from .models.predict import predict as predict
 from .models.train import Training as Training
 from .models.train import train as train
+from .recordings.read_signal import read_signal as read_signal
+from .recordings.reading import Reading as Reading
 from .reports.audit import write_audit as write_audit
 from .reports.heatmap import write_heatmap as write_heatmap
 from .reports.model import write_model as write_model

@@ -21,7 +21,7 @@ class DataError(Ecg2ArffError):
 
 
 class RecordingError(Ecg2ArffError):
-    """One image cannot be decoded."""
+    """One file, be it a picture or a signal, cannot be read."""
 
 
 class TooManyPixelsError(RecordingError):
@@ -29,11 +29,14 @@ class TooManyPixelsError(RecordingError):
 
 
 class NotDigitisedError(RecordingError):
-    """A picture was decoded, but gives no signal."""
+    """A picture was decoded, but gives no signal. Its argument is the reason."""
+
+    def __str__(self) -> str:
+        return f"not digitised: {self.args[0]}"
 
 
 class UnreadableFilesError(Ecg2ArffError):
-    """Some images of a source cannot be decoded. `reasons` maps each path to its cause."""
+    """Some files of a source cannot be read. `reasons` maps each path to its cause."""
 
     def __init__(self, reasons: Mapping[str, object]) -> None:
         self.reasons = {path: str(reason) for path, reason in reasons.items()}
@@ -54,7 +57,7 @@ class UnknownNetError(NetError):
     def __init__(self, name: str, known: Iterable[str]) -> None:
         self.name, self.known = name, set(known)
         close = difflib.get_close_matches(name, sorted(self.known), n=3)
-        hint = f"did you mean {' or '.join(close)}?" if close else "try vgg16, leads or resnet18"
+        hint = f"did you mean {' or '.join(close)}?" if close else "try vgg16 or resnet18"
         super().__init__(f"'{name}' is not a net with pretrained weights; {hint}")
 
 

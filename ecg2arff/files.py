@@ -23,7 +23,11 @@ def cache_root() -> Path:
 
 def cache_folder(name: str) -> Path:
     folder = cache_root() / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        error.strerror = f"{error.strerror}; set ECG2ARFF_CACHE to a folder that can hold the cache"
+        raise
     return folder
 
 

@@ -1,6 +1,6 @@
 """Groups that form when things are linked in pairs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,13 @@ def join_groups(*keyings: Sequence[Hashable | None] | np.ndarray) -> np.ndarray:
             rows.append(row)
             firsts.append(row if key is None else first_with.setdefault(key, row))
     return linked_groups(len(keyings[0]), rows, firsts)
+
+
+def sharing_groups(keys: Sequence[Iterable[Hashable]]) -> np.ndarray:
+    """Number the rows so that those with any of their keys in common are equal."""
+    first_with: dict[Hashable, int] = {}
+    pairs = [(row, first_with.setdefault(key, row)) for row, own in enumerate(keys) for key in own]
+    return linked_groups(len(keys), *np.array(pairs, int).reshape(-1, 2).T)
 
 
 def rows_in_company(groups: np.ndarray) -> int:

@@ -7,10 +7,11 @@ their folder gets a hidden list of their digests.
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .errors import OptionError
 from .files import (
@@ -19,14 +20,23 @@ from .files import (
     file_digest,
     named_in_errors,
     numbered_paths,
-    write_json,
+    write_text,
 )
 
 PREVIEWS, DRAWN, DIGITISED = "previews", "render", "digitize"
 HEATMAP_MARK, _REPORT_MARK = "ecg2arff explain", "<footer>Made by ecg2arff."
 _SELECTION_PLOT = re.compile(r"\.(convergence|ranking)\.(png|pdf)$")
 _LIST_FORMAT = 1
-_LIST_NAME = ".ecg2arff-{}.json"
+_LIST_NAME, _LOCK_NAME = ".ecg2arff-{}.json", ".ecg2arff.lock"
+_LEADS_OUTSIDE = re.compile(r"^[/\\]|^\w:|(^|[/\\])\.\.([/\\]|$)")
+
+
+class _List(NamedTuple):
+    """`files` has the digests that each may have, and `sources` that of each stem's input."""
+
+    key: str
+    files: dict[str, list[str]]
+    sources: dict[str, str]
 
 
 def check_replaceable(
@@ -72,10 +82,10 @@ class OutputFolder:
             try:
                 folder.path.mkdir()  # which only one of several runs can do
             except FileExistsError:
-                earlier_key, files = _read_list(folder._list_path)
+                earlier_key, files, _ = _read_list(folder._list_path)
                 present = (folder.path / name for name in files if (folder.path / name).exists())
                 return earlier_key == key and all(map(folder._ownership(), present))
-            folder._write_list(key, {})
+            folder._write_list(_List(key, {}, {}))
             return True
 
         return next(path for path in numbered_paths(parent, stem) if is_won(cls(path, kind)))
@@ -92,11 +102,28 @@ class OutputFolder:
             is_in_source = any(_is_among(holder, self.inputs) for holder in holders)
             check_replaceable(path, is_ours, [path] if is_in_source else self.inputs)
 
+    @property
+    def sources(self) -> dict[str, str]:
+        """The SHA-256 of the input behind each stem of its files, where that was recorded."""
+        return _read_list(self._list_path).sources
+
     @contextmanager
-    def filling(self, key: str = "", keep_earlier: bool = False) -> Iterator[Path]:
+    def locked(self) -> Iterator[None]:
+        """Keep other runs from adding to the folder meanwhile. It may be nested."""
+        from filelock import FileLock
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.resolve() / _LOCK_NAME, is_singleton=True):
+            yield
+
+    @contextmanager
+    def filling(
+        self, key: str = "", keep_earlier: bool = False, sources: Mapping[str, str] | None = None
+    ) -> Iterator[Path]:
         """Yield an empty folder. Its files then move here: all of them, or none if one may not.
 
-        What is left of an earlier run goes, since it would pass for part of this one.
+        What is left of an earlier run goes, since it would pass for part of this one. With
+        `keep_earlier` it stays, and several runs may fill the folder at once.
         """
         self.path.mkdir(parents=True, exist_ok=True)
         with (
@@ -110,33 +137,37 @@ class OutputFolder:
                 for file in scratch.rglob("*")
                 if file.is_file()
             }
-            (earlier_key, earlier), is_ours = _read_list(self._list_path), self._ownership()
-            left = [n for n in earlier.keys() - made.keys() if is_ours(self.path / n)]
-            self.check([*made, *([] if keep_earlier else left)])
-            # Both are listed meanwhile, so that a run killed here can be repeated.
-            both = {n: earlier.get(n, []) + made.get(n, []) for n in earlier | made}
-            self._write_list(earlier_key, both)
-            for file in made:
-                (self.path / file).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / file).replace(self.path / file)
-            for file in [] if keep_earlier else left:
-                (self.path / file).unlink()
-            self._write_list(key or earlier_key, (earlier if keep_earlier else {}) | made)
+            with self.locked() if keep_earlier else nullcontext():
+                earlier, left = _read_list(self._list_path), []
+                if not keep_earlier:
+                    is_ours = self._ownership()
+                    left = [n for n in earlier.files.keys() - made.keys() if is_ours(self.path / n)]
+                self.check([*made, *left])
+                # Both are listed meanwhile, so that a run killed here can be repeated.
+                both = earlier.files | {n: earlier.files.get(n, []) + made[n] for n in made}
+                sources = earlier.sources | dict(sources or {})
+                self._write_list(_List(earlier.key, both, sources))
+                for file in made:
+                    (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+                    (scratch / file).replace(self.path / file)
+                for file in left:
+                    (self.path / file).unlink()
+                kept = earlier.files if keep_earlier else {}
+                self._write_list(_List(key or earlier.key, kept | made, sources))
 
     @property
     def _list_path(self) -> Path:
         return self.path / _LIST_NAME.format(self.kind)
 
     def _ownership(self) -> Callable[[Path], bool]:
-        digests = {
-            self.path / name: known for name, known in _read_list(self._list_path)[1].items()
-        }
+        files = _read_list(self._list_path).files
         return lambda path: (
-            path in digests and path.is_file() and file_digest(path) in digests[path]
+            path.is_file()
+            and file_digest(path) in files.get(path.relative_to(self.path).as_posix(), ())
         )
 
-    def _write_list(self, key: str, files: dict[str, list[str]]) -> None:
-        write_json(self._list_path, {"format": _LIST_FORMAT, "key": key, "files": files})
+    def _write_list(self, listed: _List) -> None:
+        write_text(self._list_path, json.dumps({"format": _LIST_FORMAT, **listed._asdict()}))
 
 
 def outputs_in(folder: Path, with_previews: bool) -> set[Path]:
@@ -144,7 +175,7 @@ def outputs_in(folder: Path, with_previews: bool) -> set[Path]:
     listed = {
         folder / name
         for path in folder.glob(_LIST_NAME.format("*"))
-        for name in _read_list(path)[1]
+        for name in _read_list(path).files
         if not _is_a_recording(name, path.name, with_previews)
     }
     # Those of 0.2.0 are in no list.
@@ -155,9 +186,9 @@ def outputs_in(folder: Path, with_previews: bool) -> set[Path]:
 
 
 def _is_a_recording(name: str, list_name: str, with_previews: bool) -> bool:
-    """Of a digitised sheet's files, the WFDB record is."""
+    """Of a digitised sheet's files, only the picture is not."""
     if list_name == _LIST_NAME.format(DIGITISED):
-        return name.endswith((".hea", ".dat"))
+        return not name.endswith(".png")
     if list_name == _LIST_NAME.format(PREVIEWS):
         return not with_previews
     return list_name == _LIST_NAME.format(DRAWN)
@@ -171,13 +202,14 @@ def _contains(path: Path, mark: str, within: int = -1) -> bool:
     return False
 
 
-def _read_list(path: Path) -> tuple[str, dict[str, list[str]]]:
+def _read_list(path: Path) -> _List:
     """Without a whole list nothing can be shown to be ours, nor can anything outside."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         record = json.loads(path.read_bytes())
-        return record["key"], {
+        files = {
             name: list(digests)
             for name, digests in record["files"].items()
-            if not Path(name).anchor and ".." not in Path(name).parts
+            if not _LEADS_OUTSIDE.search(name)
         }
-    return "", {}
+        return _List(record["key"], files, dict(record.get("sources", {})))
+    return _List("", {}, {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from .files import file_digest, fingerprint
 
-CLINICAL = "clinical"
+SIGNAL = "signal"  # the view of an extractor that is shown no picture
 TUNED = "_tuned"  # ends the name of a net from finetune
 
 
@@ -15,7 +15,8 @@ class Recipe:
     """Keys the feature cache and travels in ARFF headers and models, so that they cannot drift.
 
     Weights from a `file` end in @ and its digest; the path itself is never stored. A fusion or a
-    join of `members` has no weights or size of its own.
+    join of `members` has no weights or size of its own. What was `stated` of the sheets helps to
+    read them rightly, and so makes no other kind of features.
     """
 
     view: str
@@ -29,6 +30,7 @@ class Recipe:
     wavelet: str = ""
     level: int = 0
     file: Path | None = field(default=None, compare=False)
+    stated: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def key(self) -> str:
@@ -38,6 +40,15 @@ class Recipe:
     def parts(self) -> tuple["Recipe", ...]:
         """The single extractors in it."""
         return tuple(part for member in self.members for part in member.parts) or (self,)
+
+    @property
+    def reads_signal(self) -> bool:
+        """Whether any part does, which shows in its having no size of picture."""
+        return any(not part.height for part in self.parts)
+
+    @property
+    def reads_pictures(self) -> bool:
+        return any(part.height for part in self.parts)
 
     @property
     def is_tuned(self) -> bool:
@@ -60,7 +71,7 @@ class Recipe:
     @property
     def options(self) -> str:
         """Spell out what tells this recipe from others, for messages."""
-        words = [f"--net {self.net} --view {self.view}"]
+        words = [f"--net {self.net}", *[f"--view {self.view}"] * self.reads_pictures]
         if self.preprocess:
             words.append(f"--preprocess {','.join(self.preprocess)}")
         if self.wavelet or self.is_tuned:
@@ -76,10 +87,11 @@ class Recipe:
 
     def record(self) -> dict[str, Any]:
         """Return JSON-ready values, without those left at their defaults."""
+        required = {f.name for f in fields(self) if f.default is f.default_factory is MISSING}
         record = {
             f.name: getattr(self, f.name)
             for f in fields(self)
-            if f.compare and (f.default is MISSING or getattr(self, f.name))
+            if f.name != "file" and (f.name in required or getattr(self, f.name))
         }
         return record | ({"members": [m.record() for m in self.members]} if self.members else {})
 
@@ -89,4 +101,5 @@ class Recipe:
         members = tuple(map(cls.from_record, record.get("members", ())))
         preprocess = tuple(record.get("preprocess", ()))
         values: dict[str, Any] = {"members": members, "preprocess": preprocess, "file": None}
+        values["stated"] = dict(record.get("stated", {}))
         return cls(**record | values)

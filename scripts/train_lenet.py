@@ -16,7 +16,7 @@ import torch
 from torch.nn import functional
 
 from ecg2arff.extractors.nets import lenet
-from ecg2arff.extractors.nets.published import LENET_WEIGHTS
+from ecg2arff.extractors.nets.names import LENET_WEIGHTS
 
 TRAINING_DIGITS = 8000
 EPOCHS = 12

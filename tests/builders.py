@@ -9,7 +9,7 @@ from PIL import Image
 
 from ecg2arff import Table, write_arff
 from ecg2arff.tables.history import History
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 
 
 def picture(seed=0, size=(96, 64)):

@@ -20,8 +20,9 @@ API_PAGE = (ROOT / "docs/python-api.md").read_text(encoding="utf-8")
 
 
 def worked_example(monkeypatch):
-    """Run the code of the development page, and undo its two lines after the test."""
-    monkeypatch.setitem(catalogue.EXTRACTORS, "ink", None)
+    """Run the code of the development page, and undo its lines after the test."""
+    for name in ("ink", "slopes"):
+        monkeypatch.setitem(catalogue.EXTRACTORS, name, None)
     monkeypatch.setattr(listing, "FORMATS", list(listing.FORMATS))
     page = (ROOT / "docs/development.md").read_text(encoding="utf-8")
     names = {"__name__": __name__, "EXTRACTORS": catalogue.EXTRACTORS, "FORMATS": listing.FORMATS}
@@ -78,6 +79,7 @@ def test_links_between_pages_lead_somewhere():
             for name in ("select", "smote", "split", "train", "finetune", "predict", "explain")
         ],
         ("audit_sheets", "audit"),
+        ("digitize", "digitize"),
     ],
 )
 def test_a_function_spells_out_its_commands_options_with_their_defaults(function, command):

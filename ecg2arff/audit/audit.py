@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -19,8 +19,9 @@ from ..evaluation.settings import SweepSettings, check_step_options
 from ..evaluation.statistics.metrics import Scores
 from ..evaluation.sweep import Sweeper
 from ..extraction.extracted import Extracted
-from ..extractors.catalogue import NetOptions, is_model_file
+from ..extractors.catalogue import extractors_named, is_model_file
 from ..extractors.join import JOINER
+from ..extractors.options import NetOptions
 from ..files import StrPath, fingerprint
 from ..recordings.listing import RecordingFile
 from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
@@ -99,12 +100,14 @@ def audit_sheets(
     run = Run(jobs, progress, Hardware(device))
     if any(map(is_model_file, net.split(JOINER))):
         raise OptionError("audit needs a net that has seen no labels, not a fine-tuned one")
-    extractors = [] if net == NO_NET else NetOptions(weights=weights or {}).extractors([net])
+    extractors = [] if net == NO_NET else extractors_named([net], NetOptions(weights=weights or {}))
     with open_dataset(
         images, from_arguments(DatasetOptions, locals()), plans_of(classes)
     ) as sheets:
         extractors = extractors if _can_be_scored(sheets.labels) else []
         extracted = Extracted.of(sheets, extractors, run)
+        judged = extracted.measured.with_verdicts(extractors, extracted.origins)
+        extracted = replace(extracted, origins=judged)
         splitting = NO_GROUPS if is_word(groups, NO_GROUPS) else None  # the rows have the others
         origins, row_labels = extracted.origins, extracted.labels
         copies = sets_of_copies(origins, row_labels)

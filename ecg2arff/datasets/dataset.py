@@ -16,7 +16,13 @@ import numpy as np
 from ..classes import ClassPlan, class_order, renamed
 from ..errors import DataError, OptionError, count, some
 from ..files import fingerprint
-from ..recordings.listing import Images, RecordingFile, may_be_a_recording, open_recordings
+from ..recordings.listing import (
+    Images,
+    RecordingFile,
+    may_be_a_recording,
+    open_recordings,
+    source_paths,
+)
 from .covariates import Covariate
 from .labels import folders_beside_the_classes, labels_from_cells, labels_from_folders
 from .patients import (
@@ -85,14 +91,13 @@ def open_dataset(
     named = {*options.like_classes, *(name for plan in plans for name in plan.named())}
     # A Series may be indexed by the paths as they were given.
     given = None if isinstance(images, str | PathLike) else [os.fspath(path) for path in images]
-    with open_recordings(images if given is None else given, options.page) as (
-        files,
-        others,
-        source,
-    ):
+    with open_recordings(images if given is None else given, options.page) as listing:
+        files, others, source = listing
         paths = [file.path for file in files]
         spreadsheet = (
-            StudySpreadsheet.read(options, paths, others) if options.has_spreadsheet else None
+            StudySpreadsheet.read(options, paths, others, source_paths(files))
+            if options.has_spreadsheet
+            else None
         )
         found = spreadsheet and spreadsheet.labels(named)
         if options.labels is not None and not spreadsheet:
@@ -103,7 +108,7 @@ def open_dataset(
         found, of_others = found[: len(paths)], found[len(paths) :]
         _check_unread_classes(dict(zip(others, of_others, strict=True)), found, options.skip_bad)
         classes = list(options.like_classes) or _classes_left(found, plans)
-        patients = _patients(options.groups, spreadsheet, paths, given, others, found)
+        patients = _patients(options.groups, spreadsheet, files, given, others, found)
         kept = _kept(paths, found, plans, options)
         labels = isinstance(options.labels, str | PathLike) and str(Path(options.labels).resolve())
         identity: list[object] = [str(source.resolve()), labels or None, *(paths if given else ())]
@@ -137,13 +142,13 @@ def _listed_labels(labels: Any, given: list[str] | None, named: set[str]) -> lis
 def _patients(
     groups: Groups,
     spreadsheet: StudySpreadsheet | None,
-    paths: list[str],
+    files: list[RecordingFile],
     given: list[str] | None,
     others: list[str],
     labels: list[str | None],
 ) -> list[str | None]:
     """Unless told, go by a patient column, or else by subfolders that look like patients."""
-    found, source = None, "the subfolders"
+    found, source, paths = None, "the subfolders", [file.path for file in files]
     if is_word(groups, NO_GROUPS, BY_FILE):
         return [None] * len(paths)
     if groups is None or is_word(groups, BY_FOLDER):
@@ -166,7 +171,9 @@ def _patients(
     else:
         of_groups, column = read_groups(groups)
         found, source = (
-            patients_in_spreadsheet(of_groups.matched(paths, others), column),
+            patients_in_spreadsheet(
+                of_groups.matched(paths, others, sources=source_paths(files)), column
+            ),
             str(groups),
         )
     if found is None:

@@ -6,7 +6,7 @@ import unicodedata
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Union
 from ..csvfiles import Row, parse_rows
 from ..errors import DataError, FormatError, count, some
 from ..files import StrPath
+from ..recordings.recording import ANY_SUFFIX
 from ..text import decoded, identifier, plain
 
 if TYPE_CHECKING:
@@ -123,17 +124,22 @@ class Spreadsheet:
         return FormatError(f"{self.name} has no column called {usual}{remedy}; {self.listing}")
 
     def matched(
-        self, required: Sequence[str], optional: Sequence[str] = (), is_part: bool = False
+        self,
+        required: Sequence[str],
+        optional: Sequence[str] = (),
+        is_part: bool = False,
+        sources: Mapping[str, str] | None = None,
     ) -> "Matched":
         """Find the lines that name each path of both lists.
 
         A line may give the path, its last parts, a longer path that ends in it, or any of those
         without the extension. Lines without an image and images without a line are each harmless
         alone; together they point to a misspelling, which is an error, unless the paths are
-        known to be only a part.
+        known to be only a part. A line may also name the file that a path was made from, which
+        `sources` has.
         """
-        paths, among_required = [*required, *optional], _PathIndex(required)
-        among_all = _PathIndex(paths) if optional else among_required
+        paths, among_required = [*required, *optional], _PathIndex(required, sources or {})
+        among_all = _PathIndex(paths, sources or {}) if optional else among_required
         lines: list[list[Line]] = [[] for _ in paths]
         strays, telling = [], self.headed(self.expected) if self.header else [1]
         for line in self.lines:
@@ -296,13 +302,13 @@ def _check_size(path: Path, size: int, limit: int, unit: str) -> None:
 
 
 class _PathIndex:
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], sources: Mapping[str, str]) -> None:
         self._exact = {path: position for position, path in enumerate(paths)}
         self._whole: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self._endings: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for position, path in enumerate(paths):
-            parts = _parts(path)
-            for form in {parts, (*parts[:-1], PurePosixPath(parts[-1]).stem)}:
+            spellings = {_parts(path), _parts(sources.get(path, path))}
+            for form in spellings | {_with_suffix(parts, "") for parts in spellings}:
                 self._whole[form].append(position)
                 for start in range(1, len(form)):
                     self._endings[form[start:]].append(position)
@@ -311,12 +317,19 @@ class _PathIndex:
         if key in self._exact:
             return [self._exact[key]]
         parts = _parts(key)
+        return self._named(parts) or (self._named(_with_suffix(parts, ANY_SUFFIX)) if parts else [])
+
+    def _named(self, parts: tuple[str, ...]) -> list[int]:
         for start in range(len(parts)):
             if parts[start:] in self._whole:
                 return self._whole[parts[start:]]
             if start == 0 and parts in self._endings:
                 return self._endings[parts]
         return []
+
+
+def _with_suffix(parts: tuple[str, ...], suffix: str) -> tuple[str, ...]:
+    return (*parts[:-1], PurePosixPath(parts[-1]).stem + suffix)
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The spreadsheet of --labels, of which only the named columns go any further."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Self, cast
@@ -45,7 +45,7 @@ class DatasetOptions:
         object.__setattr__(self, "meta", names_in(self.meta))
         if (self.target or self.covariates or self.meta) and not self.has_spreadsheet:
             raise OptionError(
-                "--target, --covariates and --meta name columns of a sheet; add --labels"
+                "--target, --covariates and --meta name columns of a spreadsheet; add --labels"
             )
 
     @property
@@ -60,14 +60,24 @@ class StudySpreadsheet:
     target: str | None
 
     @classmethod
-    def read(cls, options: DatasetOptions, paths: Sequence[str], others: Sequence[str]) -> Self:
+    def read(
+        cls,
+        options: DatasetOptions,
+        paths: Sequence[str],
+        others: Sequence[str],
+        sources: Mapping[str, str] | None = None,
+    ) -> Self:
         """The `others` are files that need have no line."""
         target = options.target or options.like_target
         expected = _class_headings(target)
         spreadsheet = Spreadsheet.read(cast(SpreadsheetSource, options.labels), expected)
         # New sheets may have no diagnosis yet, or have it as the training file's class.
         has_target = options.target or spreadsheet.headed(expected)
-        return cls(spreadsheet.matched(paths, others), options, target if has_target else None)
+        return cls(
+            spreadsheet.matched(paths, others, sources=sources),
+            options,
+            target if has_target else None,
+        )
 
     def labels(self, named: Collection[str]) -> list[str | None] | None:
         """Return None if the sheet is there for its other columns, and folders give the classes."""

@@ -48,7 +48,7 @@ class Canvas:
         shift[:2, 2] = (moves := mapped(to_picture, own) - own).mean(axis=0).round().clip(min=0)
         if np.abs(moves - shift[:2, 2]).max() < _NEGLIGIBLE:  # a warp would only blur
             to_picture, width = shift, native
-        darkness = two_darknesses(_warped(pixels, to_picture, extent, width / native))
+        darkness = two_darknesses(warped(pixels, to_picture, extent, width / native))
         outside = np.ones(darkness.shape[:2], np.uint8)
         cv2.fillConvexPoly(
             outside, np.rint(mapped(np.linalg.inv(to_picture), frame)).astype(np.int32), (0,)
@@ -61,7 +61,7 @@ def mapped(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.perspectiveTransform(points[None].astype(float), homography)[0]
 
 
-def _warped(pixels: np.ndarray, to_picture: np.ndarray, size: list[int], zoom: float) -> np.ndarray:
+def warped(pixels: np.ndarray, to_picture: np.ndarray, size: list[int], zoom: float) -> np.ndarray:
     left, top = to_picture[:2, 2].round().astype(int)
     if (
         np.allclose(to_picture, [[1, 0, left], [0, 1, top], [0, 0, 1]], atol=1e-6)

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ..tables.table import Attribute
+from ..angles import as_directions
+from ..extractors.catalogue import angles_among
+from ..tables.schema import Attribute
 
 SingleTree = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Given columns and a mask of test rows, returns their classes by a tree of the other rows."""
@@ -48,6 +50,28 @@ class Fold:
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]
+
+    @property
+    def angles(self) -> list[int]:
+        return self.once("angles", lambda: angles_among(a.name for a in self.attributes))
+
+    def with_directions(self) -> "Fold":
+        """Return it as a linear classifier must see it: each angle as its cosine and its sine."""
+
+        def turned() -> Fold:
+            attributes = list(self.attributes)
+            for column in self.angles:
+                attributes.append(Attribute(f"sine of {attributes[column].name}"))
+                attributes[column] = Attribute(f"cosine of {attributes[column].name}")
+            train, test = (as_directions(X, self.angles) for X in (self.X_train, self.X_test))
+            return Fold(tuple(attributes), self.classes, train, self.y_train, test, self.sparse)
+
+        return self.once("directions", turned) if self.angles else self
+
+    @property
+    def encoded_angles(self) -> np.ndarray:
+        """Their places among the `one_hot` columns."""
+        return np.flatnonzero(np.isin(one_hot_owners(self.attributes), self.angles))
 
     def with_columns(self, columns: np.ndarray) -> "Fold":
         train, test = (X.take(columns, axis=1) for X in (self.X_train, self.X_test))

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import OptionError
+from ..extractors.catalogue import BLOCKS, columns_named
 from .base import Engine, Fold, one_hot_owners
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ CLASSIFIERS = {
     "svm": "SVM",
     "logistic": "Logistic",
     "vote": "Vote",
-    "blocks": "Vote by blocks",
+    BLOCKS: "Vote by blocks",
 }
 COMPARED = ("rf", "lda", "svm", "logistic", "vote")  # unless others are named
 VOTERS = ("lda", "svm", "rf")
@@ -57,7 +59,7 @@ def classifier_title(name: str) -> str:
 def run_by(name: str, engine: Engine, trees: int) -> str:
     if name == "vote":
         return "the mean of the probabilities of LDA, SVM and Random Forest"
-    if name == "blocks":
+    if name == BLOCKS:
         return (
             "the mean of Random Forest and Logistic on the measurements, and Logistic on the rest"
         )
@@ -66,12 +68,12 @@ def run_by(name: str, engine: Engine, trees: int) -> str:
 
 def voters(name: str, fold: Fold) -> list[tuple[str, Fold]]:
     """Return the classifiers whose mean it is, each with the fold as it sees it."""
-    if name != "blocks":
+    if name != BLOCKS:
         return [(one, fold) for one in (VOTERS if name == "vote" else [name])]
-    from ..extractors.clinical.measurements import measurement_names
-
     # A net's thousands of columns would drown the measurements.
-    is_measured = np.isin([attribute.name for attribute in fold.attributes], measurement_names())
+    is_measured = np.array(
+        [one.is_measurement for one in columns_named(a.name for a in fold.attributes)]
+    )
     measured, rest = fold.once(
         name,
         lambda: [fold.with_columns(np.flatnonzero(own)) for own in (is_measured, ~is_measured)],
@@ -89,7 +91,12 @@ def fitted_voters(
     ]
 
     def fitted(one: str, own: Fold) -> "Trees | Linear":
-        voter = engine.forest(own, trees, seed) if one == "rf" else engine.linear_fit(own, one)
+        voter: Trees | Linear
+        if one == "rf":
+            voter = engine.forest(own, trees, seed)
+        else:
+            voter = engine.linear_fit(own.with_directions(), one)
+            voter = replace(voter, angles=own.encoded_angles) if own.angles else voter
         if own is fold:
             return voter
         columns = np.flatnonzero(np.isin(names, [attribute.name for attribute in own.attributes]))
@@ -107,7 +114,7 @@ def classifier_probabilities(
     def single(name: str, rows: Fold) -> np.ndarray:
         if name == "rf":
             return engine.forest_probabilities(rows, [trees], seed)[0]
-        return engine.probabilities(rows, name)
+        return engine.probabilities(rows.with_directions() if name in CLASSIFIERS else rows, name)
 
     def probabilities(name: str) -> np.ndarray:
         return np.mean([single(*voter) for voter in voters(name, fold)], axis=0)

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 
+from ..angles import as_directions
 from .base import Fold, one_hot
 
 NAMES = {
@@ -34,6 +35,7 @@ class Linear:
 
     A gap counts as the centre. Without `duels`, the scores are the classes' logits. With them,
     each score votes: if positive for the class that its duel marks 1, else for the one marked -1.
+    It sees the columns in `angles` `as_directions`, and so has a weight more for each.
     """
 
     centre: np.ndarray
@@ -41,11 +43,13 @@ class Linear:
     weights: np.ndarray
     bias: np.ndarray
     duels: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    angles: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
         return self.from_scores(self.scaled(X) @ self.weights + self.bias)
 
     def scaled(self, X: np.ndarray) -> np.ndarray:
+        X = as_directions(X, self.angles)
         return np.nan_to_num((X - self.centre) / self.unit).clip(-_FAR_OUT, _FAR_OUT)
 
     def from_scores(self, scores: np.ndarray) -> np.ndarray:
@@ -56,13 +60,17 @@ class Linear:
 
     def widened(self, columns: np.ndarray, width: int) -> "Linear":
         """Return the same for rows of `width`, of which it was fitted on these columns."""
+        angles, sines = columns[self.angles], width + np.arange(len(self.angles))
+        columns, width = np.r_[columns, sines], width + len(sines)
         centre, unit, weights = np.zeros(width), np.ones(width), np.zeros((width, len(self.bias)))
         centre[columns], unit[columns], weights[columns] = self.centre, self.unit, self.weights
-        return replace(self, centre=centre, unit=unit, weights=weights)
+        return replace(self, centre=centre, unit=unit, weights=weights, angles=angles)
 
     def fits(self, features: int, classes: int) -> bool:
         """Tell whether arrays from a file have the right shapes."""
-        scores = len(self.duels) or classes
+        if self.angles.ndim != 1 or not set(self.angles.tolist()) <= set(range(features)):
+            return False
+        scores, features = len(self.duels) or classes, features + len(self.angles)
         shapes = [array.shape for array in (self.centre, self.unit, self.weights, self.bias)]
         return (
             shapes == [(features,), (features,), (features, scores), (scores,)]

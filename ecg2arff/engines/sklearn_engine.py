@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 from . import linear
 from .base import (
     SINGLE_TREE_BINS,

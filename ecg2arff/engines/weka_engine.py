@@ -1,7 +1,7 @@
 """Weka's own classifiers: on folds, and as a .model with a copy in arrays that needs no Java."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from jpype import JArray, JClass, JDouble, JException, JInt
 
 from ..errors import OptionError
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 from . import linear
 from .base import Fold, SingleTree, one_hot, one_hot_owners, prefix_averages, tree_on_copies
 from .java import Java
@@ -192,27 +192,43 @@ class WekaFit:
     def __call__(self, fold: Fold) -> tuple[Trees | Linear, bytes]:
         with self.engine.java.running():
             is_forest = self.classifier == "rf"
+            seen, angles = (fold, []) if is_forest else (fold.with_directions(), fold.angles)
             core = (
                 make_forest(self.trees, self.seed)
                 if is_forest
-                else make_classifier(self.classifier, fold)
+                else make_classifier(self.classifier, seen)
             )
             features, X, model = len(self.declared) - 1, fold.X_train, core
-            if len(self.columns) < features:
-                X, model = np.zeros((len(X), features), X.dtype), self._behind_filter(core)
+            if len(self.columns) < features or angles:
+                X, model = np.zeros((len(X), features), X.dtype), self._behind_filter(core, angles)
                 X[:, self.columns] = fold.X_train
             header = weka_header(self.declared, [a.name for a in self.declared])
             model.buildClassifier(instances_of(header, X, fold.y_train, sparse=False))
-            return _AS_ARRAYS[self.classifier](core, fold), _serialised(model, header)
+            voter = _AS_ARRAYS[self.classifier](core, seen)
+            if isinstance(voter, Linear):
+                voter = replace(voter, angles=fold.encoded_angles)
+            return voter, _serialised(model, header)
 
-    def _behind_filter(self, classifier: Any) -> Any:
-        remove = JClass("weka.filters.unsupervised.attribute.Remove")()
-        remove.setAttributeIndicesArray(
-            JArray(JInt)([*self.columns.tolist(), len(self.declared) - 1])
-        )
-        remove.setInvertSelection(True)
+    def _behind_filter(self, classifier: Any, angles: Sequence[int]) -> Any:
+        """Have Weka keep the fold's columns, and turn its `angles` as `with_directions` does."""
+        package, filters = "weka.filters.unsupervised.attribute.", []
+        kept, sines = self.columns.tolist(), []
+
+        def added(function: str, column: int) -> int:
+            filters.append(one := JClass(package + "AddExpression")())
+            one.setExpression(f"{function}(a{column + 1}*{np.pi / 180})")
+            one.setName(f"{function} of {self.declared[column].name}")
+            return len(self.declared) + len(filters) - 1
+
+        for at in angles:
+            sines.append(added("sin", kept[at]))
+            kept[at] = added("cos", kept[at])
+        filters.append(reorder := JClass(package + "Reorder")())
+        reorder.setAttributeIndicesArray(JArray(JInt)([*kept, *sines, len(self.declared) - 1]))
+        chain = JClass("weka.filters.MultiFilter")()
+        chain.setFilters(JArray(JClass("weka.filters.Filter"))(filters))
         filtered = JClass("weka.classifiers.meta.FilteredClassifier")()
-        filtered.setFilter(remove)
+        filtered.setFilter(chain)
         filtered.setClassifier(classifier)
         filtered.setSeed(self.seed)
         return filtered

@@ -11,7 +11,8 @@ import numpy as np
 from ..errors import DataError, OptionError, count, some
 from ..tables.groups import names_patients
 from ..tables.overlap import is_from_extract
-from ..tables.table import Attribute, Table
+from ..tables.schema import Attribute
+from ..tables.table import Table
 from ..text import plain
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..tables.history import History
-from ..tables.table import Provenance
+from ..tables.schema import Provenance
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ..engines.fast.engine import FastEngine
 from ..engines.fast.swapping import falls
 from ..engines.linear import Linear
 from ..engines.trees import Trees
-from ..extractors.meanings import kind_of, place_of, wider_place_of
+from ..extractors.catalogue import columns_named
 
 SINGLY, BY_LEAD, BY_KIND = "attributes", "leads", "kinds"
 _SWAPS, _LEAST_SWAPS, _MOST_SWAPS_A_ROW = 200, 20, 10  # a fold; a class
@@ -44,11 +44,12 @@ class Groupings:
 
     @classmethod
     def of(cls, names: Sequence[str]) -> Self:
-        kinds = list(map(kind_of, names))
+        columns = columns_named(names)
+        kinds = [column.kind for column in columns]
         ways: list[tuple[str, Sequence[str | None]]] = [
             (SINGLY, list(names)),
-            (BY_LEAD, list(map(place_of, names))),
-            (BY_LEAD, list(map(wider_place_of, names))),
+            (BY_LEAD, [column.place for column in columns]),
+            (BY_LEAD, [column.wider_place for column in columns]),
             # Beside known kinds, a covariate is a kind of its own.
             (
                 BY_KIND,

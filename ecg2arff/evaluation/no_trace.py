@@ -18,6 +18,7 @@ from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Run
 from ..sheets.facts import Facts
 from ..sheets.page_formats import RevealingFormats, clusters, describe, most_typical, places
+from ..signals.filter_and_scale import SLIGHT_CHANGES
 from ..tables.origins import Origin
 from ..tables.table import Table
 from ..version import __version__
@@ -32,12 +33,13 @@ CONFOUNDED_AUC = 0.95
 # For all of a dataset's tests together.
 SIGNIFICANCE = 0.01
 FOLDS = 5
-ALL = "all"
+ALL, SETTINGS = "all", "settings"
 SOURCES = {
     "file": "File properties",
     "margins": "The page outside the grid",
     "paper": "Paper, grid and layout",
-    ALL: "All three",
+    SETTINGS: "Filter and scale",  # only where a signal was read
+    ALL: "All together",
 }
 
 # A format gives a label away if this share of its sheets have it, and other labels are this many
@@ -136,6 +138,19 @@ class Shortcuts:
         return tuple(self.classes[index] for index in np.flatnonzero(is_confounded))
 
     @property
+    def confounded_by_settings(self) -> tuple[str, ...]:
+        """Those that only filter and scale give away. A heart of very low voltage can do so too."""
+        if SETTINGS not in self.baselines:
+            return ()
+        others = [one.gives_away for s, one in self.baselines.items() if s not in (SETTINGS, ALL)]
+        is_own = self.baselines[SETTINGS].gives_away & ~np.any(others, axis=0)
+        return tuple(self.classes[index] for index in np.flatnonzero(is_own))
+
+    @property
+    def confounded_by_page(self) -> tuple[str, ...]:
+        return tuple(label for label in self.confounded if label not in self.confounded_by_settings)
+
+    @property
     def suspected(self) -> tuple[str, ...]:
         """The classes that reach the AUC, but on too few sheets to rule out chance."""
         is_high = np.any([one.auc >= CONFOUNDED_AUC for one in self.baselines.values()], axis=0)
@@ -148,6 +163,8 @@ class Shortcuts:
         aucs = {
             name: float(one.auc[self.classes.index(label)]) for name, one in self.baselines.items()
         }
+        if label in self.confounded_by_settings:
+            return SETTINGS, aucs[SETTINGS]
         return max(aucs.items(), key=lambda item: round(item[1], 3))
 
 
@@ -165,11 +182,11 @@ def find_shortcuts(study: Study, seed: int, run: Run) -> Shortcuts | None:
     if len(facts) < len(y) or len(distinct) < FOLDS:
         return None
     splits = Folds(FOLDS, 1, seed).splits(y, distinct[group_of_row])
-    baselines = {}
-    for source, X in _inputs(facts).items():
+    baselines, inputs = {}, _inputs(ordered)
+    for source, X in inputs.items():
         probabilities = _out_of_fold(source, X, y, len(classes), splits, seed, run)
         p_values = _against_chance(y[distinct], probabilities[distinct])
-        tests = len(SOURCES) * max(1, len(set(y)) - (len(set(y)) == 2))
+        tests = len(inputs) * max(1, len(set(y)) - (len(set(y)) == 2))
         scores = Scores([y[order.argsort()]], [probabilities[order.argsort()]])
         baselines[source] = Baseline(scores, np.minimum(p_values * tests, 1))
     found = Shortcuts(classes, baselines, study.groups)
@@ -212,10 +229,9 @@ def _lopsided_layouts(
 
 def scores_without_trace(table: Table, splits: list[Split], seed: int, run: Run) -> Scores | None:
     """Score the forest of all sources on these splits, which must test no row twice."""
-    facts = [origin.facts for origin in table.origins if origin.facts]
-    if len(facts) < len(table):
+    if not all(origin.facts for origin in table.origins):
         return None
-    X, y = _inputs(facts)[ALL], table.y
+    X, y = _inputs(table.origins)[ALL], table.y
     probabilities = _out_of_fold(ALL, X, y, len(table.classes), splits, seed, run)
     return Scores(
         [y[s.test] for s in splits], [probabilities[s.test] for s in splits], len(splits) > 1
@@ -275,7 +291,8 @@ def _p_of_purity(labels: np.ndarray, is_in: np.ndarray, is_distinct: np.ndarray)
     return hypergeom.sf(has_label[is_in].sum() - 1, len(is_in), has_label.sum(), is_in.sum())
 
 
-def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
+def _inputs(origins: Sequence[Origin]) -> dict[str, np.ndarray]:
+    facts = [origin.facts for origin in origins if origin.facts]
     inputs = {
         "file": np.array(
             [(*one.file, one.quarter_turns, one.is_negative, *one.signal) for one in facts],
@@ -284,11 +301,21 @@ def _inputs(facts: Sequence[Facts]) -> dict[str, np.ndarray]:
         "margins": np.array([np.frombuffer(one.margins, np.uint8) for one in facts], np.float32),
         "paper": np.array([(*one.paper, one.trace_rows) for one in facts], np.float32),
     }
+    if any(origin.verdict for origin in origins):
+        inputs[SETTINGS] = np.array(list(map(_blurred_settings, origins)), np.float32)
     inputs = {source: X[:, np.ptp(X, axis=0) > 0] for source, X in inputs.items()}
     # Repeated, or a tree would hardly ever meet these few columns among the margins' pixels.
-    few = np.hstack([inputs["file"], inputs["paper"]])
+    few = np.hstack([X for source, X in inputs.items() if source != "margins"])
     times = max(1, inputs["margins"].shape[1] // (4 * few.shape[1] + 1))
     return inputs | {ALL: np.hstack([inputs["margins"], np.tile(few, times)])}
+
+
+def _blurred_settings(origin: Origin) -> np.ndarray:
+    """Differences smaller than a machine's settings make are the heart's, so noise hides them."""
+    known = origin.verdict.filter_and_scale if origin.verdict else ()
+    if len(known) != len(SLIGHT_CHANGES):
+        return np.zeros(len(SLIGHT_CHANGES))
+    return np.random.default_rng(list(origin.sha256.encode())).normal(known, SLIGHT_CHANGES)
 
 
 def _out_of_fold(

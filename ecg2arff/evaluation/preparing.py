@@ -16,12 +16,13 @@ from ..datasets.patients import NO_GROUPS, Groups, is_word, key_of
 from ..errors import DataError, OptionError, count, some
 from ..files import StrPath
 from ..tables.copies import all_origins, distinct_rows, files_left_out
-from ..tables.frames import as_table
+from ..tables.from_frame import as_table
 from ..tables.groups import with_groups, with_patients_named
 from ..tables.history import Mark
 from ..tables.overlap import is_from_extract
+from ..tables.schema import UNLABELLED
 from ..tables.storage import arff_stem, read_arff
-from ..tables.table import UNLABELLED, Table
+from ..tables.table import Table
 from .attributes import with_target, with_usable_attributes, without_ignored
 from .data_flow import DataFlow, InputFile
 from .study import Study

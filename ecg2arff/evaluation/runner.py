@@ -13,6 +13,7 @@ from ..engines import Engine, Fold
 from ..engines.classifiers import classifier_probabilities
 from ..engines.fast.engine import FastEngine
 from ..errors import count
+from ..extractors.catalogue import angles_among
 from ..files import fingerprint
 from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Run, duration
@@ -148,6 +149,7 @@ class Runner:
             or settings.heads
             or not is_plain
             or np.isnan(table.X).any()
+            or angles_among(attribute.name for attribute in table.attributes)
         ):
             return self
         with threadpool_limits(run.cores):

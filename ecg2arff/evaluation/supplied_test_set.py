@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import DataError, count, some
+from ..tables.bare_table import encode_labels
 from ..tables.copies import files_left_out
 from ..tables.groups import names_patients
 from ..tables.history import Mark
 from ..tables.origins import LeftOut, Origins
 from ..tables.overlap import is_from_extract, occurs_in, row_keys, shares_image_with
-from ..tables.table import Table, encode_labels
+from ..tables.table import Table
 from .attributes import with_target
 
 logger = logging.getLogger(__name__)

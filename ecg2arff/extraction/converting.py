@@ -2,29 +2,34 @@
 
 import hashlib
 import itertools
-import json
+import logging
 import posixpath
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
-
-from ..errors import RecordingError
+from ..errors import OptionError, RecordingError, count, some
 from ..files import file_digest, fingerprint, path_inside
 from ..ownership import OutputFolder
 from ..recordings.listing import RecordingFile
+from ..recordings.memory import READER_VERSION
 from ..recordings.recording import Recording
-from ..runtime.cache import ArrayCache
+from ..runtime.cache import RecordCache
 from ..runtime.run import Run
-from ..runtime.workers import Workers
-from .reader import or_its_error
+from ..signals.stated import Stated
+from .reader import Reader
 
-_AT_ONCE = 50  # recordings whose files are moved into place together
+logger = logging.getLogger(__name__)
+
 _FEW = 8  # are done before a worker would have started
+# Finished files are moved into place this often, or less if that takes over a share of the time.
+_WAITING_SECONDS, _SAVING_SHARE = 1, 0.05
+
+_Made = TypeVar("_Made")
 
 
 class Converted(NamedTuple):
@@ -34,73 +39,147 @@ class Converted(NamedTuple):
     record: dict[str, Any]
 
 
+class Output(NamedTuple):
+    """`stem` is the path of its files inside the folder, without their suffixes."""
+
+    stem: str
+    record: dict[str, Any]
+
+
+class Job(NamedTuple):
+    """One file to convert. It gets the `stem`, unless that holds another input's files."""
+
+    name: str
+    sha256: str
+    stem: str
+
+
 @dataclass(frozen=True)
-class Conversion:
-    """`convert` takes a recording and the name for its files. `key` has all that it depends on."""
+class Conversion(Generic[_Made]):
+    """`make` runs on a worker. `named` then gives its result's files, under the name given to it.
+
+    `key` has all that they depend on. `spelled` makes a name fit for the files.
+    """
 
     task: str
     folder: OutputFolder
     suffixes: Sequence[str]
-    convert: Callable[[Recording, str], Converted]
+    make: Callable[[Recording], _Made]
+    named: Callable[[_Made, Job, str], Converted]
     key: str
+    spelled: Callable[[str], str] = str
 
-    def records(
-        self, files: Sequence[RecordingFile], stems: Sequence[str], run: Run
-    ) -> list[dict[str, Any] | RecordingError]:
+    def outputs(
+        self, files: Sequence[RecordingFile], run: Run, stated: Iterable[Stated] = ()
+    ) -> list[Output | RecordingError]:
+        stems = _stems([file.path for file in files], self.spelled)
         self.folder.check(stem + suffix for stem in stems for suffix in self.suffixes)
-        cache = ArrayCache("converted", self.key)
-        outcomes: dict[int, dict[str, Any] | RecordingError] = {}
-        sent: list[tuple[int, str]] = []
+        reader = Reader(files, [], RecordingError, run, stated)
+        jobs = {
+            at: Job(posixpath.basename(file.path), outcome, stem)
+            for at, (file, outcome, stem) in enumerate(
+                zip(files, reader.outcomes, stems, strict=True)
+            )
+            if isinstance(outcome, str)
+        }
+        planned, sources = set(map(str.casefold, stems)), self._sources()
+        done, waiting = dict[Job, Output](), defaultdict[str, list[Job]](list)
+        for job in jobs.values():
+            if earlier := self._earlier(job, self._stem_for(job, sources, planned)):
+                done[job] = earlier
+            else:
+                waiting[job.sha256].append(job)
+        finished, due = dict[Job, _Made](), time.monotonic() + _WAITING_SECONDS
+        try:
+            with closing(reader.on_workers(self.make, list(waiting), self.task, _FEW)) as results:
+                for sha256, made in results:
+                    finished |= dict.fromkeys(waiting[sha256], made)
+                    if (start := time.monotonic()) > due:
+                        done |= self._saved(finished, planned)
+                        finished, taken = {}, time.monotonic() - start
+                        due = time.monotonic() + max(_WAITING_SECONDS, taken / _SAVING_SHARE)
+        finally:  # also on Ctrl-C
+            done |= self._saved(finished, planned)
+        if moved := [f"{j.name} as {one.stem}" for j, one in done.items() if one.stem != j.stem]:
+            logger.warning(
+                "%s holds files of other ECGs under the same names, which stay; so %s went under "
+                "new ones: %s",
+                self.folder.path,
+                count(len(moved), "ECG"),
+                some(moved, 3),
+            )
+        return [
+            done[jobs[at]] if isinstance(outcome, str) else outcome
+            for at, outcome in enumerate(reader.outcomes)
+        ]
 
-        def tasks() -> Iterator[tuple[Recording, str]]:
-            for index, (file, stem) in enumerate(zip(files, stems, strict=True)):
-                if isinstance(recording := or_its_error(RecordingFile.open, file), RecordingError):
-                    outcomes[index] = recording
-                elif (
-                    done := self._done(cache, name := fingerprint(recording.digest, stem), stem)
-                ) is not None:
-                    outcomes[index] = done
-                else:
-                    sent.append((index, name))
-                    yield recording, posixpath.basename(stem)
+    @property
+    def _cache(self) -> RecordCache:
+        return RecordCache("converted", fingerprint(self.key, READER_VERSION))
 
-        function = partial(or_its_error, partial(_applied, self.convert))
-        with Workers(function, min(run.cores, len(files) // _FEW + 1), run) as workers:
-            results = workers.run(tasks())
-            for first in results:
-                with self.folder.filling(keep_earlier=True) as scratch:
-                    for number, made in itertools.chain(
-                        [first], itertools.islice(results, _AT_ONCE - 1)
-                    ):
-                        index, name = sent[number]
-                        outcomes[index] = (
-                            made
-                            if isinstance(made, RecordingError)
-                            else _kept(made, scratch / stems[index], cache, name)
-                        )
-                        self._remove_stale(stems[index], made)
-                        run.progress(self.task, len(outcomes), len(files))
-        return [outcomes[index] for index in range(len(files))]
+    def _sources(self) -> dict[str, tuple[str, str]]:
+        """Return each stem and its input's digest, by the stem as a disk may compare it."""
+        return {stem.casefold(): (stem, one) for stem, one in self.folder.sources.items()}
 
-    def _remove_stale(self, stem: str, made: Converted | RecordingError) -> None:
-        """An earlier run's files would pass for this one's. They were checked to be ours."""
-        for suffix in set(self.suffixes) - set(
-            () if isinstance(made, RecordingError) else made.files
-        ):
-            (self.folder.path / (stem + suffix)).unlink(missing_ok=True)
+    def _stem_for(
+        self, job: Job, sources: Mapping[str, tuple[str, str]], planned: Collection[str]
+    ) -> str:
+        """Number it, if its own stem holds another input's files."""
+        numbered = (f"{job.stem}-{number}" for number in itertools.count(2))
+        free = (stem for stem in numbered if stem.casefold() not in planned)
 
-    def _done(self, cache: ArrayCache, name: str, stem: str) -> dict[str, Any] | None:
-        """Return the record of an earlier run, if its files are there unchanged."""
-        if (stored := cache.get(name)) is None:
+        def is_available(stem: str) -> bool:
+            spelling, source = sources.get(stem.casefold(), (stem, None))
+            files = (self.folder.path / (spelling + suffix) for suffix in self.suffixes)
+            if source == job.sha256 or not (present := [f for f in files if f.exists()]):
+                return True
+            if source is None and stem == job.stem:
+                raise OptionError(
+                    f"this would overwrite {present[0]}, which an earlier release made from a file "
+                    "that it did not record; delete that folder, or choose another output"
+                )
+            return False
+
+        return next(filter(is_available, itertools.chain([job.stem], free)))
+
+    def _earlier(self, job: Job, stem: str) -> Output | None:
+        """Return the result of an earlier run, if its files are there unchanged."""
+        if (stored := self._cache.get(fingerprint(job, stem))) is None:
             return None
-        digests, record = json.loads(stored.tobytes())
+        digests, record = stored
         paths = {self.folder.path / (stem + suffix): digest for suffix, digest in digests.items()}
-        return (
-            record if all(p.is_file() and file_digest(p) == d for p, d in paths.items()) else None
-        )
+        is_whole = all(path.is_file() and file_digest(path) == d for path, d in paths.items())
+        # Without files of its own, it has not yet removed those that other options gave.
+        stale = (self.folder.path / (stem + s) for s in self.suffixes if s not in digests)
+        return Output(stem, record) if is_whole and not any(map(Path.exists, stale)) else None
+
+    def _saved(self, finished: Mapping[Job, _Made], planned: Collection[str]) -> dict[Job, Output]:
+        """Names are settled under the lock, since another run may be filling the same folder."""
+        if not finished:
+            return {}
+        outputs, cache, stale = {}, self._cache, list[str]()
+        with self.folder.locked():
+            sources = self._sources()
+            stems = {job: self._stem_for(job, sources, planned) for job in finished}
+            claims = {stem: job.sha256 for job, stem in stems.items()}
+            with self.folder.filling(keep_earlier=True, sources=claims) as scratch:
+                for job, stem in stems.items():
+                    files, record = self.named(finished[job], job, posixpath.basename(stem))
+                    (scratch / stem).parent.mkdir(parents=True, exist_ok=True)
+                    for suffix, content in files.items():
+                        (scratch / (stem + suffix)).write_bytes(content)
+                    digests = {s: hashlib.sha256(one).hexdigest() for s, one in files.items()}
+                    cache.put(fingerprint(job, stem), [digests, record])
+                    stale += [stem + suffix for suffix in self.suffixes if suffix not in files]
+                    outputs[job] = Output(stem, record)
+            # What the same input gave under other options would pass for this run's result.
+            self.folder.check(stale)
+            for name in stale:
+                (self.folder.path / name).unlink(missing_ok=True)
+        return outputs
 
 
-def output_stems(paths: Sequence[str], spelled: Callable[[str], str] = str) -> list[str]:
+def _stems(paths: Sequence[str], spelled: Callable[[str], str]) -> list[str]:
     """Keep each file's folders and name. Where that would clash, keep its extension too."""
 
     def stem(path: str) -> str:
@@ -119,19 +198,3 @@ def output_stems(paths: Sequence[str], spelled: Callable[[str], str] = str) -> l
         stems[index] = next(name for name in names if name.casefold() not in taken)
         taken.add(stems[index].casefold())
     return stems
-
-
-def _applied(
-    convert: Callable[[Recording, str], Converted], task: tuple[Recording, str]
-) -> Converted:
-    return convert(*task)
-
-
-def _kept(made: Converted, stem: Path, cache: ArrayCache, name: str) -> dict[str, Any]:
-    digests = {}
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for suffix, content in made.files.items():
-        Path(f"{stem}{suffix}").write_bytes(content)
-        digests[suffix] = hashlib.sha256(content).hexdigest()
-    cache.put(name, np.frombuffer(json.dumps([digests, made.record]).encode(), np.uint8))
-    return made.record

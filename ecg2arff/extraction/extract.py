@@ -11,11 +11,12 @@ from ..datasets.dataset import open_dataset
 from ..datasets.patients import Groups
 from ..datasets.study_spreadsheet import DatasetOptions, Labels
 from ..errors import WeightsError
-from ..extractors.catalogue import NetOptions
-from ..extractors.extractor import Direct, Extractor, distinct_sources
+from ..extractors.catalogue import extractors_named
+from ..extractors.extractor import Extractor, SingleExtractor, distinct_sources
 from ..extractors.fusion import Fusion
 from ..extractors.join import JOINER
-from ..extractors.nets.published import DEFAULT_NET
+from ..extractors.nets.names import DEFAULT_NET
+from ..extractors.options import NetOptions
 from ..files import StrPath, atomic_path, fingerprint, path_inside
 from ..ownership import PREVIEWS, OutputFolder, check_outside
 from ..recordings.listing import Images
@@ -24,6 +25,7 @@ from ..tables.table import Table
 from ..text import Names
 from .extracted import Extracted
 from .like import TrainingFile
+from .remarks import remark_on_readings
 from .tuned_rows import check_patients, with_seen_rows_apart
 
 
@@ -50,6 +52,10 @@ def extract(
     per_class: int | None = None,
     seed: int = 1,
     preview: StrPath | None = None,
+    speed: float | str | None = None,
+    gain: str | float | None = None,
+    layout: str | None = None,
+    order: str | None = None,
     page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
@@ -87,6 +93,10 @@ def extract_nets(
     per_class: int | None = None,
     seed: int = 1,
     preview: StrPath | None = None,
+    speed: float | str | None = None,
+    gain: str | float | None = None,
+    layout: str | None = None,
+    order: str | None = None,
     page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
@@ -100,7 +110,8 @@ def extract_nets(
 
     It has one row a recording, unless `keep_copies`. `labels` is a spreadsheet, as a file or a
     DataFrame. Beside a list of images, it and `groups` may also have one value an image. `like` is
-    a training ARFF whose recipe, attributes and classes the result takes on.
+    a training ARFF whose recipe, attributes and classes the result takes on. `speed`, `gain`,
+    `layout` and `order` are as for `digitize`, and come before those of `like`.
     """
     typed = option_words(extract_nets, locals())
     options, reading = (
@@ -113,7 +124,7 @@ def extract_nets(
         extractors, plans = [training.extractor(nets, options)], training.plans(classes)
         reading = training.reading(reading)
     else:
-        extractors, plans = options.extractors(nets or [DEFAULT_NET]), plans_of(classes)
+        extractors, plans = extractors_named(nets or [DEFAULT_NET], options), plans_of(classes)
     with (
         open_dataset(images, reading, plans) as dataset,
         run.on(scheduler) as run,
@@ -135,6 +146,7 @@ def extract_nets(
             _save_previews(extracted, distinct_sources(extractors), Path(preview))
     unread = len(extracted.measured.reader.skipped)
     extracted, tables = extracted if keep_copies else extracted.distinct(), []
+    remark_on_readings(extracted.measured.with_verdicts(extractors, extracted.origins))
     for extractor in extractors:
         table = extracted.table(extractor, is_test=bool(training))
         words = ("extract", _source_word(images), *_net_words(extractor, nets), *typed)
@@ -160,7 +172,7 @@ def _net_words(extractor: Extractor, nets: Sequence[StrPath]) -> list[str]:
     return [word for name in names for word in ("--net", name)]
 
 
-def _save_previews(extracted: Extracted, sources: Sequence[Direct], folder: Path) -> None:
+def _save_previews(extracted: Extracted, sources: Sequence[SingleExtractor], folder: Path) -> None:
     """Save each input under its image's path, with .png added."""
     with OutputFolder(folder, PREVIEWS).filling(keep_earlier=True) as scratch:
         for position, source in enumerate(sources, start=1):

@@ -13,16 +13,18 @@ from ..datasets.covariates import Covariate
 from ..datasets.spreadsheets import plain_heading
 from ..datasets.study_spreadsheet import DatasetOptions
 from ..errors import DataError, OptionError, count, some
-from ..extractors.catalogue import NetOptions
+from ..extractors.catalogue import extractors_named, repeating
 from ..extractors.extractor import Extractor
+from ..extractors.options import NetOptions
 from ..files import StrPath
 from ..modelfiles.container import SUFFIX, TRAINED, ModelContent, open_model, peek_record
 from ..sheets.views import VIEWS
 from ..tables.arff import Header, read_header
 from ..tables.history import History, Mark
 from ..tables.overlap import KnownSheets, occurs_in, shares_image_with, shares_patient_with
+from ..tables.schema import Attribute, Provenance
 from ..tables.storage import read_arff, side_file_path
-from ..tables.table import Attribute, Provenance, Table
+from ..tables.table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +52,7 @@ class TrainingFile:
     def extractor(self, nets: Sequence[StrPath], options: NetOptions) -> Extractor:
         """Return the file's own. The options may repeat it, or stand in for a lost one."""
         if self.header.provenance:
-            return options.repeating(self.header.provenance.recipe, nets, self.path)
+            return repeating(self.header.provenance.recipe, options, nets, self.path)
         if len(nets) != 1:
             raise OptionError(
                 f"{self.path} does not record its recipe (Weka's Save drops it); "
@@ -59,7 +61,8 @@ class TrainingFile:
         # Its relation name still ends in the view, which need not be today's default.
         named = History.parse(self.header.relation).name.rpartition("-")[2]
         view = options.view or (named if named in VIEWS else None)
-        return replace(options, view=view).extractors(nets)[0]
+        (made,) = extractors_named(nets, replace(options, view=view))
+        return made.as_stored(replace(made.recipe, view=named))
 
     def plans(self, classes: Classes) -> tuple[ClassPlan, ...]:
         """Return the file's class plans, or the one asked for if the file records none."""
@@ -83,7 +86,7 @@ class TrainingFile:
         if covariates and not asked.has_spreadsheet:
             raise OptionError(
                 f"{self.path} has the covariates {some(one.name for one in covariates)}; "
-                "give a sheet that has them in --labels"
+                "give a spreadsheet that has them in --labels"
             )
         target = made.target if made else ""
         return replace(

@@ -1,4 +1,4 @@
-"""The one loop from files to rows: an extractor at a time runs while threads read ahead."""
+"""From files to rows: an extractor at a time runs while threads read ahead."""
 
 import itertools
 import logging
@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from ..extractors.columns import Features
 from ..extractors.extractor import (
-    Columns,
-    Direct,
     Extractor,
     Loaded,
+    SingleExtractor,
     check_weights,
     distinct_sources,
 )
@@ -25,7 +25,8 @@ from ..recordings.listing import RecordingFile
 from ..runtime.memory import reusing_freed_memory
 from ..runtime.run import AUTO, Hardware, Run
 from ..runtime.workers import Workers
-from ..tables.origins import Origin
+from ..signals.verdict import joined
+from ..tables.origins import Origin, Origins
 from .cache import cached_rows, feature_cache
 from .reader import Reader, Skipping
 
@@ -44,17 +45,25 @@ class Measured:
     reader: Reader
     hardware: Hardware
 
-    def columns(self, extractor: Extractor, origins: Sequence[Origin]) -> Columns:
+    def features(self, extractor: Extractor, origins: Sequence[Origin]) -> Features:
         digests = [origin.sha256 for origin in origins]
         caches = {one.recipe: feature_cache(one, self.hardware) for one in extractor.sources}
-        return extractor.columns({r: cached_rows(cache, digests) for r, cache in caches.items()})
+        return extractor.features({r: cached_rows(cache, digests) for r, cache in caches.items()})
 
-    def inputs(self, source: Direct, origins: Sequence[Origin], task: str) -> Iterator[np.ndarray]:
+    def with_verdicts(self, extractors: Sequence[Extractor], origins: Sequence[Origin]) -> Origins:
+        """Give each origin the verdict on the signal that these extractors read, if they do."""
+        caches = list(map(self.reader.cache_of, distinct_sources(extractors)))
+        verdicts = (joined([o.verdict, *(c.verdict(o.sha256) for c in caches)]) for o in origins)
+        return Origins(origins).changed(verdict=verdicts)
+
+    def inputs(
+        self, source: SingleExtractor, origins: Sequence[Origin], task: str
+    ) -> Iterator[np.ndarray]:
         """The files must still be open."""
         found = self.reader.inputs(source, [origin.sha256 for origin in origins], task)
         return (prepared for _, (_, prepared) in zip(origins, found, strict=True))
 
-    def previews(self, source: Direct, origins: Sequence[Origin]) -> Iterator[Image.Image]:
+    def previews(self, source: SingleExtractor, origins: Sequence[Origin]) -> Iterator[Image.Image]:
         inputs = zip(origins, self.inputs(source, origins, "Saving previews"), strict=True)
         return (source.preview(one, partial(self.reader.opened, o.sha256)) for o, one in inputs)
 
@@ -64,7 +73,7 @@ def measure(
     extractors: Sequence[Extractor],
     run: Run,
     skipping: Skipping = (),
-    only_prepared: Sequence[Direct] = (),
+    only_prepared: Sequence[SingleExtractor] = (),
 ) -> Measured:
     """Decode each file once, and cache its facts and every source's row.
 
@@ -74,9 +83,12 @@ def measure(
     sources = distinct_sources(extractors)
     reader = Reader(files, [*sources, *only_prepared], skipping, run)
 
-    def missing_rows(hardware: Hardware) -> dict[Direct, list[str]]:
-        caches = {source: feature_cache(source, hardware) for source in sources}
-        return {s: [one for one in reader.digests if caches[s].get(one) is None] for s in sources}
+    def missing_rows(hardware: Hardware) -> dict[SingleExtractor, list[str]]:
+        def missing(source: SingleExtractor) -> list[str]:
+            rows, inputs = feature_cache(source, hardware), reader.cache_of(source)
+            return [d for d in reader.digests if rows.get(d) is None or inputs.lacks_verdict(d)]
+
+        return {source: missing(source) for source in sources}
 
     hardware = run.hardware
     on_cpu = replace(hardware, device="cpu") if hardware.device == AUTO else hardware
@@ -107,11 +119,11 @@ def _chosen(hardware: Hardware) -> Hardware:
     return with_device_chosen(hardware)
 
 
-def _fill(reader: Reader, pending: dict[Direct, list[str]], run: Run) -> None:
+def _fill(reader: Reader, pending: dict[SingleExtractor, list[str]], run: Run) -> None:
     if not run.cluster and len(pending) > 1:
         check_weights(pending)
     # Measuring holds Python's lock, so threads would only take turns.
-    if run.cluster or any(source.READS_SIGNAL for source in pending):
+    if run.cluster or any(source.recipe.reads_signal for source in pending):
         reader.decode_on_workers({sha256 for missing in pending.values() for sha256 in missing})
     for source, missing in pending.items():
         if reader.is_doomed:
@@ -123,7 +135,9 @@ def _fill(reader: Reader, pending: dict[Direct, list[str]], run: Run) -> None:
                 cache.put(sha256, row)
 
 
-def _here(reader: Reader, source: Direct, digests: list[str], run: Run) -> Iterator[_Batch]:
+def _here(
+    reader: Reader, source: SingleExtractor, digests: list[str], run: Run
+) -> Iterator[_Batch]:
     device = run.hardware.device if source.USES_DEVICE else "cpu"
     if source.USES_DEVICE:
         logger.info("Loading %s on %s", source.recipe.weights, device)
@@ -140,7 +154,9 @@ def _here(reader: Reader, source: Direct, digests: list[str], run: Run) -> Itera
         yield from ((names, rows()) for names, rows in started)
 
 
-def _on_cluster(reader: Reader, source: Direct, digests: list[str], run: Run) -> Iterator[_Batch]:
+def _on_cluster(
+    reader: Reader, source: SingleExtractor, digests: list[str], run: Run
+) -> Iterator[_Batch]:
     size, sent = run.hardware.batch_size or source.batch_size, []
 
     def tasks() -> Iterator[np.ndarray]:
@@ -154,7 +170,7 @@ def _on_cluster(reader: Reader, source: Direct, digests: list[str], run: Run) ->
 
 
 def _batches(
-    reader: Reader, source: Direct, digests: list[str], size: int, in_turns: bool = False
+    reader: Reader, source: SingleExtractor, digests: list[str], size: int, in_turns: bool = False
 ) -> Iterator[_Batch]:
     task = f"Extracting with {source.recipe.net}"
     inputs = reader.inputs(source, digests, task, 2 * size, in_turns)
@@ -165,7 +181,7 @@ def _batches(
 class _Remote:
     """Gives rows on a worker. Local weights travel with it; published ones each one downloads."""
 
-    def __init__(self, source: Direct, hardware: Hardware) -> None:
+    def __init__(self, source: SingleExtractor, hardware: Hardware) -> None:
         self._source, self._hardware = source, hardware
         self._weights = source.recipe.file.read_bytes() if source.recipe.file else b""
         self._loaded: Loaded | None = None

@@ -2,23 +2,25 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import RecordingError, UnreadableFilesError
-from ..extractors.extractor import Direct
+from ..extractors.extractor import Input, SingleExtractor, stated_by
 from ..recordings.listing import RecordingFile
+from ..recordings.memory import Learned, Memory, or_its_error, visit
 from ..recordings.recording import Recording
 from ..runtime.run import Run
 from ..runtime.workers import Workers
-from ..sheets.facts import Facts
+from ..signals.stated import Stated
+from ..signals.verdict import joined
 from ..tables.origins import Origin
-from .cache import FactsCache, input_cache
+from .cache import InputCache
 
 logger = logging.getLogger(__name__)
 
@@ -32,25 +34,24 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-class Decoded(NamedTuple):
-    inputs: list[np.ndarray]
-    facts: Facts | None
+def inputs_of(sources: Sequence[SingleExtractor], recording: Recording) -> dict[str, Input]:
+    return {source.input_key: source.input(recording) for source in sources}
 
 
-def decode(sources: Sequence[Direct], task: tuple[Recording, bool]) -> Decoded:
-    recording, lacks_facts = task
-    inputs = [source.prepare(recording) for source in sources]
-    return Decoded(inputs, recording.facts() if lacks_facts else None)
+def origin_of(
+    recording: Recording, path: str, inputs: Iterable[Input], columns: Mapping[str, str]
+) -> Origin:
+    """Describe one recording that is in memory, as a table's row would be."""
+    verdict = joined([recording.own_verdict(), *(one.verdict for one in inputs)])
+    return Origin(path, recording.digest, facts=recording.facts(), columns=columns, verdict=verdict)
 
 
-def or_its_error(
-    function: Callable[[_Item], _Result], item: _Item | RecordingError
-) -> _Result | RecordingError:
-    """Pass on an unreadable image as a value, so that the others are still read."""
-    try:
-        return item if isinstance(item, RecordingError) else function(item)
-    except RecordingError as error:
-        return type(error)(str(error))  # without the traceback, which holds the picture
+def _visited(
+    job: Callable[[Recording], _Result], recording: Recording | RecordingError
+) -> tuple[_Result | RecordingError, Learned]:
+    if isinstance(recording, RecordingError):
+        return recording, Learned(None, {})
+    return visit(job, recording)
 
 
 def ahead(
@@ -80,23 +81,29 @@ def ahead(
 
 
 class Reader:
-    """One decoding of an image fills its facts and its inputs for all of `sources`."""
+    """The one loop over files, for `extract`, `predict`, `digitize` and `render`.
+
+    One decoding of a file fills its facts, its readings, and its inputs for all of `sources`.
+    Sheets are digitised as those state, and as `stated` does.
+    """
 
     def __init__(
         self,
         files: Sequence[RecordingFile],
-        sources: Sequence[Direct],
+        sources: Sequence[SingleExtractor],
         skipping: Skipping,
         run: Run,
+        stated: Iterable[Stated] = (),
     ) -> None:
         self._files, self._skipping, self._run = files, skipping, run
         self._sources = list({source.input_key: source for source in sources}.values())
-        self._inputs = {source.input_key: input_cache(source) for source in self._sources}
-        self._facts, self._threads = FactsCache(), min(run.cores, _MAX_DECODERS)
+        self._inputs = {source.input_key: InputCache(source) for source in self._sources}
+        self._memory = Memory({*stated, *stated_by(sources)})
+        self._threads = min(run.cores, _MAX_DECODERS)
         self._surveyed: list[str | RecordingError] = []
         for outcome in ahead(self._survey, files, self._threads, 4 * self._threads):
             self._surveyed.append(outcome)
-            run.progress("Checking images", len(self._surveyed), len(files))
+            run.progress("Checking files", len(self._surveyed), len(files))
         self._by_digest = {
             sha256: file
             for sha256, file in zip(self._surveyed, files, strict=True)
@@ -119,7 +126,7 @@ class Reader:
 
     def inputs(
         self,
-        source: Direct,
+        source: SingleExtractor,
         digests: Sequence[str],
         task: str,
         window: int = 16,
@@ -128,36 +135,56 @@ class Reader:
         """Yield the SHA-256 and prepared input of each readable image."""
 
         def prepared(sha256: str) -> np.ndarray:
-            cached = self._inputs[source.input_key].get(sha256)
-            return self._decode(sha256)[source.input_key] if cached is None else cached
+            cached = self.cache_of(source).get(sha256)
+            return (
+                self._decode(sha256, source)[source.input_key].values if cached is None else cached
+            )
 
         return self._each(prepared, digests, task, window, in_turns)
 
-    def decode_on_workers(self, wanted: Collection[str]) -> None:
-        """Fill the caches with all facts, and with the inputs of the `wanted` images."""
-        digests = [
-            sha256
-            for sha256 in self.digests
-            if self._facts.get(sha256) is None
-            or (sha256 in wanted and any(c.get(sha256) is None for c in self._inputs.values()))
-        ]
-        tasks = ahead(self._opened, digests, self._threads, self._threads)
-        function = partial(or_its_error, partial(decode, self._sources))
-        count = min(self._threads, len(digests) // _FEW + 1) if digests else 0
-        with Workers(function, count, self._run) as workers:
-            for done, (index, outcome) in enumerate(workers.run(tasks), start=1):
+    def cache_of(self, source: SingleExtractor) -> InputCache:
+        return self._inputs[source.input_key]
+
+    def on_workers(
+        self, job: Callable[[Recording], _Result], digests: Sequence[str], task: str, few: int
+    ) -> Generator[tuple[str, _Result], None, None]:
+        """Yield each file's SHA-256 and the job's result, in any order, unless it is damaged.
+
+        Each worker needs `few` files to be worth starting.
+        """
+        recordings = ahead(self.opened, digests, self._threads, self._threads)
+        count = min(self._threads, len(digests) // few + 1) if digests else 0
+        with Workers(partial(_visited, job), count, self._run) as workers:
+            for done, (index, (outcome, learned)) in enumerate(workers.run(recordings), start=1):
+                self._memory.keep(digests[index], learned)
                 if isinstance(outcome, RecordingError):
                     self._damage[digests[index]] = outcome
                 else:
-                    self._keep(digests[index], outcome)
-                self._run.progress("Reading ECGs", done, len(digests))
+                    yield digests[index], outcome
+                self._run.progress(task, done, len(digests))
+
+    def decode_on_workers(self, wanted: Collection[str]) -> None:
+        """Fill the caches with all facts, and with the inputs of the `wanted` files."""
+        digests = [
+            sha256
+            for sha256 in self.digests
+            if self._memory.known(sha256) is None or (sha256 in wanted and self._lacking(sha256))
+        ]
+        job = partial(inputs_of, self._sources)
+        for sha256, inputs in self.on_workers(job, digests, "Reading ECGs", _FEW):
+            self._keep(sha256, inputs)
+
+    @property
+    def outcomes(self) -> list[str | RecordingError]:
+        """Each file's SHA-256, or why it cannot be read, as far as that is known yet."""
+        return [self._damage.get(o, o) if isinstance(o, str) else o for o in self._surveyed]
 
     def finish(self) -> list[Origin | None]:
         """Return each file's origin, or None if it is skipped. Raise if none may be."""
-        facts = {sha256: self._facts.get(sha256) for sha256 in self.digests}
-        unread = [sha256 for sha256, known in facts.items() if known is None]
+        known = {sha256: self._memory.known(sha256) for sha256 in self.digests}
+        unread = [sha256 for sha256, one in known.items() if one is None]
         for sha256, _ in self._each(self._decode, unread, "Reading ECGs", self._threads):
-            facts[sha256] = self._facts.get(sha256)
+            known[sha256] = self._memory.known(sha256)
         skipped = self.skipped
         if self.is_doomed:
             raise UnreadableFilesError(
@@ -166,45 +193,45 @@ class Reader:
         for path, reason in skipped.items() if self._skipping is RecordingError else ():
             logger.warning("Skipped %s (%s)", path, reason)
         return [
-            Origin(file.path, outcome, facts=facts[outcome])
-            if isinstance(outcome, str) and outcome not in self._damage
+            Origin(file.path, outcome, **(one._asdict() if (one := known[outcome]) else {}))
+            if isinstance(outcome, str)
             else None
-            for file, outcome in zip(self._files, self._surveyed, strict=True)
+            for file, outcome in zip(self._files, self.outcomes, strict=True)
         ]
 
     @property
     def skipped(self) -> dict[str, RecordingError]:
-        """Why each unreadable image is so, by path."""
-        return {
-            file.path: self._damage[outcome] if isinstance(outcome, str) else outcome
-            for file, outcome in zip(self._files, self._surveyed, strict=True)
-            if not isinstance(outcome, str) or outcome in self._damage
-        }
-
-    def _survey(self, file: RecordingFile) -> str:
-        recording = file.open()
-        if self._facts.get(sha256 := recording.digest) is None:
-            recording.check()
-        return sha256
-
-    def _decode(self, sha256: str) -> dict[str, np.ndarray]:
-        return self._keep(sha256, decode(self._sources, self._opened(sha256)))
+        """Why each unreadable file is so, by path."""
+        outcomes = zip(self._files, self.outcomes, strict=True)
+        return {file.path: outcome for file, outcome in outcomes if not isinstance(outcome, str)}
 
     def opened(self, sha256: str) -> Recording:
+        """Return it with its cached facts and readings."""
+        return self._memory.recall(self._reopened(sha256), sha256)
+
+    def _reopened(self, sha256: str) -> Recording:
         recording = self._by_digest[sha256].open()
         if recording.digest != sha256:
             raise RecordingError("changed during the run")
         return recording
 
-    def _opened(self, sha256: str) -> tuple[Recording, bool]:
-        return self.opened(sha256), self._facts.get(sha256) is None
+    def _survey(self, file: RecordingFile) -> str:
+        recording = file.open()
+        if self._memory.known(sha256 := recording.digest) is None:
+            recording.check()
+        return sha256
 
-    def _keep(self, sha256: str, decoded: Decoded) -> dict[str, np.ndarray]:
-        for cache, picture in zip(self._inputs.values(), decoded.inputs, strict=True):
-            cache.put(sha256, picture)
-        if decoded.facts:
-            self._facts.put(sha256, decoded.facts)
-        return dict(zip(self._inputs, decoded.inputs, strict=True))
+    def _lacking(self, sha256: str) -> list[SingleExtractor]:
+        return [source for source in self._sources if self.cache_of(source).get(sha256) is None]
+
+    def _decode(self, sha256: str, *needed: SingleExtractor) -> dict[str, Input]:
+        job = partial(inputs_of, list({*needed, *self._lacking(sha256)}))
+        return self._keep(sha256, self._memory.apply(job, self._reopened(sha256), sha256))
+
+    def _keep(self, sha256: str, inputs: dict[str, Input]) -> dict[str, Input]:
+        for key, given in inputs.items():
+            self._inputs[key].put(sha256, given)
+        return inputs
 
     def _each(
         self,

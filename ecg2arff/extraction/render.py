@@ -1,6 +1,5 @@
 """`render`: signal files drawn as sheets."""
 
-import io
 import logging
 from functools import partial
 from os import PathLike
@@ -10,12 +9,16 @@ from ..errors import OptionError, RecordingError, UnreadableFilesError
 from ..files import StrPath, fingerprint
 from ..ownership import DRAWN, OutputFolder, check_outside
 from ..recordings.listing import Images, open_recordings
+from ..recordings.our_pictures import drawn_bytes
 from ..recordings.recording import Recording
 from ..runtime.run import Progress, Run, no_progress
 from ..signals.drawing import draw_sheet, on_baselines
 from ..signals.layout import Layout
+from ..signals.verdict import Verdict
+from ..tables.origins import Origin
 from ..version import __version__
-from .converting import Conversion, Converted, output_stems
+from .converting import Conversion, Converted, Job, Output
+from .remarks import remark_on_readings
 
 logger = logging.getLogger(__name__)
 
@@ -40,30 +43,29 @@ def render(
     with open_recordings(signals, sheets=False) as (files, _, source):
         if isinstance(signals, str | PathLike):
             check_outside(folder, source, "-o")
-        stems = output_stems([file.path for file in files])
-        conversion = Conversion("Drawing", OutputFolder(folder, DRAWN), [".png"], draw, key)
-        records = conversion.records(files, stems, Run(jobs, progress))
+        output = OutputFolder(folder, DRAWN)
+        conversion = Conversion("Drawing", output, [".png"], draw, _named, key)
+        outputs = conversion.outputs(files, Run(jobs, progress))
     unread = {
-        f.path: str(r) for f, r in zip(files, records, strict=True) if isinstance(r, RecordingError)
+        f.path: str(o) for f, o in zip(files, outputs, strict=True) if isinstance(o, RecordingError)
     }
     if unread and not skip_bad:
         raise UnreadableFilesError(unread)
     for path, reason in unread.items():
         logger.warning("Skipped %s (%s)", path, reason)
-    return [
-        folder / f"{stem}.png"
-        for stem, file in zip(stems, files, strict=True)
-        if file.path not in unread
-    ]
+    drawn = {f.path: one for f, one in zip(files, outputs, strict=True) if isinstance(one, Output)}
+    remark_on_readings([Origin(p, verdict=Verdict.from_cells(o.record)) for p, o in drawn.items()])
+    return [folder / f"{one.stem}.png" for one in outputs if isinstance(one, Output)]
 
 
-def _drawn(layout: Layout, dpi: int, recording: Recording, name: str) -> Converted:
-    """The name stays off the sheet, since it may be a patient's."""
+def _drawn(layout: Layout, dpi: int, recording: Recording) -> tuple[bytes, Verdict]:
+    """The name stays off the sheet, since it may be a patient's. Doubtful leads stay blank."""
     if recording.IS_SHEET:
         raise RecordingError("a sheet already")
-    sheet = draw_sheet(
-        on_baselines(recording.signal().mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH
-    )
-    file = io.BytesIO()
-    sheet.save(file, "PNG", compress_level=1, dpi=(dpi, dpi))
-    return Converted({".png": file.getvalue()}, {})
+    reading = recording.reading()
+    sheet = draw_sheet(on_baselines(reading.mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH)
+    return drawn_bytes(sheet, dpi, reading.facts.made_from(recording.digest)), reading.verdict
+
+
+def _named(drawn: tuple[bytes, Verdict], job: Job, name: str) -> Converted:
+    return Converted({".png": drawn[0]}, drawn[1].cells())

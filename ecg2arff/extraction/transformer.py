@@ -11,13 +11,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import OptionError
-from ..extractors.catalogue import NetOptions
-from ..extractors.extractor import Columns
-from ..extractors.nets.published import DEFAULT_NET
+from ..extractors.catalogue import extractors_named
+from ..extractors.columns import Features
+from ..extractors.nets.names import DEFAULT_NET
+from ..extractors.options import NetOptions
 from ..files import StrPath
 from ..recordings.listing import open_recordings
 from ..runtime.run import Hardware, Run, from_arguments
 from .loop import measure
+from .remarks import remark_on_readings
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         page: int | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
+        speed: float | str | None = None,
+        gain: str | float | None = None,
+        layout: str | None = None,
+        order: str | None = None,
     ) -> None:
         self.net = net
         self.view = view
@@ -47,10 +53,16 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.page = page
         self.device = device
         self.n_jobs = n_jobs
+        self.speed = speed
+        self.gain = gain
+        self.layout = layout
+        self.order = order
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Read the first sheet, for the features' names."""
-        (self.extractor_,) = from_arguments(NetOptions, self.get_params()).extractors([self.net])
+        (self.extractor_,) = extractors_named(
+            [self.net], from_arguments(NetOptions, self.get_params())
+        )
         self.feature_names_out_ = np.array(self._columns(_paths(X)[:1]).names, object)
         return self
 
@@ -62,7 +74,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self.feature_names_out_
 
-    def _columns(self, paths: Sequence[StrPath]) -> Columns:
+    def _columns(self, paths: Sequence[StrPath]) -> Features:
         with open_recordings(paths, self.page) as (files, *_):
             measured = measure(
                 files, [self.extractor_], Run(self.n_jobs, hardware=Hardware(self.device))
@@ -72,7 +84,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             logger.warning(
                 "The net was fine-tuned on some of these sheets, so their score is no test"
             )
-        return measured.columns(self.extractor_, origins)
+        remark_on_readings(measured.with_verdicts([self.extractor_], origins))
+        return measured.features(self.extractor_, origins)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

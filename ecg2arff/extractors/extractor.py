@@ -1,8 +1,7 @@
-"""What every extractor is: a stored recipe, named columns, and the rows that fill them."""
+"""What every extractor is: a stored recipe, declared columns, and the rows that fill them."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -11,38 +10,34 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 import numpy as np
 from PIL import Image
 
-from ..errors import WeightsError
+from ..errors import OptionError, WeightsError
 from ..modelfiles.checkpoint import Checkpoint
-from ..recipe import Recipe
+from ..recipe import SIGNAL, Recipe
+from ..recordings.reading import Reading
 from ..recordings.recording import Recording
 from ..runtime.run import Hardware
-from ..sheets.views import DEFAULT_VIEW, GAMMA, net_input
+from ..sheets.views import DEFAULT_VIEW, GAMMA, PREPROCESSING, TRACE, net_input
+from ..signals.signal import Signal
+from ..signals.stated import Stated
+from ..signals.verdict import Verdict
+from .columns import Column, Features, Measurements, numbered
+from .options import POOL, NetOptions
 
 if TYPE_CHECKING:
-    from .catalogue import NetOptions
+    from ..sheets.sheet import Sheet
 
-POOL, DWT, CLASSES = LAYERS = ("pool", "dwt", "classes")
 # On the usual sheet, each region is one lead or a quarter of the rhythm strip.
-ROWS = COLUMNS = 4
+REGION_ROWS = REGION_COLUMNS = 4
+
+Cite = Callable[[str], str]
+"""Returns the mark of the reference for a subject, such as ' [3]'."""
 
 
-class Columns(NamedTuple):
-    names: list[str]
-    X: np.ndarray
+class Input(NamedTuple):
+    """What an extractor takes from a recording. Only a reading of the signal has a `verdict`."""
 
-    @classmethod
-    def side_by_side(cls, blocks: Sequence["Columns"]) -> "Columns":
-        X = blocks[0].X if len(blocks) == 1 else np.hstack([block.X for block in blocks])
-        return cls([name for block in blocks for name in block.names], X)
-
-
-def numbered(block: str, width: int) -> list[str]:
-    return [f"{block}_{index}" for index in range(width)]
-
-
-def block_of(name: str) -> tuple[str, str]:
-    """Return the net and the layer of a `numbered` column. Weka's Save keeps nothing but names."""
-    return (found[1], found[2]) if (found := re.fullmatch(r"(.+)_([^_]+)_\d+", name)) else ("", "")
+    values: np.ndarray
+    verdict: Verdict | None = None
 
 
 class Loaded(ABC):
@@ -65,23 +60,16 @@ class Loaded(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Extractor(ABC):
-    """Its `sources` read recordings, and it makes its `columns` from their rows."""
-
-    CLASSIFIER: ClassVar[str] = "rf"  # the one that suits its columns
+    """Its `sources` read recordings, and it makes its `features` from their rows."""
 
     recipe: Recipe
 
-    @classmethod
-    @abstractmethod
-    def named(cls, name: str, options: "NetOptions") -> Self:
-        """Return what `--net name` stands for. The same call makes a stored recipe run again."""
-
     @property
     @abstractmethod
-    def sources(self) -> "list[Direct]": ...
+    def sources(self) -> "list[SingleExtractor]": ...
 
     @abstractmethod
-    def columns(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
+    def features(self, rows: Mapping[Recipe, np.ndarray]) -> Features:
         """`rows` has those of each source, by its recipe."""
 
     def as_stored(self, recipe: Recipe) -> "Extractor":
@@ -95,51 +83,63 @@ class Extractor(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Direct(Extractor, Loaded):
-    """Reads recordings itself: each is prepared on some thread, and `rows` takes a batch of them.
+class SingleExtractor(Extractor, Loaded):
+    """Reads recordings itself: each gives an `input`, and `rows` takes a batch of those.
 
-    Inputs and rows are cached by recipe, so VERSION must rise whenever either would change.
+    VERSION is in the recipe, and rises when the columns come to mean something else. REVISION only
+    keys the cache, and rises when the same things are measured better: stored models then gain.
     """
 
+    METHODS: ClassVar[str]  # its sentence for a paper's methods
+    LEARNT_FROM: ClassVar[str] = ""  # the data behind any weights that it ships with
+    CLASSIFIER: ClassVar[str] = "rf"  # the one that suits its columns
+    STEPS: ClassVar[tuple[str, ...]] = ()  # what it takes from --preprocess
     VERSION: ClassVar[int] = 1
-    SIZE: ClassVar[tuple[int, int]] = (224, 224)  # height and width
+    REVISION: ClassVar[int] = 1
     USES_DEVICE: ClassVar[bool] = False
-    READS_SIGNAL: ClassVar[bool] = False
 
     @classmethod
-    def named(cls, name: str, options: "NetOptions") -> Self:
-        layer = options.layers([POOL], [POOL], name)
-        view, weights = options.view or DEFAULT_VIEW, f"{name}.v{cls.VERSION}"
-        return cls(Recipe(view, name, weights, layer, *cls.SIZE, options.steps or ()))
+    @abstractmethod
+    def named(cls, name: str, options: NetOptions) -> Self:
+        """Return what `--net name` stands for. The same call makes a stored recipe run again."""
 
-    def prepare(self, recording: Recording) -> np.ndarray:
-        """By default, the recipe's view at the recipe's size, as grey bytes."""
-        recipe = self.recipe
-        view, gamma = recording.picture().view(recipe.view), GAMMA in recipe.preprocess
-        return np.asarray(net_input(view, recipe.height, recipe.width, gamma))
+    @classmethod
+    def declared(cls) -> Sequence[Column]:
+        """Return every column of its own that a file may hold. Numbered ones need no entry."""
+        return ()
 
-    def preview(self, prepared: np.ndarray, reopened: Callable[[], Recording]) -> Image.Image:
+    @classmethod
+    def methods(cls, recipe: Recipe, cite: Cite) -> Iterator[str]:
+        yield cls.METHODS
+        if cls.LEARNT_FROM:
+            yield f"The weights used for this had been learned from {cls.LEARNT_FROM}."
+
+    @abstractmethod
+    def input(self, recording: Recording) -> Input: ...
+
+    @abstractmethod
+    def preview(self, values: np.ndarray, reopened: Callable[[], Recording]) -> Image.Image:
         """Show people what it was given."""
-        return Image.fromarray(prepared)
 
     @property
     def input_key(self) -> str:
-        """Equal for extractors that prepare alike."""
+        """Equal for extractors whose inputs are."""
         return self.recipe.key
 
     def names(self, width: int) -> list[str]:
-        return numbered(f"{self.recipe.net}_{self.recipe.layer}", width)
+        declared = [column.name for column in self.declared()]
+        return declared or numbered(f"{self.recipe.net}_{self.recipe.layer}", width)
 
     def region_shares(self) -> Mapping[str, np.ndarray]:
         """For each column that measures a known part of the sheet, its share in each region."""
         return {}
 
     @property
-    def sources(self) -> "list[Direct]":
+    def sources(self) -> "list[SingleExtractor]":
         return [self]
 
-    def columns(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
-        return Columns(self.names(rows[self.recipe].shape[1]), rows[self.recipe])
+    def features(self, rows: Mapping[Recipe, np.ndarray]) -> Features:
+        return Features(self.names(rows[self.recipe].shape[1]), rows[self.recipe])
 
     # The rest is for those that load weights onto a device.
 
@@ -153,8 +153,92 @@ class Direct(Extractor, Loaded):
         return nullcontext()
 
 
-def distinct_sources(extractors: Iterable[Extractor]) -> list[Direct]:
-    return list({one.recipe: one for each in extractors for one in each.sources}.values())
+class PictureExtractor(SingleExtractor):
+    """Is shown a sheet. A signal file is drawn as one."""
+
+    SIZE: ClassVar[tuple[int, int]] = (224, 224)  # height and width
+    STEPS = PREPROCESSING
+
+    @classmethod
+    def named(cls, name: str, options: NetOptions) -> Self:
+        layer = options.layers([POOL], [POOL], name)
+        view, weights = options.view or DEFAULT_VIEW, f"{name}.v{cls.VERSION}"
+        return cls(Recipe(view, name, weights, layer, *cls.SIZE, options.steps_among(cls.STEPS)))
+
+    def prepare(self, sheet: "Sheet") -> np.ndarray:
+        """By default, the recipe's view at the recipe's size, as grey bytes."""
+        recipe = self.recipe
+        view, gamma = sheet.view(recipe.view), GAMMA in recipe.preprocess
+        return np.asarray(net_input(view, recipe.height, recipe.width, gamma))
+
+    def input(self, recording: Recording) -> Input:
+        return Input(self.prepare(recording.picture()))
+
+    def preview(self, values: np.ndarray, reopened: Callable[[], Recording]) -> Image.Image:
+        return Image.fromarray(values)
+
+
+class SignalExtractor(SingleExtractor):
+    """Is given the trusted leads of a signal. A sheet is digitised for it.
+
+    Its input is already its row, since signals would fill the cache a hundred times as fast.
+    """
+
+    COLUMNS: ClassVar[Sequence[Column]]
+
+    @classmethod
+    def named(cls, name: str, options: NetOptions) -> Self:
+        if options.view not in (None, TRACE):
+            raise OptionError(f"--net {name} reads the signal; leave out --view")
+        layer, steps = options.layers([POOL], [POOL], name), options.steps_among(cls.STEPS)
+        stated = options.stated().record()
+        return cls(
+            Recipe(SIGNAL, name, f"{name}.v{cls.VERSION}", layer, 0, 0, steps, stated=stated)
+        )
+
+    @classmethod
+    def declared(cls) -> Sequence[Column]:
+        return cls.COLUMNS
+
+    @abstractmethod
+    def measure(self, signal: Signal) -> Measurements: ...
+
+    @property
+    def stated(self) -> Stated:
+        return Stated(**self.recipe.stated)
+
+    def names(self, width: int = 0) -> list[str]:
+        return [column.name for column in self.COLUMNS]
+
+    def input(self, recording: Recording) -> Input:
+        return self.input_of(recording.reading(self.stated))
+
+    def input_of(self, reading: Reading) -> Input:
+        values, remarks = self.measure(reading.signal)
+        # Four digits are more than is known, and a tree's thresholds then read well.
+        row = np.array([f"{values.get(name, np.nan):.4g}" for name in self.names()], np.float32)
+        return Input(row, reading.verdict.and_also(Verdict(remarks=remarks)))
+
+    def rows(self, batch: np.ndarray) -> np.ndarray:
+        return batch
+
+    def preview(self, values: np.ndarray, reopened: Callable[[], Recording]) -> Image.Image:
+        return self.drawn(reopened().reading(self.stated).signal)
+
+    def drawn(self, signal: Signal) -> Image.Image:
+        """By default, its preview is the signal as a sheet."""
+        from ..signals.drawing import draw_what_is_known
+
+        return draw_what_is_known(signal)
+
+
+def distinct_sources(extractors: Iterable[Extractor]) -> list[SingleExtractor]:
+    return list({one.recipe.key: one for each in extractors for one in each.sources}.values())
+
+
+def stated_by(extractors: Iterable[Extractor]) -> set[Stated]:
+    """Return each way in which they have sheets digitised."""
+    return {one.stated for one in distinct_sources(extractors) if isinstance(one, SignalExtractor)}
 
 
 def check_weights(extractors: Iterable[Extractor]) -> None:

@@ -1,8 +1,8 @@
 """ECG-BiCoNet's fusion: each net's pooled features, reduced to wavelet approximations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pywt
@@ -10,12 +10,12 @@ import pywt
 from ..errors import OptionError, some
 from ..modelfiles.checkpoint import Checkpoint
 from ..recipe import TUNED, Recipe
-from .extractor import CLASSES, DWT, POOL, Columns, Direct, Extractor, distinct_sources, numbered
-from .nets.published import Net, net_name
+from .columns import Features, numbered
+from .extractor import Extractor, SingleExtractor, distinct_sources
+from .nets.names import net_name
+from .nets.published import Net
 from .nets.tuned import TunedNet
-
-if TYPE_CHECKING:
-    from .catalogue import NetOptions
+from .options import CLASSES, DWT, POOL, NetOptions
 
 FUSION = "biconet"
 MEMBERS = ("resnet50", "densenet201", "inception_v3", "xception", "inception_resnet_v2")
@@ -30,31 +30,32 @@ class Fusion(Extractor):
     members: Sequence[Extractor]
 
     @classmethod
-    def named(cls, name: str, options: "NetOptions") -> Self:
+    def named(cls, options: NetOptions, make: Callable[[str, NetOptions], Extractor]) -> Self:
+        """`make` gives the member of a name."""
         names = [str(member) for member in options.members or MEMBERS]
         left_out = set(map(net_name, options.without))
         if strangers := sorted(left_out - set(map(net_name, names))):
             raise OptionError(f"--without names {some(strangers)}; the members are {some(names)}")
         alone = replace(options, layer=None, members=(), without=())
-        members = [alone.extractor(one) for one in names if net_name(one) not in left_out]
+        members = [make(one, alone) for one in names if net_name(one) not in left_out]
         nets = [net for member in members for net in member.sources]
         if not members:
             raise OptionError(
-                f"no net is left for {name} to combine; leave fewer out with --without"
+                f"no net is left for {FUSION} to combine; leave fewer out with --without"
             )
         if len(members) != len(nets) or not all(
             isinstance(n, Net) and n.IS_WHOLE_NET for n in nets
         ):
             raise OptionError(
-                "--member takes a net such as resnet50, or a model from finetune. To add leads or "
-                f"clinical, write --net {name}+leads"
+                "--member takes a net such as resnet50, or a model from finetune. To add any "
+                f"other, write --net {FUSION}+NAME"
             )
         if len({net.recipe.net.removesuffix(TUNED) for net in nets}) < len(nets):
             raise OptionError("--member names one net twice; name each once")
         if len({(net.recipe.view, net.recipe.preprocess) for net in nets}) > 1:
             raise OptionError("the members were tuned on different views or preprocessing")
         tuned = [CLASSES] if all(member.recipe.is_tuned for member in members) else []
-        layer = options.layers([DWT, *tuned], [POOL, DWT, *tuned], name)
+        layer = options.layers([DWT, *tuned], [POOL, DWT, *tuned], FUSION)
         wavelet = (options.wavelet or DEFAULT_WAVELET).lower()
         level = DEFAULT_LEVEL if options.level is None else options.level
         _check_wavelet(wavelet, level)
@@ -63,10 +64,10 @@ class Fusion(Extractor):
             for member, net in zip(members, nets, strict=True)
         )
         view, steps = parts[0].view, parts[0].preprocess
-        return cls(Recipe(view, name, "", layer, 0, 0, steps, parts, wavelet, level), members)
+        return cls(Recipe(view, FUSION, "", layer, 0, 0, steps, parts, wavelet, level), members)
 
     @property
-    def sources(self) -> list[Direct]:
+    def sources(self) -> list[SingleExtractor]:
         return distinct_sources(self.members)
 
     @property
@@ -74,22 +75,24 @@ class Fusion(Extractor):
         models = (model for member in self.members for model in member.learned)
         return [model for model in models if model.is_full or CLASSES in self.recipe.layers]
 
-    def columns(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
+    def features(self, rows: Mapping[Recipe, np.ndarray]) -> Features:
         layers, blocks = self.recipe.layers, []
         if POOL in layers:
-            blocks += [net.columns(rows) for net in self.sources]
+            blocks += [net.features(rows) for net in self.sources]
         if DWT in layers:
             blocks += [self._reduced(net.recipe, rows[net.recipe]) for net in self.sources]
         if CLASSES in layers:
             blocks += [m.class_outputs(rows) for m in self.members if isinstance(m, TunedNet)]
-        return Columns.side_by_side(blocks)
+        return Features.side_by_side(blocks)
 
-    def _reduced(self, net: Recipe, pooled: np.ndarray) -> Columns:
+    def _reduced(self, net: Recipe, pooled: np.ndarray) -> Features:
         """Halve each row `level` times. Net by net, so that no coefficient mixes two nets."""
         wavelet, level = self.recipe.wavelet, self.recipe.level
         for _ in range(level):
             pooled = pywt.dwt(pooled, wavelet, mode="periodization", axis=1)[0]
-        return Columns(numbered(f"{net.net}_{net.layer}_{wavelet}{level}", pooled.shape[1]), pooled)
+        return Features(
+            numbered(f"{net.net}_{net.layer}_{wavelet}{level}", pooled.shape[1]), pooled
+        )
 
 
 def _check_wavelet(wavelet: str, level: int) -> None:

@@ -23,7 +23,7 @@ from ..tables.overlap import KnownSheets
 from .familiarity import Familiarity
 from .tensors import RECORD, SEAL, seal_of, write_tensors
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUFFIX = ".safetensors"
 TRAINED, FINE_TUNED = "train", "finetune"
 _FAMILIAR, _REVEALING = "familiar", "telltale"  # their tensors' prefixes

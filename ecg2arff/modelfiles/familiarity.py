@@ -4,10 +4,12 @@ A row's strangeness is its squared distance to its nearest training rows, over t
 One limit on distance alone would suit the most varied kind of sheet, and let nearly anything pass.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
+from ..angles import mean_angle
 
 _ACCEPTED, _FENCE = 0.98, 1.5
 _AXES, _NEIGHBOURS, _FOLDS = 64, 5, 5
@@ -38,6 +40,7 @@ class Familiarity:
         groups: np.ndarray,
         unseen: np.ndarray | None = None,
         measurements: Mapping[int, float] | None = None,
+        angles: Sequence[int] = (),
     ) -> "Familiarity":
         """Set the limit by cross-validation.
 
@@ -49,19 +52,22 @@ class Familiarity:
         units = np.unique(groups, return_inverse=True)[1]
         fold_of_row = (units if units.any() else np.arange(len(X))) % _FOLDS
         tests = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-        out_of_fold = [cls._unlimited(X[~t], y[~t], slight).compare(X[t])[0] for t in tests]
-        fitted, samples = cls._unlimited(X, y, slight), [np.concatenate(out_of_fold)]
+        out_of_fold = [cls._unlimited(X[~t], y[~t], slight, angles).compare(X[t])[0] for t in tests]
+        fitted, samples = cls._unlimited(X, y, slight, angles), [np.concatenate(out_of_fold)]
         if unseen is not None and len(unseen):
             samples.append(fitted.compare(unseen)[0])
         limit = max(map(_limit, samples))
         return replace(fitted, limit=np.array(max(limit, 1) * (1 + _FEW_ROWS / len(X))))
 
     @classmethod
-    def _unlimited(cls, X: np.ndarray, y: np.ndarray, slight: np.ndarray) -> "Familiarity":
+    def _unlimited(
+        cls, X: np.ndarray, y: np.ndarray, slight: np.ndarray, angles: Sequence[int]
+    ) -> "Familiarity":
         from sklearn.utils.extmath import randomized_svd
 
         known = np.isfinite(X).sum(axis=0)
         mean = (np.nansum(X, axis=0) / np.maximum(known, 1)).astype(X.dtype)
+        mean[list(angles)] = mean_angle(X[:, list(angles)])
         X, is_activation = np.where(np.isnan(X), mean, X), slight == 0
         spread = np.where(known > 0, np.maximum(X.std(axis=0), slight), 1e9).astype(X.dtype)
         if is_activation.any():

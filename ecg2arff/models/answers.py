@@ -1,14 +1,14 @@
 """What a model may say of a sheet: a finding, or why it has none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..errors import NotDigitisedError, some
 from ..sheets.inkprint import are_turned
-from ..signals.verdict import NO_TRACES
+from ..signals.verdict import NO_TRACES, Verdict
 from ..tables.origins import Origin
 from .model import Model
 
@@ -62,6 +62,9 @@ _GAPS = Refusal(
     "Too many leads are missing or unclear for the heart to be measured.",
     "Use a sharper picture of the whole sheet, or a recording with all twelve leads.",
 )
+_UNDIGITISED = _GAPS._replace(
+    advice="Use a flat, sharp picture of a whole twelve-lead sheet, or the machine's signal file."
+)
 _UNLIKE = Refusal(
     "unfamiliar",
     "Its measurements are unlike those of any ECG that the model learned from.",
@@ -86,7 +89,8 @@ class Prediction:
 
     The label is the answer that was tested. Calibration can make a commoner class the likelier.
     `right_in_testing` is how often this label was right, at about this probability.
-    `seen_in_training` is None where that is unknown.
+    `seen_in_training` is None where that is unknown. If a signal was read, `reading` is its
+    verdict, with its `doubts`, what was `assumed`, and `remarks` on what could be measured.
     """
 
     path: str
@@ -97,6 +101,18 @@ class Prediction:
     right_in_testing: float | None = None
     seen_in_training: bool | None = None
     advice: str | None = None
+    reading: str | None = None
+    doubts: str | None = None
+    assumed: list[str] | None = None
+    remarks: list[str] | None = None
+
+    def with_verdict(self, verdict: Verdict | None) -> "Prediction":
+        if verdict is None:
+            return self
+        assumed, remarks = list(verdict.assumed), list(verdict.remarks)
+        return replace(
+            self, reading=verdict.status, doubts=verdict.reason, assumed=assumed, remarks=remarks
+        )
 
 
 def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Prediction]:
@@ -118,13 +134,13 @@ def answers(model: Model, X: np.ndarray, origins: Sequence[Origin]) -> list[Pred
             by_class = dict(zip(model.classes, model.card.calibrated(shares).tolist(), strict=True))
             worth = None if seen else model.card.right_in_testing(label, shares.max(), origin.facts)
             predictions.append(Prediction(path, "finding", label, None, by_class, worth, seen))
-    return predictions
+    return [one.with_verdict(o.verdict) for one, o in zip(predictions, origins, strict=True)]
 
 
 def undigitised(path: str, error: NotDigitisedError) -> Prediction:
     is_blank = str(error).endswith(NO_TRACES)
-    refusal = _NO_TRACE if is_blank else _GAPS._replace(reason=f"The sheet was {error}.")
-    return Prediction(path, **refusal._asdict())
+    refusal = _NO_TRACE if is_blank else _UNDIGITISED._replace(reason=f"The sheet was {error}.")
+    return Prediction(path, **refusal._asdict()).with_verdict(Verdict(*error.args))
 
 
 def covariates_of(model: Model, origin: Origin) -> tuple[np.ndarray, Refusal | None]:

@@ -11,10 +11,9 @@ from ..evaluation.results import Strictness
 from ..evaluation.statistics.calibration import Calibration, Calibrator
 from ..evaluation.statistics.metrics import MAIN_METRICS, Scores
 from ..evaluation.study import Study
-from ..extractors.clinical.clinical import is_a_measurement, slight_difference
+from ..extractors.catalogue import angles_among, columns_named
 from ..modelfiles.container import ModelContent
 from ..modelfiles.familiarity import Familiarity
-from ..recipe import CLINICAL
 from ..sheets.facts import Facts
 from ..sheets.page_formats import RevealingFormats, common_kinds, is_of_kinds
 from ..tables.overlap import KnownSheets
@@ -46,6 +45,7 @@ class Card:
     usual_gaps: int = 0  # few training rows lacked more features than this
     tested_formats: list[list[float]] | None = None  # if it also answers for other formats
     calibrator: Calibrator | None = None  # from the strict test, so models of 0.2.0 lack it
+    classes_by_settings: tuple[str, ...] = ()  # which filter and scale alone tell from the rest
 
     @classmethod
     def of(
@@ -65,7 +65,7 @@ class Card:
             for origin in table.origins.take(np.flatnonzero(~study.is_held))
             if origin.facts
         ]
-        is_clinical = table.provenance and table.provenance.recipe.net == CLINICAL
+        sees_no_paper = table.provenance and not table.provenance.recipe.reads_pictures
         return cls(
             method,
             table.provenance.source if table.provenance else table.name,
@@ -78,8 +78,9 @@ class Card:
             () if shortcuts else _separable(scores, table.classes),
             sum(not one.inkprint for one in facts) <= _TRACELESS * len(facts),
             int(np.quantile(np.isnan(table.X).sum(axis=1), 0.9)),
-            common_kinds(facts, _LEAST_SHEETS) if is_clinical else None,
+            common_kinds(facts, _LEAST_SHEETS) if sees_no_paper else None,
             calibration.calibrator if strict and calibration else None,
+            shortcuts.confounded_by_settings if shortcuts else (),
         )
 
     def calibrated(self, shares: np.ndarray) -> np.ndarray:
@@ -120,6 +121,7 @@ class Card:
             int(record.get("usual_gaps", 0)),
             None if formats is None else [list(map(float, place)) for place in formats],
             fit and Calibrator(float(fit[0]), tuple(map(float, fit[1]))),
+            tuple(map(str, record.get("classes_by_settings", ()))),
         )
 
 
@@ -152,19 +154,18 @@ def content_learned_from(
     """`table` has the training rows; `unseen` others, if a tuned net has drawn those together."""
     assert table.provenance
     recipe = table.provenance.recipe
-    measured = {
-        at: slight_difference(a.name)
-        for at, a in enumerate(table.attributes)
-        if is_a_measurement(a.name, recipe)
-    }
+    names = [attribute.name for attribute in table.attributes]
+    measured = {at: one.slight for at, one in enumerate(columns_named(names)) if one.is_measurement}
     return ModelContent(
         recipe=recipe,
         classes=table.classes,
         plans=table.provenance.classes,
         target=table.provenance.target,
         seen=KnownSheets.of(table.origins),
-        familiarity=Familiarity.of(table.X, table.y, table.origins.groups, unseen, measured),
-        confounded_classes=shortcuts.confounded if shortcuts else (),
+        familiarity=Familiarity.of(
+            table.X, table.y, table.origins.groups, unseen, measured, angles_among(names)
+        ),
+        confounded_classes=shortcuts.confounded_by_page if shortcuts else (),
         revealing_formats=shortcuts.revealing_formats(table.origins)
         if shortcuts
         else RevealingFormats.none(),

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..extractors.clinical.clinical import is_a_measurement
-from ..extractors.meanings import kind_of, leads_of, unit_of
+from ..extractors.catalogue import columns_named
 from .model import Model
 
 _ORDERS = 32
@@ -34,10 +33,8 @@ def effects(
     A net's features go together, as one.
     """
     assert model.features and model.ranges is not None
-    names = [
-        n if is_a_measurement(n, model.recipe) else kind_of(n) or "Other features"
-        for n in model.features
-    ]
+    columns = columns_named(model.features)
+    names = [one.name if one.is_measurement else one.kind or "Other features" for one in columns]
     players, firsts, player_of = np.unique(names, return_index=True, return_inverse=True)
     random, totals = np.random.default_rng(0), np.zeros(len(players))
     for _ in range(_ORDERS // 2):
@@ -57,7 +54,8 @@ def effects(
             None if np.isnan(one) else float(f"{one:.4g}")
             for one in (row[column], usual, low, high)
         )
-        return Effect(name, kind_of(name) or "", leads_of(name), effect, unit_of(name), *values)
+        own = columns[column]
+        return Effect(name, own.kind, own.leads, effect, own.unit, *values)
 
     found = map(described, players.tolist(), firsts.tolist(), totals.tolist())
     return float(path[0]), sorted(

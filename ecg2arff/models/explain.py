@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -12,22 +12,25 @@ from PIL import Image
 from ..datasets.spreadsheets import SpreadsheetSource
 from ..errors import DataError, OptionError, RecordingError, some
 from ..evaluation.settings import check_choice
-from ..extractors.catalogue import NetOptions
-from ..extractors.extractor import COLUMNS, ROWS, Direct
-from ..extractors.meanings import RHYTHM
+from ..extraction.reader import inputs_of, origin_of
+from ..extractors.catalogue import extractor_named
+from ..extractors.columns import RHYTHM
+from ..extractors.extractor import REGION_COLUMNS, REGION_ROWS, SingleExtractor, stated_by
 from ..extractors.nets.published import Net
 from ..extractors.nets.tuned import TunedNet
+from ..extractors.options import NetOptions
 from ..files import StrPath
-from ..recordings.listing import open_recordings
+from ..recordings.listing import open_one
+from ..recordings.memory import Memory
 from ..recordings.recording import Recording
 from ..recordings.showing import Box, with_leads, without_print
-from ..runtime.run import FULL, Hardware, Progress, no_progress
+from ..runtime.run import FULL, Hardware, Progress, from_arguments, no_progress
 from ..sheets.sheet import Sheet
 from ..sheets.views import TRACE
-from ..tables.origins import Origin
+from ..signals.verdict import Verdict
 from .answers import answers, covariates_of
 from .effects import Effect, effects
-from .model import LoadedModel, load_model
+from .model import LoadedModel, load_models
 from .predict import covariate_texts
 from .regions import columns_of, region_weights
 
@@ -49,7 +52,7 @@ class Explanation:
     `outside` and `outside_area` are the shares of the heat and of the sheet that lie outside the
     grid, or on a sheet without one outside the traces. They are None if there is neither.
     `measurements` add up from the probability of a `typical` ECG. `declined` is why `predict` would
-    give no answer.
+    give no answer. `verdict` is that on the signal, if one was read.
     """
 
     sheet: Image.Image
@@ -62,6 +65,7 @@ class Explanation:
     is_seen: bool
     confounded_classes: tuple[str, ...]
     declined: str | None
+    verdict: Verdict | None = None
     has_grid: bool = False
     outside: float | None = None
     outside_area: float | None = None
@@ -76,6 +80,10 @@ def explain(
     *,
     label: str | None = None,
     labels: SpreadsheetSource | None = None,
+    speed: float | str | None = None,
+    gain: str | float | None = None,
+    layout: str | None = None,
+    order: str | None = None,
     page: int | None = None,
     method: str | None = None,
     whole_page: bool = False,
@@ -87,17 +95,24 @@ def explain(
 ) -> Explanation:
     """Show the evidence for `label`, by default the predicted class, of any model.
 
-    `labels` is the study spreadsheet that has the model's covariates, if it has any.
+    `labels` is the study spreadsheet that has the model's covariates, if it has any. `speed`,
+    `gain`, `layout` and `order` are as for `predict`.
     """
     if method is not None:
         check_choice("method", method, *CAMS)
-    loaded, hardware = load_model(model, nets, weights), Hardware(device, FULL, batch_size)
+    (loaded,) = load_models([model], nets, from_arguments(NetOptions, locals()))
+    hardware = Hardware(device, FULL, batch_size)
     known, classes = loaded.model, loaded.model.classes
     if label is not None and label not in classes:
         raise OptionError(f"{model} has no class '{label}'; its classes are {some(classes, 30)}")
-    (texts,) = covariate_texts(loaded, labels, [str(image)])
-    recording, sources = _read(Path(image), page), loaded.extractor.sources
-    origin = Origin("", recording.digest, facts=recording.facts(), columns=texts)
+    sources, stated = loaded.extractor.sources, stated_by([loaded.extractor])
+    try:
+        with open_one(image, page) as file:
+            (texts,) = covariate_texts(loaded, labels, [replace(file, path=str(image))])
+            inputs = Memory(stated).apply(partial(inputs_of, sources), recording := file.open())
+    except RecordingError as error:
+        raise RecordingError(f"cannot read {image}: {error}") from None
+    origin = origin_of(recording, "", inputs.values(), texts)
     covariates, fault = covariates_of(known, origin)
     if fault:
         raise DataError(f"{image}: {fault.reason} {fault.advice}")
@@ -105,10 +120,7 @@ def explain(
         from ..extractors.nets.devices import with_device_chosen
 
         hardware = with_device_chosen(hardware)
-    try:
-        evened = {source.recipe: _evened(source, recording, hardware) for source in sources}
-    except RecordingError as error:
-        raise RecordingError(f"cannot explain {image}: {error}") from None
+    evened = {one.recipe: _evened(one, inputs[one.input_key].values, hardware) for one in sources}
     columns = columns_of(loaded, evened)
     row = loaded.rows(columns)[:1]
     (answer,), (shares,) = answers(known, row, [origin]), known.probabilities(row, covariates)
@@ -124,6 +136,7 @@ def explain(
         is_seen=bool(answer.seen_in_training),
         confounded_classes=known.confounded_classes,
         declined=answer.reason,
+        verdict=origin.verdict,
     )
     cells = _activation_map(loaded, recording, found.label, method, weights, hardware, progress)
     if cells is not None:
@@ -133,9 +146,8 @@ def explain(
             f"--method is for convolutional nets from finetune; leave it out for {model}"
         )
     elif known.ranges is not None:
-        return _by_measurements(
-            found, recording, *effects(known, row[0], covariates, found.label), whole_page
-        )
+        shown = with_leads(recording, recording.reading(*stated), whole_page)
+        return _by_measurements(found, *shown, *effects(known, row[0], covariates, found.label))
     else:
         cells = region_weights(loaded, columns, found.label, covariates)
     assert cells is not None
@@ -144,18 +156,20 @@ def explain(
     )
 
 
-def _evened(source: Direct, recording: Recording, hardware: Hardware) -> np.ndarray:
+def _evened(source: SingleExtractor, prepared: np.ndarray, hardware: Hardware) -> np.ndarray:
     """A net without feature maps is shown the sheet with each region blank in turn."""
-    prepared, ready = source.prepare(recording), source.loaded(hardware)
+    ready = source.loaded(hardware)
     rows = ready.with_each_region_evened(prepared)
-    if len(rows) > 1 or source.READS_SIGNAL or source.region_shares() or prepared.ndim != 2:
+    if len(rows) > 1 or source.region_shares() or prepared.ndim != 2:
         return rows
     down, across = (
         np.arange(size) * parts // size
-        for size, parts in zip(prepared.shape, (ROWS, COLUMNS), strict=True)
+        for size, parts in zip(prepared.shape, (REGION_ROWS, REGION_COLUMNS), strict=True)
     )
-    regions = down[:, None] * COLUMNS + across
-    blanked = np.where(regions == np.arange(ROWS * COLUMNS)[:, None, None], np.uint8(255), prepared)
+    regions = down[:, None] * REGION_COLUMNS + across
+    blanked = np.where(
+        regions == np.arange(REGION_ROWS * REGION_COLUMNS)[:, None, None], np.uint8(255), prepared
+    )
     return np.vstack([rows, ready.rows(blanked)])
 
 
@@ -171,12 +185,13 @@ def _activation_map(
     """Return None unless the model is a convolutional net from `finetune`."""
     if loaded.model.features is not None:
         return None
-    tuned = TunedNet.named(str(loaded.path), NetOptions(weights=weights or {}))
+    tuned = extractor_named(str(loaded.path), NetOptions(weights=weights or {}))
+    assert isinstance(tuned, TunedNet)
     if not (isinstance(tuned.net, Net) and tuned.net.IS_WHOLE_NET):
         return None
     from .finetune.cam import activation_map
 
-    picture, target = tuned.net.prepare(recording), loaded.model.classes.index(label)
+    picture, target = tuned.net.prepare(recording.picture()), loaded.model.classes.index(label)
     return activation_map(tuned, picture, target, method == "grad-cam", hardware, progress)
 
 
@@ -192,10 +207,9 @@ def _with_heat(found: Explanation, cells: np.ndarray, sheet: Sheet) -> Explanati
 
 
 def _by_measurements(
-    found: Explanation, recording: Recording, typical: float, moved: list[Effect], whole_page: bool
+    found: Explanation, image: Image.Image, boxes: list[Box], typical: float, moved: list[Effect]
 ) -> Explanation:
     """The rhythm is marked on the strip. What speaks against the class is listed, not marked."""
-    image, boxes = with_leads(recording, whole_page)
     heat, marks = np.zeros(image.size[::-1], np.float32), []
     speaking_for = [one for one in moved[:MOST_EFFECTS] if one.effect > 0]
     for box in boxes:
@@ -215,17 +229,6 @@ def _by_measurements(
         measurements=moved,
         marks=marks,
     )
-
-
-def _read(path: Path, page: int | None) -> Recording:
-    with open_recordings(path, page) as (files, *_):
-        if len(files) > 1:
-            raise DataError(f"{path} holds {len(files):,} images, and explain takes one")
-        try:
-            (recording := files[0].open()).picture()
-            return recording
-        except RecordingError as error:
-            raise RecordingError(f"cannot read {path}: {error}") from None
 
 
 def _on_sheet(cells: np.ndarray, sheet: Sheet, view: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A model that can be given a sheet, and its file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,11 @@ from ..engines.base import one_hot, one_hot_owners
 from ..engines.linear import Linear
 from ..engines.trees import Trees
 from ..errors import FormatError
-from ..extractors.catalogue import NetOptions
-from ..extractors.extractor import POOL, Columns, Extractor
+from ..extractors.catalogue import check_stated_is_used, restored
+from ..extractors.columns import Features
+from ..extractors.extractor import Extractor
 from ..extractors.nets.tuned import tuned_recipe
+from ..extractors.options import POOL, NetOptions
 from ..files import StrPath
 from ..modelfiles.checkpoint import HEAD_BIAS, HEAD_WEIGHT, Checkpoint
 from ..modelfiles.container import (
@@ -24,8 +26,7 @@ from ..modelfiles.container import (
     named_arrays,
     open_model,
 )
-from ..recipe import CLINICAL
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 from .card import Card
 
 Voter = Trees | Linear
@@ -52,7 +53,7 @@ class Model(ModelContent):
 
     @property
     def reads_pictures(self) -> bool:
-        return any(part.net != CLINICAL for part in self.recipe.parts)
+        return self.recipe.reads_pictures
 
     @cached_property
     def _selected_attributes(self) -> list[Attribute]:
@@ -140,7 +141,7 @@ class LoadedModel:
     def name(self) -> str:
         return self.path.name.removesuffix(SUFFIX)
 
-    def rows(self, columns: Columns) -> np.ndarray:
+    def rows(self, columns: Features) -> np.ndarray:
         """Keep the recipe's columns that the model is given."""
         places = {name: place for place, name in enumerate(columns.names)}
         wanted = self.model.features or columns.names
@@ -149,11 +150,17 @@ class LoadedModel:
         return columns.X.take([places[name] for name in wanted], axis=1)
 
 
-def load_model(
-    path: StrPath, nets: Sequence[StrPath] = (), weights: Mapping[str, StrPath] | None = None
-) -> LoadedModel:
-    """`nets` are models from `finetune`, and `weights` local files, that its features came from."""
-    path = Path(path)
-    model, options = Model.read(path), NetOptions(weights=weights or {})
-    models = [path] if model.recipe.file else nets
-    return LoadedModel(path, model, options.restored(model.recipe, models, path))
+def load_models(
+    paths: Sequence[StrPath], nets: Sequence[StrPath] = (), options: NetOptions | None = None
+) -> list[LoadedModel]:
+    """`nets` are the models from `finetune` that their features came from.
+
+    The `options` have any local weights, and what is stated of the sheets.
+    """
+    options, loaded = options or NetOptions(), []
+    for path in map(Path, paths):
+        model = Model.read(path)
+        models = [path] if model.recipe.file else nets
+        loaded.append(LoadedModel(path, model, restored(model.recipe, options, models, path)))
+    check_stated_is_used(options, (one.extractor for one in loaded))
+    return loaded

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from ..datasets.spreadsheets import Spreadsheet, SpreadsheetSource, is_blank
 from ..errors import NotDigitisedError, OptionError, RecordingError, count, some
-from ..extraction.extracted import remark_on_signals
 from ..extraction.loop import measure
+from ..extraction.remarks import remark_on_readings
+from ..extractors.options import NetOptions
 from ..files import StrPath
-from ..recordings.listing import Images, RecordingFile, open_recordings
-from ..runtime.run import Hardware, Progress, Run, no_progress
+from ..recordings.listing import Images, RecordingFile, open_recordings, source_paths
+from ..runtime.run import Hardware, Progress, Run, from_arguments, no_progress
 from .answers import Prediction, answers, undigitised
-from .model import LoadedModel, load_model
+from .model import LoadedModel, load_models
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,10 @@ def predict(
     labels: SpreadsheetSource | None = None,
     nets: Sequence[StrPath] = (),
     weights: Mapping[str, StrPath] | None = None,
+    speed: float | str | None = None,
+    gain: str | float | None = None,
+    layout: str | None = None,
+    order: str | None = None,
     page: int | None = None,
     skip_bad: bool = False,
     device: str = "auto",
@@ -39,10 +44,12 @@ def predict(
 ) -> list[Prediction]:
     """Answer for each sheet in these files, folders and zips, in order.
 
-    `labels` is the study spreadsheet that has the model's covariates, if it has any.
+    `labels` is the study spreadsheet that has the model's covariates, if it has any. `speed`,
+    `gain`, `layout` and `order` are as for `digitize`, and come before those stated in training.
     """
     run = Run(jobs, progress, Hardware(device, precision, batch_size))
-    return predict_with(load_model(model, nets, weights), images, labels, run, page, skip_bad)
+    (loaded,) = load_models([model], nets, from_arguments(NetOptions, locals()))
+    return predict_with(loaded, images, labels, run, page, skip_bad)
 
 
 def predict_with(
@@ -55,20 +62,20 @@ def predict_with(
 ) -> list[Prediction]:
     extractor = loaded.extractor
     with _open_all([images] if isinstance(images, str | PathLike) else list(images), page) as files:
-        columns = covariate_texts(loaded, labels, [file.path for file in files])
+        columns = covariate_texts(loaded, labels, files)
         measured = measure(
             files, [extractor], run, RecordingError if skip_bad else NotDigitisedError
         )
     origins = [
         o and replace(o, columns=own) for o, own in zip(measured.origins, columns, strict=True)
     ]
-    readable = [origin for origin in origins if origin]
-    remark_on_signals(readable)
+    readable = measured.with_verdicts([extractor], [origin for origin in origins if origin])
+    remark_on_readings(readable)
     blocks = (readable[start : start + _BLOCK] for start in range(0, len(readable), _BLOCK))
     found = (
         answer
         for block in blocks
-        for answer in answers(loaded.model, loaded.rows(measured.columns(extractor, block)), block)
+        for answer in answers(loaded.model, loaded.rows(measured.features(extractor, block)), block)
     )
     skipped = measured.reader.skipped
     return [
@@ -89,9 +96,9 @@ def _unread(path: str, error: RecordingError) -> Prediction:
 
 
 def covariate_texts(
-    loaded: LoadedModel, labels: SpreadsheetSource | None, paths: Sequence[str]
+    loaded: LoadedModel, labels: SpreadsheetSource | None, files: Sequence[RecordingFile]
 ) -> list[dict[str, str]]:
-    names = [one.name for one in loaded.model.covariates]
+    names, paths = [one.name for one in loaded.model.covariates], [file.path for file in files]
     if labels is None and names:
         raise OptionError(
             f"{loaded.path} needs each patient's {some(names, 10)}; "
@@ -103,8 +110,9 @@ def covariate_texts(
         return [{} for _ in paths]
     spreadsheet = Spreadsheet.read(labels, names)
     columns = list(map(spreadsheet.column, names))
-    # A study's sheet names many more images than are asked about.
-    matched = spreadsheet.matched(distinct := list(dict.fromkeys(paths)), is_part=True)
+    # A study's spreadsheet names many more images than are asked about.
+    distinct = list(dict.fromkeys(paths))
+    matched = spreadsheet.matched(distinct, is_part=True, sources=source_paths(files))
     by_path = dict(zip(distinct, zip(*map(matched.cells, columns), strict=True), strict=True))
     texts = [
         {name: cell.text for name, cell in zip(names, by_path[path], strict=True)} for path in paths
@@ -126,7 +134,7 @@ def _open_all(sources: Sequence[StrPath], page: int | None) -> Iterator[list[Rec
     with ExitStack() as stack:
         files = []
         for source in map(Path, sources):
-            for file in stack.enter_context(open_recordings(source, page)).images:
+            for file in stack.enter_context(open_recordings(source, page)).files:
                 is_itself = source.is_file() and file.path == source.name
                 files.append(replace(file, path=str(source if is_itself else source / file.path)))
         yield files

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..errors import NotDigitisedError
-from ..extractors.clinical.measurements import main_measurements
-from ..extractors.extractor import distinct_sources
+from ..errors import NotDigitisedError, RecordingError
+from ..extraction.reader import origin_of
+from ..extractors.catalogue import columns_named
+from ..extractors.columns import Features, as_printed
+from ..extractors.extractor import Input, SignalExtractor, distinct_sources
 from ..extractors.nets.devices import with_device_chosen
+from ..recordings.memory import or_its_error
 from ..recordings.recording import Recording
 from ..runtime.run import FULL, Hardware
 from ..sheets.views import TRACE
-from ..signals.drawing import draw_sheet, on_baselines
-from ..signals.layout import Layout
-from ..signals.signal import Signal
+from ..signals.drawing import draw_what_is_known
 from ..tables.origins import Origin
 from .answers import Prediction, answers, covariates_of, undigitised
 from .model import LoadedModel
@@ -25,7 +26,7 @@ _PICTURE = (1024, 1024)
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Served:
     """`picture` is the net's input, which shows a part of the sheet with this `aspect`.
 
     For a finding, `regions` has a (row, column) grid over it: how far the finding's probability
@@ -46,55 +47,53 @@ class ServedModels:
         hardware = with_device_chosen(Hardware(device, FULL))
         self.models = models
         self._sources = distinct_sources(model.extractor for model in models)
-        self._loaded = {source.recipe: source.loaded(hardware) for source in self._sources}
+        self._loaded = {source.recipe.key: source.loaded(hardware) for source in self._sources}
 
-    def read(self, recording: Recording, name: str, fields: Mapping[str, str]) -> list[Reading]:
-        """Return each model's reading. `fields` has the covariates. Raises RecordingError."""
-        origin = Origin(name, recording.digest, facts=recording.facts(), columns=fields)
-        inputs, failure = {}, None
-        for source in self._sources:
-            try:
-                inputs[source.recipe] = source.prepare(recording)
-            except NotDigitisedError as error:
-                failure = undigitised(name, error)
-        evened = {r: self._loaded[r].with_each_region_evened(one) for r, one in inputs.items()}
-        readings = []
-        for loaded in self.models:
-            recipes, model = [source.recipe for source in loaded.extractor.sources], loaded.model
-            if failure and not inputs.keys() >= set(recipes):
-                picture = ImageOps.contain(recording.picture().view(TRACE), _PICTURE)
-                readings.append(
-                    Reading(failure, picture, picture.width / picture.height, None, None)
-                )
-                continue
-            columns = columns_of(loaded, evened)
-            (prediction,) = answers(model, loaded.rows(columns)[:1], [origin])
-            regions = None
-            if prediction.label is not None:
-                regions = region_weights(
-                    loaded, columns, prediction.label, covariates_of(model, origin)[0]
-                )
-            first = loaded.extractor.sources[0]
-            if first.READS_SIGNAL:
-                picture, regions = _drawn(recording.signal()), None
-                aspect = picture.width / picture.height
-            else:
-                picture = Image.fromarray(inputs[first.recipe])
-                aspect = _aspect(recording, first.recipe.view)
-            shown = (
-                main_measurements(dict(zip(columns.names, columns.X[0], strict=True)))
-                if "qrs_ms" in columns.names
-                else None
-            )
-            readings.append(Reading(prediction, picture, aspect, regions, shown))
-        return readings
+    def read(self, recording: Recording, name: str, fields: Mapping[str, str]) -> list[Served]:
+        """Return each model's answer. `fields` has the covariates. Raises RecordingError."""
+        recording.facts()  # so that a file which cannot be read at all is refused
+        inputs = {one.recipe.key: or_its_error(one.input, recording) for one in self._sources}
+        evened = {
+            key: self._loaded[key].with_each_region_evened(given.values)
+            for key, given in inputs.items()
+            if isinstance(given, Input)
+        }
+
+        def served(loaded: LoadedModel) -> Served:
+            sources, own = loaded.extractor.sources, []
+            for given in (inputs[source.recipe.key] for source in sources):
+                if isinstance(given, NotDigitisedError):
+                    return _declined(recording, undigitised(name, given))
+                if isinstance(given, RecordingError):
+                    raise given
+                own.append(given)
+            columns = columns_of(loaded, {one.recipe: evened[one.recipe.key] for one in sources})
+            origin = origin_of(recording, name, own, fields)
+            return _answered(loaded, recording, origin, own[0], columns)
+
+        return list(map(served, self.models))
 
 
-def _drawn(signal: Signal) -> Image.Image:
-    """In the layout that shows most of what is known."""
-    layouts = map(Layout.parse, ("3x4", "6x2"))
-    layout = max(layouts, key=lambda one: np.isfinite(one.printed(signal).mv).sum())
-    return draw_sheet(on_baselines(signal.mv), layout=layout, pixels_per_mm=4)
+def _declined(recording: Recording, prediction: Prediction) -> Served:
+    picture = ImageOps.contain(recording.picture().view(TRACE), _PICTURE)
+    return Served(prediction, picture, picture.width / picture.height, None, None)
+
+
+def _answered(
+    loaded: LoadedModel, recording: Recording, origin: Origin, shown: Input, columns: Features
+) -> Served:
+    model, first, regions = loaded.model, loaded.extractor.sources[0], None
+    (prediction,) = answers(model, loaded.rows(columns)[:1], [origin])
+    if isinstance(first, SignalExtractor):
+        picture = draw_what_is_known(recording.reading(first.stated).signal)
+        aspect = picture.width / picture.height
+    else:
+        picture, aspect = Image.fromarray(shown.values), _aspect(recording, first.recipe.view)
+        if prediction.label is not None:
+            covariates, _ = covariates_of(model, origin)
+            regions = region_weights(loaded, columns, prediction.label, covariates)
+    printed = as_printed(columns_named(columns.names), columns.X[0].tolist())
+    return Served(prediction, picture, aspect, regions, printed or None)
 
 
 def _aspect(recording: Recording, view: str) -> float:

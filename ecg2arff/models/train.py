@@ -18,15 +18,14 @@ from ..evaluation.results import Sweep
 from ..evaluation.settings import SweepSettings
 from ..evaluation.study import Study, fold_of
 from ..evaluation.sweep import Sweeper
-from ..extractors.catalogue import classifier_for
-from ..extractors.clinical.clinical import is_a_measurement
+from ..extractors.catalogue import classifier_for, columns_named
 from ..files import fingerprint
-from ..recipe import CLINICAL
 from ..runtime.cache import digest
 from ..runtime.run import Progress, Run, from_arguments, no_progress
 from ..runtime.workers import Workers
 from ..steps.smote import fill_missing
-from ..tables.table import Provenance, Table
+from ..tables.schema import Provenance
+from ..tables.table import Table
 from ..text import Names
 from .card import Card, content_learned_from
 from .model import Model, Voter
@@ -93,7 +92,7 @@ def train(
         columns, voters, weka_model = _fitted(study, sweeper)
     headline, shortcuts = sweep.headline, sweep.shortcuts
     method = f"{classifier_title(str(sweep.chosen))} on {made.recipe.net}"
-    method += " measurements" if made.recipe.net == CLINICAL else f", {made.recipe.view} view"
+    method += f", {made.recipe.view} view" if made.recipe.reads_pictures else " measurements"
     scores, repeats = headline.scores[sweep.chosen], len({s.run for s in headline.splits})
     card = Card.of(
         method,
@@ -120,7 +119,7 @@ def train(
         "seed": seed,
         "versions": sweep.versions,
     }
-    model = Model(tuple(names), columns, voters, card, _ranges(table, made), **learned.content)
+    model = Model(tuple(names), columns, voters, card, _ranges(table), **learned.content)
     model = replace(model, seen=replace(model.seen, sketches=()), notes=notes)
     return Training(model, sweep, weka_model)
 
@@ -153,15 +152,15 @@ def _provenance(table: Table) -> Provenance:
     gapped = (
         a for a, x in zip(features.attributes, features.X.T, strict=True) if np.isnan(x).any()
     )
-    has_odd_gaps = not all(is_a_measurement(a.name, table.provenance.recipe) for a in gapped)
+    has_odd_gaps = not all(one.is_measurement for one in columns_named(a.name for a in gapped))
     is_plain = table.X.dtype == np.float32 and all(a.kind == "numeric" for a in features.attributes)
     if not is_plain or has_odd_gaps or is_feature != sorted(is_feature, reverse=True):
         raise DataError("it has gaps or attributes that no net gives; run extract again")
     return table.provenance
 
 
-def _ranges(table: Table, made: Provenance) -> np.ndarray | None:
-    if not any(is_a_measurement(attribute.name, made.recipe) for attribute in table.attributes):
+def _ranges(table: Table) -> np.ndarray | None:
+    if not any(one.is_measurement for one in columns_named(a.name for a in table.attributes)):
         return None
     with warnings.catch_warnings(action="ignore"):  # of one that could never be measured
         return np.nanquantile(table.X, [0, 0.5, 1], axis=0).astype(table.X.dtype)

@@ -17,10 +17,12 @@ from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
 from ..evaluation.study import Study
 from ..evaluation.sweep import evaluate
 from ..extraction.extract import extract
-from ..extractors.catalogue import NetOptions, is_model_file
-from ..extractors.extractor import Extractor, block_of, check_weights
+from ..extractors.catalogue import extractors_named, is_model_file
+from ..extractors.columns import block_of
+from ..extractors.extractor import Extractor, check_weights
 from ..extractors.fusion import DEFAULT_WAVELET, FUSION, MEMBERS
-from ..extractors.nets.published import weights_of
+from ..extractors.nets.names import weights_of
+from ..extractors.options import NetOptions
 from ..files import StrPath
 from ..models.finetune.cost import seconds_to_learn
 from ..models.finetune.finetune import finetune
@@ -189,7 +191,7 @@ class Biconet(Reproduction):
     @property
     def _fusion(self) -> Extractor:
         options = NetOptions(VIEW, members=self.nets, without=self.without, weights=self.weights)
-        return options.extractors([FUSION])[0]
+        return extractors_named([FUSION], options)[0]
 
     @property
     def _members(self) -> Sequence[Recipe]:

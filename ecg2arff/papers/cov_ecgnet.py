@@ -9,9 +9,10 @@ from pathlib import Path
 from ..classes import ClassPlan
 from ..errors import OptionError
 from ..evaluation.statistics.intervals import RATES
-from ..extractors.catalogue import NetOptions
+from ..extractors.catalogue import extractors_named
 from ..extractors.extractor import Extractor, check_weights
-from ..extractors.nets.published import net_name, weights_of
+from ..extractors.nets.names import net_name, weights_of
+from ..extractors.options import NetOptions
 from ..files import StrPath
 from ..models.finetune.cost import seconds_to_learn
 from ..models.finetune.finetune import finetune
@@ -53,7 +54,7 @@ class CovEcgnet(Reproduction):
 
     @property
     def _nets(self) -> list[Extractor]:
-        return NetOptions(VIEW, weights=self.weights).extractors(self.nets)
+        return extractors_named(self.nets, NetOptions(VIEW, weights=self.weights))
 
     @property
     def _settings(self) -> TuneSettings:

@@ -17,7 +17,7 @@ from ..evaluation.settings import PAPER_HOLDOUT, SweepSettings
 from ..evaluation.sweep import sweep_rf
 from ..evaluation.table_steps import select
 from ..extraction.extract import extract_nets
-from ..extractors.nets.published import net_name
+from ..extractors.nets.names import net_name
 from ..reports.selection import write_selection
 from ..reports.sweep import write_results
 from ..reports.tables import Cell, Number, ResultTable

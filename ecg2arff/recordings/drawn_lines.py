@@ -9,7 +9,7 @@ import pypdfium2 as pdfium
 
 from ..digitiser.canvas import mapped
 from ..digitiser.traces import BORDER_STEP, Row, Traces
-from .picture_files import FORM_DEPTH, pdf_document
+from .pdf_files import FORM_DEPTH, pdf_document
 
 _MM_A_POINT = 25.4 / 72
 _LEAST_POINTS, _MOST_POINTS = 40, 1_500_000

@@ -19,7 +19,9 @@ from ..errors import DataError, OptionError, RecordingError, count, some
 from ..files import OUTPUT_FOLDER, StrPath
 from ..ownership import outputs_in
 from .csv_signals import CsvSignal
+from .digitised_files import CSV_SUFFIX, OVERLAY_SUFFIX, DigitisedRecord
 from .machine_files import DicomWaveform, EdfFile, ScpFile, WfdbRecord, XmlFile
+from .memory import or_its_error
 from .picture_files import PictureFile
 from .recording import Beside, Recording
 
@@ -27,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 FORMATS: list[type[Recording]] = [
     PictureFile,
+    DigitisedRecord,
     WfdbRecord,
     DicomWaveform,
     XmlFile,
@@ -67,20 +70,35 @@ class RecordingFile:
 
     def open(self) -> Recording:
         """A name that tells no format, as an upload may have, is taken for a picture's."""
-        if self.path.lower().endswith(WfdbRecord.PART_SUFFIXES):  # named by its file of samples
-            try:
-                header = self.beside(f"{Path(self.path).stem}.hea")
-            except RecordingError:
-                raise RecordingError(
-                    "needs its .hea file beside it, for its leads, rate and units"
-                ) from None
-            return WfdbRecord.opened(header, self.page, self.beside)
+        if header := self._header():
+            return header.open()
         data = self.read()
         claimed = (k for k in FORMATS if k.claims(self.path, lambda: data[:_HEAD_BYTES]))
         named = (k for k in FORMATS if self.path.lower().endswith(k.SUFFIXES))
         return next(itertools.chain(claimed, named), PictureFile).opened(
             data, self.page, self.beside
         )
+
+    def _header(self) -> "RecordingFile | None":
+        """Return the WFDB header that stands for this file of samples, or this CSV of ours."""
+        is_part = self.path.lower().endswith(WfdbRecord.PART_SUFFIXES)
+        if not is_part and not self.path.endswith(CSV_SUFFIX):
+            return None
+        name = f"{PurePosixPath(self.path).stem}.hea"
+        data = or_its_error(self.beside, name)
+        if isinstance(data, RecordingError):
+            if is_part:
+                raise RecordingError("needs its .hea file beside it, for its leads, rate and units")
+            return None
+        is_its_own = is_part or DigitisedRecord.claims(name, lambda: data)
+        return replace(self, path=name, read=lambda: data) if is_its_own else None
+
+    def source_path(self) -> str | None:
+        """Return its path under the name of the file that `digitize` or `render` made it from."""
+        (kind, _), (folder, name) = self.claimed(), posixpath.split(self.path)
+        head = or_its_error(self.read, _HEAD_BYTES)
+        source = kind.source_name(name, head) if kind and isinstance(head, bytes) else None
+        return posixpath.join(folder, source) if source else None
 
     def claimed(self) -> tuple[type[Recording] | None, bool]:
         """Return the format that it may have, and whether that is sure."""
@@ -100,7 +118,7 @@ class Listing(NamedTuple):
     All paths lie inside `root`.
     """
 
-    images: list[RecordingFile]
+    files: list[RecordingFile]
     others: list[str]
     root: Path
 
@@ -143,16 +161,32 @@ def open_recordings(
         yield Listing([replace(file, page=page) for file in images], others, source)
 
 
+def source_paths(files: Iterable[RecordingFile]) -> dict[str, str]:
+    return {file.path: source for file in files if (source := file.source_path())}
+
+
+@contextmanager
+def open_one(path: StrPath, page: int | None = None) -> Iterator[RecordingFile]:
+    """Yield a file, or the only recording of a folder or zip."""
+    with open_recordings(path, page) as (files, *_):
+        if len(files) > 1:
+            raise DataError(f"{path} holds {len(files):,} ECGs; give one")
+        yield files[0]
+
+
 def _sorted_out(
     files: list[RecordingFile], sheets: bool | None
 ) -> tuple[list[RecordingFile], list[str]]:
     """Return the recordings and the other files. A WFDB record's header stands for its parts."""
     claims = {file.path: file.claimed() for file in files}
+    digitised = {_stem(path) for path, (kind, _) in claims.items() if kind is DigitisedRecord}
     for path, (kind, _) in claims.items():
+        if _stem(path) in digitised and path.endswith((CSV_SUFFIX, OVERLAY_SUFFIX)):
+            claims[path] = None, False
         if kind and kind is not DicomWaveform and sheets not in (None, kind.IS_SHEET):
             claims[path] = None, False
     pictures = {_stem(path) for path, (kind, _) in claims.items() if kind and kind.IS_SHEET}
-    headers = {_stem(path) for path, (kind, _) in claims.items() if kind is WfdbRecord}
+    headers = {_stem(path) for path, (kind, _) in claims.items() if kind is WfdbRecord} | digitised
     recordings, others, shadowed = [], [], []
     for file in files:
         kind, is_sure = claims[file.path]

@@ -16,7 +16,6 @@ from PIL import Image
 
 from ..errors import RecordingError
 from ..signals.signal import StoredLead
-from ..signals.writing import DOUBTFUL_LEADS
 from ..text import decoded
 from .picture_files import PictureFile
 from .recording import MAX_PIXELS, Beside, Recording, check_pixels
@@ -149,9 +148,7 @@ class WfdbRecord(SignalFile):
         return hashlib.sha256(b"".join([self.data, *self._parts.values()])).hexdigest()
 
     def _stored(self) -> Stored:
-        stored = _parsed({"ecg.hea": self._header, **self._parts}, "a WFDB header")
-        doubted = " ".join(re.findall(rf"# {DOUBTFUL_LEADS}(.*)", decoded(self.data))).split()
-        return stored._replace(leads=[lead for lead in stored.leads if lead.name not in doubted])
+        return _parsed({"ecg.hea": self._header, **self._parts}, "a WFDB header")
 
 
 class DicomWaveform(SignalFile):

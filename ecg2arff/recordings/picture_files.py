@@ -1,23 +1,20 @@
-"""Pictures and PDFs, decoded to what a viewer would show: upright, 8-bit, on white.
-
-A scanned PDF is read at the resolution that it was scanned at, and a drawn one at 200 dpi.
-"""
+"""Pictures and PDFs, decoded to what a viewer would show: upright, 8-bit, on white."""
 
 import hashlib
 import io
-import math
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pillow_heif
-import pypdfium2 as pdfium
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
 
 from ..errors import RecordingError, TooManyPixelsError, some
+from ..sheets.facts import Facts
+from .our_pictures import drawn_from, is_overlay, with_inherited_facts
+from .pdf_files import check_pdf, count_pdf_pages, is_pdf, render_pdf
 from .recording import MAX_PIXELS, Recording, check_pixels, too_many_pixels
 
 if TYPE_CHECKING:
@@ -40,6 +37,14 @@ class PictureFile(Recording):
     )  # fmt: skip
 
     _index = 0  # of the page that was decoded
+
+    @classmethod
+    def claims(cls, name: str, head: Callable[[], bytes]) -> bool | None:
+        return super().claims(name, head) and not is_overlay(name, head)
+
+    @classmethod
+    def source_name(cls, name: str, head: bytes) -> str | None:
+        return drawn_from(name, head)
 
     @property
     def digest(self) -> str:
@@ -65,6 +70,9 @@ class PictureFile(Recording):
                 else ([], 1)
             )
         return digitised(sheet, stated, partial(made_exact, lines, scale) if lines else None)
+
+    def _facts(self) -> Facts:
+        return with_inherited_facts(super()._facts(), self.data)
 
     def _decoded(self) -> "Sheet":
         """Return the only page, the one asked for, or the only one that has an ECG."""
@@ -193,64 +201,6 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         return ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
     except (OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
         return image
-
-
-_DRAWING_SCALE = 200 / 72
-FORM_DEPTH = 15
-_PDFIUM_LOCK = threading.Lock()  # PDFium must not be entered from two threads
-
-
-def is_pdf(data: bytes) -> bool:
-    return data[:1024].lstrip().startswith(b"%PDF-")
-
-
-def count_pdf_pages(data: bytes) -> int:
-    with pdf_document(data) as document:
-        return len(document)
-
-
-def check_pdf(data: bytes, index: int, max_pixels: int) -> None:
-    with pdf_document(data) as document:
-        _scale(document[index], max_pixels)
-
-
-def render_pdf(data: bytes, index: int) -> Image.Image:
-    with pdf_document(data) as document:
-        page = document[index]
-        # PDFium rounds sizes up, so an exact scale can add a pixel and blur a scan.
-        scale = _scale(page, MAX_PIXELS) * (1 - 1e-5)
-        with closing(page.render(scale=scale)) as bitmap:
-            return bitmap.to_pil().convert("RGB")
-
-
-@contextmanager
-def pdf_document(data: bytes) -> Iterator[pdfium.PdfDocument]:
-    with _PDFIUM_LOCK, closing(pdfium.PdfDocument(data)) as document:
-        yield document
-
-
-def _scale(page: pdfium.PdfPage, max_pixels: int) -> float:
-    """Return pixels a point."""
-    width, height = page.get_size()
-    scan_scales = []
-    for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE], FORM_DEPTH):
-        pixel_size = picture.get_px_size()
-        check_pixels(pixel_size[0], pixel_size[1], max_pixels)
-        if (area := _area_on_page(picture)) > width * height / 2:
-            scan_scales.append(math.sqrt(math.prod(pixel_size) / area))
-    scale = max(scan_scales, default=_DRAWING_SCALE)
-    check_pixels(width * scale, height * scale, max_pixels)
-    return scale
-
-
-def _area_on_page(picture: pdfium.PdfObject) -> float:
-    """Its bounds are in the units of the form that holds it, and each form has its own scale."""
-    left, bottom, right, top = picture.get_bounds()
-    area, form = (right - left) * (top - bottom), picture.container
-    while form is not None:
-        matrix = form.get_matrix()
-        area, form = area * abs(matrix.a * matrix.d - matrix.b * matrix.c), form.container
-    return area
 
 
 def pages_to_read(pages: int, asked: int | None) -> range:

@@ -12,7 +12,7 @@ from ..sheets.facts import BLANK
 from ..sheets.sheet import Sheet
 from ..signals.drawing import drawn_boxes
 from ..signals.signal import LEADS
-from ..signals.stated import Stated
+from .reading import Reading
 from .recording import Recording
 
 _LONG_STROKE, _MARGIN = 0.08, 0.04  # of the trace view's width and height
@@ -43,26 +43,24 @@ def without_print(sheet: Sheet) -> Image.Image:
     return _only(image, kept, sheet.area.to_pixels(kept.shape, image.size[::-1]))
 
 
-def with_leads(recording: Recording, whole_page: bool) -> tuple[Image.Image, list[Box]]:
-    """Return it upright, with where each lead is printed. It must give a signal."""
-    image = recording.picture().image
-    if not recording.IS_SHEET:
+def with_leads(
+    recording: Recording, reading: Reading, whole_page: bool
+) -> tuple[Image.Image, list[Box]]:
+    """Return it upright, with where each lead is printed."""
+    image, tracing = recording.picture().image, reading.tracing
+    if tracing is None:
         drawn = enumerate(drawn_boxes())
         return image, [
             Box(LEADS[lead], at >= len(LEADS), _corners(*box)) for at, (lead, box) in drawn
         ]
-    read = recording.digitised(Stated())
-    assert read.traces and read.arrangement
-    rows, to_picture = read.traces.rows, read.traces.canvas.to_picture
-    image, boxes = image.rotate(90 * read.turns, expand=True), []
-    reach = 0.45 * np.median(np.diff([np.median(row.y) for row in rows]))
-    for at, one in enumerate([*read.arrangement.leads, *read.arrangement.strips]):
-        row = rows[one.piece.row]
-        if (is_in := (row.across >= one.piece.left) & (row.across < one.piece.right)).any():
-            x, middle = row.x[is_in], np.median(row.y[is_in])
+    image, boxes = image.rotate(90 * tracing.turns, expand=True), []
+    reach = 0.45 * np.median(np.diff(tracing.baselines))
+    for lead, _, is_strip, points in tracing.stretches:
+        if lead is not None:
+            x, middle = points[:, 0], np.median(points[:, 1])
             corners = _corners(x.min(), middle - reach, x.max(), middle + reach)
-            boxes.append(Box(LEADS[one.lead], at >= len(LEADS), mapped(to_picture, corners)))
-    return image if whole_page else _only(image, surroundings(read.traces), to_picture), boxes
+            boxes.append(Box(LEADS[lead], is_strip, mapped(tracing.to_picture, corners)))
+    return image if whole_page else _only(image, surroundings(tracing), tracing.to_picture), boxes
 
 
 def _corners(left: float, top: float, right: float, bottom: float) -> np.ndarray:

@@ -8,7 +8,10 @@ import numpy as np
 from ..errors import RecordingError
 from ..runtime.cache import digest
 from ..sheets.facts import SIGNAL_FORMATS, Facts, SignalFacts
-from ..signals.signal import MILLIVOLTS, SECONDS, Signal, StoredLead, lead_named
+from ..signals.signal import LEADS, MILLIVOLTS, SECONDS, Signal, StoredLead, lead_named
+from ..signals.stated import Stated
+from ..signals.verdict import Verdict
+from .reading import Reading
 from .recording import MAX_PIXELS, Recording
 from .signalprint import signalprint
 
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     from ..sheets.sheet import Sheet
 
 MAX_SIGNAL_BYTES = 100_000_000
-_FINEST_NV = 450
+_FINEST_NV, _LEEWAY_MS = 450, 100
 
 
 class Stored(NamedTuple):
@@ -24,42 +27,52 @@ class Stored(NamedTuple):
 
     format: str
     leads: list[StoredLead]
+    verdict: Verdict = Verdict()
 
 
 class SignalFile(Recording):
     IS_SHEET = False
 
-    _contents: tuple[Signal, SignalFacts] | None = None
-
     def check(self, max_pixels: int = MAX_PIXELS) -> None:
         check_signal_size(len(self.data))
 
-    def signal(self) -> Signal:
-        return self._read()[0]
-
-    def facts(self) -> Facts:
-        signal, stored = self._read()
-        microvolts = np.rint(np.nan_to_num(signal.mv, nan=1e6) * 1000).astype(np.int32)
-        return Facts.of_signal(stored, signalprint(signal), digest(microvolts))
+    def _facts(self) -> Facts:
+        return self.reading().facts
 
     def _decoded(self) -> "Sheet":
         from ..sheets.sheet import Sheet
         from ..signals.drawing import draw_sheet, on_baselines
 
-        return Sheet(draw_sheet(on_baselines(self.signal().mv)))
+        return Sheet(draw_sheet(on_baselines(self.reading().mv)))
 
-    def _read(self) -> tuple[Signal, SignalFacts]:
-        if self._contents is None:
-            self.check()
-            if not self.data.strip():
-                raise RecordingError("empty file")
-            stored = self._stored()
-            signal = Signal.of(stored.leads)
-            self._contents = signal, _described(stored, signal)
-        return self._contents
+    def _read(self, stated: Stated) -> Reading:
+        self.check()
+        if not self.data.strip():
+            raise RecordingError("empty file")
+        return reading_of(self._stored())
 
     @abstractmethod
     def _stored(self) -> Stored: ...
+
+
+def reading_of(stored: Stored) -> Reading:
+    signal = Signal.of(stored.leads)
+    described = _described(stored, signal)
+    microvolts = np.rint(np.nan_to_num(signal.mv, nan=1e6) * 1000).astype(np.int32)
+    facts = Facts.of_signal(described, signalprint(signal), digest(microvolts))
+    return Reading.checked(signal, stored.verdict.and_also(_on_extent(described)), facts)
+
+
+def _on_extent(described: SignalFacts) -> Verdict:
+    excess_ms = described.length_ms - 1000 * SECONDS
+    remarks = {
+        f"it is under {SECONDS} s long": excess_ms < -_LEEWAY_MS,
+        "some leads are missing or flat": described.leads < len(LEADS),
+    }
+    return Verdict(
+        assumed=(f"that the first {SECONDS} s are wanted",) * (excess_ms > _LEEWAY_MS),
+        remarks=tuple(remark for remark, holds in remarks.items() if holds),
+    )
 
 
 def check_signal_size(size: int) -> None:

@@ -91,15 +91,16 @@ def _auc_plot(audit: Audit, shortcuts: Shortcuts) -> Plot:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for position, (source, baseline) in enumerate(shortcuts.baselines.items()):
-            rows = np.arange(len(shown)) + 0.2 * (position - 1.5)
-            axes.barh(rows, baseline.auc[shown] - 0.5, 0.18, left=0.5, label=SOURCES[source])
+            step = 0.8 / len(shortcuts.baselines)
+            rows = np.arange(len(shown)) + step * (position + 0.5) - 0.4
+            axes.barh(rows, baseline.auc[shown] - 0.5, 0.9 * step, left=0.5, label=SOURCES[source])
         axes.axvline(0.5, color="0.3", linewidth=1)
         axes.axvline(CONFOUNDED_AUC, color="0.3", linestyle=":", label="Confounded from here")
         axes.set_yticks(range(len(shown)), [short(shortcuts.classes[c]) for c in shown])
         axes.set(xlabel="AUC against the other classes; 0.5 is chance")
         axes.set_xlim(min(0.45, axes.get_xlim()[0]), 1)
         axes.invert_yaxis()
-        figure.legend(loc="outside lower center", ncols=5, fontsize=6.5)
+        figure.legend(loc="outside lower center", ncols=3, fontsize=6.5)
 
     titles = [f"What gives a class away without the trace: {title(audit)}"]
     return render("shortcuts", titles, (WIDE, 1 + 0.45 * len(shown)), draw)
@@ -151,7 +152,9 @@ def _on_shortcuts(shortcuts: Shortcuts | None) -> list[str]:
         and any(one.p_values[index] < SIGNIFICANCE for one in shortcuts.baselines.values())
     ]
     if partly:
-        lines.append(f"The page partly gives away, by AUC: {some(partly, 10)}. Chance is 0.5.")
+        lines.append(
+            f"File, page or settings partly give away, by AUC: {some(partly, 10)}. Chance is 0.5."
+        )
     return [*lines, no_trace_sentence(shortcuts.intervals, shortcuts.title)]
 
 

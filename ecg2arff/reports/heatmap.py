@@ -111,6 +111,13 @@ def sentences(explanation: Explanation) -> list[str]:
         for name in dict.fromkeys((predicted, label))
         if name in explanation.confounded_classes
     ]
+    if verdict := explanation.verdict:
+        phrases = {
+            "The reading is doubtful": verdict.reason,
+            "Note": "; ".join(verdict.remarks),
+            "Assumed": "; ".join(verdict.assumed),
+        }
+        lines += [f"{heading}: {text}." for heading, text in phrases.items() if text]
     return lines + ["The model was trained on this ECG."] * explanation.is_seen
 
 
@@ -129,7 +136,12 @@ def _share(explanation: Explanation) -> str:
 
 
 def record(explanation: Explanation) -> dict[str, Any]:
+    verdict = explanation.verdict
     return {
+        "reading": verdict and verdict.status,
+        "doubts": verdict and verdict.reason,
+        "assumed": verdict and list(verdict.assumed),
+        "remarks": verdict and list(verdict.remarks),
         "method": explanation.method,
         "class": explanation.label,
         "predicted": explanation.predicted,

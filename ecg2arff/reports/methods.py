@@ -2,16 +2,18 @@
 
 import platform
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..classes import ClassPlan
 from ..errors import count
 from ..evaluation.data_flow import DataFlow
-from ..evaluation.no_trace import Shortcuts
-from ..extractors.nets.published import LENET_WEIGHTS
-from ..recipe import CLINICAL, TUNED, Recipe
+from ..evaluation.no_trace import SETTINGS, Shortcuts
+from ..extractors.catalogue import kind_of_part
+from ..recipe import Recipe
 from ..sheets.views import GAMMA, TRACE, ZSCORE
+from ..signals.verdict import DOUBTFUL
 from ..tables.history import Mark
 from ..tables.origins import Origins
 from ..text import printable
@@ -107,35 +109,44 @@ def on_classes(plan: ClassPlan) -> Iterator[str]:
         yield f"The class {new} was made of {listed(old)}."
 
 
-def on_features(recipe: Recipe, flow: DataFlow, cite: References) -> Iterator[str]:
+def on_features(
+    recipe: Recipe, flow: DataFlow, origins: Origins, cite: References
+) -> Iterator[str]:
     has_signals = flow.source.signal_files > 0
-    has_sheets = flow.source.files > flow.source.signal_files or not has_signals
-    nets = [part for part in recipe.parts if part.net != CLINICAL]
-    if len(nets) < len(recipe.parts):
-        if has_sheets:
-            yield (
-                "Each image was digitised to twelve leads, and doubtful leads were set to missing."
-            )
+    if recipe.reads_signal and (flow.source.files > flow.source.signal_files or not has_signals):
         yield (
-            "Rate and rhythm were measured on all beats, and intervals, axes and the waves of each "
-            "lead on the median beat."
+            "Each image was digitised to twelve leads, with the help of a network that had been "
+            "trained on drawn sheets of PTB-XL records."
         )
-    if nets:
-        yield from on_pictures(nets[0], has_signals)
-    for part in nets:
-        net = f"the network {part.net.removesuffix(TUNED)}{cite(part.architecture)}"
-        if part.net == "leads":
-            yield (
-                f"Features were the middle stages of ResNet-18{cite('resnet')} "
-                f"({weights_in_words(part)}), "
-                "averaged over regions of the sheet, and measures of the rhythm read from the ink."
-            )
-        else:
-            yield f"Features were taken from {net} ({weights_in_words(part)}; layer {part.layer})."
+    yield from on_readings(origins)
+    pictures = [part for part in recipe.parts if part.reads_pictures]
+    for part in sorted(recipe.parts, key=lambda part: part.reads_pictures):
+        if pictures and part is pictures[0]:
+            yield from on_pictures(part, has_signals)
+        yield from kind_of_part(part).methods(part, cite)
     for fusion in (one for one in (recipe, *recipe.members) if "dwt" in one.layers):
         yield (
             f"They were shortened by a {fusion.wavelet} wavelet transform at level {fusion.level}."
         )
+
+
+def on_readings(origins: Origins) -> Iterator[str]:
+    """Count the verdicts, the assumptions and the remarks of the rows that were analysed."""
+    if not (verdicts := [origin.verdict for origin in origins if origin.verdict]):
+        return
+    doubtful = sum(one.status == DOUBTFUL for one in verdicts)
+    yield (
+        f"Of {count(len(verdicts), 'signal')}, {len(verdicts) - doubtful:,} passed every check and "
+        f"{doubtful:,} {'was' if doubtful == 1 else 'were'} doubtful."
+    )
+    if lost := [len(one.doubts) for one in verdicts if one.doubts]:
+        yield f"In {len(lost):,} of those, {count(sum(lost), 'lead')} in all were set to missing."
+    for start, phrases in (
+        ("The readings assumed", Counter(a for one in verdicts for a in one.assumed)),
+        ("The software noted", Counter(r for one in verdicts for r in one.remarks)),
+    ):
+        if counted := [f"{text} ({count(n, 'ECG')})" for text, n in phrases.most_common()]:
+            yield f"{start}: {'; '.join(counted)}."
 
 
 def on_pictures(recipe: Recipe, has_signals: bool) -> Iterator[str]:
@@ -154,15 +165,6 @@ def on_pictures(recipe: Recipe, has_signals: bool) -> Iterator[str]:
     yield f"Each sheet was {view} scaled to {recipe.width} x {recipe.height} grey pixels{steps}."
 
 
-def weights_in_words(recipe: Recipe) -> str:
-    if recipe.is_local:
-        kind = "fine-tuned weights" if recipe.is_tuned else "weights"
-        return f"{kind} from a file whose SHA-256 begins {recipe.weights.partition('@')[2]}"
-    if recipe.weights == LENET_WEIGHTS:
-        return "ecg2arff's weights, trained on MNIST's digits"
-    return f"timm's pretrained weights {recipe.weights}"
-
-
 def on_intervals(origins: Origins, cite: References) -> str:
     units = "patients" if origins.have_patients else "recordings" if origins.have_images else "rows"
     return (
@@ -177,9 +179,16 @@ def on_shortcuts(shortcuts: Shortcuts | None) -> Iterator[str]:
             "As a check for shortcuts, a further classifier saw only each file's properties, "
             "margins and paper, and never the trace."
         )
-    if shortcuts and shortcuts.confounded:
+    if shortcuts and SETTINGS in shortcuts.baselines:
+        yield "It also saw each signal's overall height and the spectrum of its noise."
+    if shortcuts and shortcuts.confounded_by_settings:
         yield (
-            f"It recognised {listed(shortcuts.confounded)}, whose scores are therefore no "
+            f"By those it recognised {listed(shortcuts.confounded_by_settings)}, whose scores may "
+            "therefore reflect the machines' filter or gain."
+        )
+    if shortcuts and shortcuts.confounded_by_page:
+        yield (
+            f"It recognised {listed(shortcuts.confounded_by_page)}, whose scores are therefore no "
             "evidence about the heart."
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import count, some
 from ..evaluation.headline import Headline
-from ..evaluation.no_trace import ALL, Shortcuts
+from ..evaluation.no_trace import ALL, SETTINGS, Shortcuts
 from ..evaluation.statistics.intervals import Intervals
 from ..evaluation.statistics.metrics import MAIN_METRICS
 from .tables import Cell, accuracies_in_words
@@ -16,13 +16,20 @@ _TELLERS = {
     "file": "the file's properties",
     "margins": "the margins",
     "paper": "paper, grid and layout",
-    ALL: "file, margins and paper",
+    SETTINGS: "the signal's filter and overall scale",
+    ALL: "all that it sees together",
 }
+
+
+_MAY_BE_SETTINGS = (
+    "Unless its hearts truly differ that much in voltage, its score is about the machine's filter "
+    "or gain."
+)
 
 
 def no_trace_sentence(found: Intervals, scored_by: str) -> str:
     scores = accuracies_in_words(found.accuracy, found.overall["balanced_accuracy"])
-    return f"{NO_TRACE}: {scores}, from file, margins and paper alone. {scored_by}."
+    return f"{NO_TRACE}: {scores}, from file, paper and the machine's settings alone. {scored_by}."
 
 
 def without_confounds_sentence(shortcuts: Shortcuts | None, figures: Headline | None) -> str:
@@ -59,7 +66,12 @@ def confounded_sentences(shortcuts: Shortcuts | None) -> list[str]:
     return (
         [
             f"The class {label} is confounded: without the trace it is told from the rest by "
-            f"{_TELLERS[source]} (AUC {auc:.3f}). Its score is no evidence about the heart."
+            f"{_TELLERS[source]} (AUC {auc:.3f}). "
+            + (
+                _MAY_BE_SETTINGS
+                if source == SETTINGS
+                else "Its score is no evidence about the heart."
+            )
             for label, (source, auc) in strongest.items()
         ]
         + [

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import some
 from ..models.answers import Prediction
 from ..models.model import Model
+from ..signals.verdict import BETWEEN_PHRASES
 from .tables import Cell, Number, ResultTable
 
 FORMAT_VERSION = 1
@@ -59,6 +60,8 @@ def model_warnings(model: Model) -> list[str]:
         "Never given as a finding, since the paper format could not be ruled out without the "
         "sheets' .rows.csv, or with so few sheets": card.unaudited_classes,
         "Perhaps only a paper format, though too few sheets show it": card.suspected_classes,
+        "Told from the rest by the signal's filter and overall scale alone, so perhaps only a "
+        "setting of the machine": card.classes_by_settings,
     }
     lines = [f"{what}: {some(classes, 30)}." for what, classes in kinds.items() if classes]
     if len(model.revealing_formats.places) and model.reads_pictures:
@@ -110,6 +113,10 @@ def csv_rows(
         "seen_in_training",
         "format",
         "advice",
+        "reading",
+        "doubts",
+        "assumed",
+        "remarks",
     ]
     rows: list[list[object]] = [
         [
@@ -118,7 +125,8 @@ def csv_rows(
             "" if one.right_in_testing is None else round(one.right_in_testing, 6),
             "" if one.seen_in_training is None else int(one.seen_in_training),
             FORMAT_VERSION,
-            one.advice or "",
+            *(text or "" for text in (one.advice, one.reading, one.doubts)),
+            *(BETWEEN_PHRASES.join(phrases or ()) for phrases in (one.assumed, one.remarks)),
         ]
         for one in predictions
     ]
@@ -131,7 +139,9 @@ def finding_table(model: Model, findings: Sequence[Prediction]) -> ResultTable:
             one.label or "",
             *(Number(100 * share, 1) for share in (one.probabilities or {}).values()),
             Number(math.nan if one.right_in_testing is None else 100 * one.right_in_testing, 0),
-            one.path + " (seen in training)" * bool(one.seen_in_training),
+            one.path
+            + " (seen in training)" * bool(one.seen_in_training)
+            + " (doubtful reading)" * bool(one.doubts),
         ]
         for one in findings
     ]

@@ -56,7 +56,7 @@ def _on_data(sweep: Sweep) -> Iterator[str]:
 def _on_features(sweep: Sweep, cite: References) -> Iterator[str]:
     made, history = sweep.flow.source.provenance, sweep.flow.source.history
     if made:
-        yield from methods.on_features(made.recipe, sweep.flow, cite)
+        yield from methods.on_features(made.recipe, sweep.flow, sweep.origins, cite)
     for step in history.steps:
         if step.mark is Mark.SELECTED and step.detail in _SELECTIONS:
             rows = "the training part" if Mark.SELECTED not in history.before_split else "all rows"

@@ -14,7 +14,8 @@ from ..evaluation.statistics.intervals import Difference
 from ..evaluation.statistics.metrics import CLASS_METRICS, MAIN_METRICS, METRICS
 from ..files import fingerprint
 from ..tables.history import History
-from ..tables.table import Attribute, Table
+from ..tables.schema import Attribute
+from ..tables.table import Table
 from ..version import __version__
 from .calibration import calibration_record
 from .importance import importance_record

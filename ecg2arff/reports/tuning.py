@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from ..csvfiles import write_records
 from ..evaluation.statistics.intervals import RATES, Interval
 from ..evaluation.statistics.metrics import Scores
+from ..extractors.nets.published import weights_in_words
 from ..files import OUTPUT_FOLDER, StrPath, write_json, write_text
 from ..modelfiles.container import FINE_TUNED
 from ..models.finetune.results import Tuning
@@ -26,7 +27,6 @@ from .methods import (
     on_pictures,
     on_shortcuts,
     on_software,
-    weights_in_words,
 )
 from .model import check_model_output, free_model_path, report_folder
 from .no_trace import (

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import json
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -49,3 +51,17 @@ class ArrayCache:
         with atomic_path(self._folder / f"{name}.npy") as scratch:
             scratch.write_bytes(content + hashlib.sha256(content).digest())
         note_written(len(content))
+
+
+class RecordCache:
+    """The same for what JSON can hold."""
+
+    def __init__(self, kind: str, key: str) -> None:
+        self._arrays = ArrayCache(kind, key)
+
+    def get(self, name: str) -> Any:
+        text = self._arrays.get(name)
+        return None if text is None else json.loads(text.tobytes())
+
+    def put(self, name: str, record: object) -> None:
+        self._arrays.put(name, np.frombuffer(json.dumps(record).encode(), np.uint8))

@@ -21,7 +21,7 @@ GIGABYTE = 10**9
 DEFAULT_LIMIT = 10 * GIGABYTE
 KINDS = {
     "Features": r"features-v\d+",
-    "Prepared ECGs": r"(prepared|inputs)-v\d+|facts|copies|converted",
+    "Prepared ECGs": r"(prepared|inputs)-v\d+|facts|readings|verdicts|copies|converted",
     "Finished folds and selections": "sweeps|shortcuts|fitness",
     "Fine-tuned nets": "tuning",
     "Demo sheets": "sheets",

@@ -4,15 +4,21 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
+from numba import config, njit
 from numba.core import event
+
+from ..files import cache_folder
 
 logger = logging.getLogger(__name__)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """The machine code is kept on disk, and runs beside other threads."""
-    return njit(cache=True, nogil=True)(function)
+    try:
+        return njit(cache=True, nogil=True)(function)
+    except RuntimeError:  # neither the installation nor a home folder can be written to
+        config.CACHE_DIR = str(cache_folder("compiled"))
+        return njit(cache=True, nogil=True)(function)
 
 
 class _Notice(event.Listener):

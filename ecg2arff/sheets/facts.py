@@ -1,13 +1,15 @@
 """What is known of a recording without reading its trace, and what finds its copies."""
 
 import base64
+import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import RecordingError
 from .inkprint import PRINT_BYTES
 
 FILE_FACTS = ("width", "height", "file_type", "colour", "dpi", "jpeg_step")
@@ -17,7 +19,17 @@ PAPER_FACTS = (
     *(f"{what}_{channel}" for what in ("paper", "ruling") for channel in ("red", "green", "blue")),
     "margin_grey",
 )
-SIGNAL_FORMATS = ("WFDB", "DICOM", "HL7 aECG", "GE MUSE", "Philips", "SCP-ECG", "EDF", "CSV")
+SIGNAL_FORMATS = (
+    "WFDB",
+    "DICOM",
+    "HL7 aECG",
+    "GE MUSE",
+    "Philips",
+    "SCP-ECG",
+    "EDF",
+    "CSV",
+    "Array",
+)
 
 
 class SignalFacts(NamedTuple):
@@ -50,11 +62,12 @@ COLUMNS = (
     "trace_rows",
     *SignalFacts._fields,
 )
+SOURCES = "sources"  # one more column, from version 4 of the side file
 MARGINS_SHAPE, SKETCH_SHAPE = (48, 64), (96, 192)
 BLANK = 192  # the grey of an empty margin
 
 # Stops a spreadsheet from taking the text for a number or a formula.
-_TEXT_MARK = "b"
+_TEXT_MARK, _SOURCE_MARK = "b", "s"
 _LEVEL = 1  # degrees
 
 
@@ -63,7 +76,8 @@ class Facts:
     """`file` and `paper` follow FILE_FACTS and PAPER_FACTS. `margins` is a small grey picture.
 
     Side files of version 2 end with the inkprint. `pixels` is a digest of the picture in grey.
-    Only a picture with two rows of ink or more has a `sketch`, which is kept packed.
+    Only a picture with two rows of ink or more has a `sketch`, which is kept packed. `sources` are
+    the SHA-256 of the files that `digitize` or `render` made this one from.
     """
 
     file: tuple[int, ...]
@@ -78,6 +92,7 @@ class Facts:
     uprightness: int = 0
     trace_rows: int = 0  # which tells the layout of the leads
     signal: SignalFacts = field(default_factory=SignalFacts)
+    sources: tuple[str, ...] = ()
 
     @classmethod
     def of_signal(cls, signal: SignalFacts, signalprint: bytes, samples: str) -> "Facts":
@@ -88,7 +103,7 @@ class Facts:
 
     @property
     def is_signal(self) -> bool:
-        return bool(self.signal.signal_format)
+        return bool(self.signal.signal_format) and not any(self.file)  # else it was drawn from one
 
     @property
     def has_grid(self) -> bool:
@@ -103,12 +118,12 @@ class Facts:
         """Whether it lies otherwise than a machine would export it."""
         return bool(self.quarter_turns or self.is_negative or self.tilt > _LEVEL)
 
-    def cells(self) -> list[str]:
-        """Return the text of each of COLUMNS."""
+    def cells(self) -> dict[str, str]:
+        """Return the text of each of COLUMNS, and of SOURCES. None holds a space."""
         blobs = zlib.compress(self.margins), self.inkprint, bytes.fromhex(self.pixels), self.sketch
         margins, inkprint, *later = (_TEXT_MARK + base64.b64encode(one).decode() for one in blobs)
         turned = str(self.quarter_turns), str(int(self.is_negative))
-        return [
+        texts = [
             *map(str, self.file + self.paper),
             margins,
             inkprint,
@@ -118,7 +133,25 @@ class Facts:
             str(self.uprightness),
             str(self.trace_rows),
             *map(str, self.signal),
+            "".join(f"{_SOURCE_MARK}{sha256}" for sha256 in self.sources),
         ]
+        return dict(zip((*COLUMNS, SOURCES), texts, strict=True))
+
+    def made_from(self, sha256: str) -> "Facts":
+        """Return what a file that is made from the one of this digest inherits of its facts."""
+        return replace(self, sources=(*self.sources, sha256))
+
+    def text(self) -> str:
+        """Return them on one line, for the files of `digitize` and `render` to carry."""
+        return ";".join(f"{name}:{text}" for name, text in self.cells().items())
+
+    @classmethod
+    def from_text(cls, text: str) -> "Facts":
+        """Undo `text`. Raises RecordingError if it was changed."""
+        try:
+            return cls.from_cells(dict(cell.split(":") for cell in text.split(";")))
+        except (KeyError, ValueError):
+            raise RecordingError("its record of its source is damaged; make it again") from None
 
     @classmethod
     def from_cells(cls, cells: Mapping[str, str]) -> "Facts":
@@ -153,6 +186,7 @@ class Facts:
             uprightness,
             trace_rows,
             signal,
+            tuple(re.findall(rf"{_SOURCE_MARK}([0-9a-f]{{64}})", cells.get(SOURCES, ""))),
         )
 
 

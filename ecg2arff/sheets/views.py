@@ -1,11 +1,7 @@
 """Views: what part of a sheet a net is shown, and how it is prepared."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from PIL import Image
-
-from ..errors import OptionError
 
 PAGE, TRACE = VIEWS = ("page", "trace")
 DEFAULT_VIEW = TRACE
@@ -13,16 +9,6 @@ GAMMA, ZSCORE = PREPROCESSING = ("gamma", "zscore")
 
 # COV-ECGNet does not give this constant.
 _GAMMA_SWING = 0.5
-
-
-def preprocessing_steps(asked: str | Iterable[str]) -> tuple[str, ...]:
-    """Read gamma,zscore or none."""
-    names = {
-        name.strip().lower() for name in (asked.split(",") if isinstance(asked, str) else asked)
-    }
-    if unknown := sorted(names - {*PREPROCESSING, "none"}):
-        raise OptionError(f"--preprocess takes gamma, zscore, both or none, not '{unknown[0]}'")
-    return tuple(name for name in PREPROCESSING if name in names)
 
 
 def adaptive_gamma(view: Image.Image) -> Image.Image:

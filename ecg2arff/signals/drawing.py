@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .beats import known_median
 from .layout import MM_PER_MILLIVOLT, MM_PER_SECOND, STANDARD, Layout
-from .signal import LEADS, RATE, SAMPLES, SECONDS, runs
+from .signal import LEADS, RATE, SAMPLES, SECONDS, Signal, runs
 
 Colour = tuple[int, int, int]
 PAPER, GRID = (255, 252, 250), (238, 150, 150)
@@ -58,6 +58,13 @@ def draw_sheet(
         font = ImageFont.load_default(height * pixels_per_mm)
         pen.text((left * pixels_per_mm, top * pixels_per_mm), text, "black", font)
     return sheet
+
+
+def draw_what_is_known(signal: Signal) -> Image.Image:
+    """Draw it small, in the layout that shows most of it."""
+    layouts = map(Layout.parse, ("3x4", "6x2"))
+    layout = max(layouts, key=lambda one: np.isfinite(one.printed(signal).mv).sum())
+    return draw_sheet(on_baselines(signal.mv), layout=layout, pixels_per_mm=4)
 
 
 def _baselines(layout: Layout) -> list[int]:

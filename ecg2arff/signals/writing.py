@@ -7,7 +7,6 @@ import numpy as np
 from .signal import LEADS, RATE, Signal
 
 TIME_HEADING = "time_s"
-DOUBTFUL_LEADS = "Doubtful leads:"  # begins a comment in a header
 _STEPS_A_MV, _NO_SAMPLE = 1000, -32768
 
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..engines.linear import fitted_logistic
 from ..errors import DataError
-from ..extractors.extractor import block_of
-from ..tables.table import Attribute
+from ..extractors.columns import block_of
+from ..tables.schema import Attribute
 
 _POOLED = ("pool", "fc1", "fc2")
 

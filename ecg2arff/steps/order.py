@@ -11,7 +11,7 @@ from ..engines.base import Engine, Fold
 from ..errors import OptionError, count
 from ..runtime.run import Run, duration
 from ..tables.history import History, Mark
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 from .heads import pooled_blocks, with_heads
 from .pso import Pso, PsoSettings, Search
 from .smote import Balancer, NeighbourLists, fill_missing, nominal_columns
@@ -61,10 +61,10 @@ class Steps:
         nominal = nominal_columns(fold.attributes)
         if self.fills_gaps:
             fold = _with_absence_named(fold)
-            train, test = fill_missing(nominal, fold.X_train, fold.X_test)
+            train, test = fill_missing(nominal, fold.X_train, fold.X_test, angles=fold.angles)
             fold = replace(fold, X_train=train, X_test=test)
         if self.neighbors and fold.attributes and has_classes:
-            balancer = Balancer(self.neighbors, nominal, seed)
+            balancer = Balancer(self.neighbors, nominal, seed, fold.angles)
             train, y, blends = balancer.balanced(fold.X_train, fold.y_train, known)
             fold = replace(fold, X_train=train, y_train=y, blends=blends)
         return Fitted(fold, search)

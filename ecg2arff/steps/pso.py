@@ -20,7 +20,7 @@ from ..files import fingerprint
 from ..runtime.cache import ArrayCache, digest
 from ..runtime.run import Progress, Run
 from ..runtime.workers import Workers
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 from ..version import __version__
 
 MAX_PARTICLES = MAX_ITERATIONS = 1_000

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..engines import make_engine
 from ..runtime.run import Run
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 from .pso import Pso, PsoSettings
 from .uncertainty import FcbfSettings, SuSettings
 

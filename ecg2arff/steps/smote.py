@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state, gen_batches
 
+from ..angles import as_directions, mean_angle, wrapped
 from ..engines.base import Blends
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 
 _CACHED_CELLS, _DISTANCES_AT_ONCE = 16_384, 4_000_000
 _SPARE = 32  # listed beyond those wanted, for the ones that a fold lacks
@@ -55,16 +56,22 @@ class NeighbourLists:
 class Balancer(BaseEstimator):
     """An imbalanced-learn sampler that raises every class to the size of the largest.
 
-    `nominal` lists the columns that hold category codes. A class of n <= `neighbors` rows uses
-    n - 1 neighbours, and a lone row is repeated. The given rows come first, unchanged.
+    `nominal` lists the columns that hold category codes, and `angles` those in degrees that wrap
+    round, which are blended the short way. A class of n <= `neighbors` rows uses n - 1 neighbours,
+    and a lone row is repeated. The given rows come first, unchanged.
     """
 
     def __init__(
-        self, neighbors: int = 3, nominal: Sequence[int] = (), random_state: int | None = None
+        self,
+        neighbors: int = 3,
+        nominal: Sequence[int] = (),
+        random_state: int | None = None,
+        angles: Sequence[int] = (),
     ) -> None:
         self.neighbors = neighbors
         self.nominal = nominal
         self.random_state = random_state
+        self.angles = angles
 
     def fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.balanced(X, y)[:2]
@@ -79,7 +86,7 @@ class Balancer(BaseEstimator):
         labels, sizes = np.unique(y, return_counts=True)
         neighbors, lacking = np.minimum(self.neighbors, sizes - 1), sizes.max() - sizes
         order = [c for c in np.argsort(neighbors, kind="stable") if lacking[c]]
-        (filled,) = fill_missing(self.nominal, X)
+        (filled,) = fill_missing(self.nominal, X, angles=self.angles)
         grown = np.empty((len(labels) * sizes.max(), X.shape[1]), X.dtype)
         grown[: len(X)], done, blends = X, len(X), []
         shares = _class_shares(filled, y) if len(self.nominal) == X.shape[1] else None
@@ -99,12 +106,15 @@ class Balancer(BaseEstimator):
                         nearest(self._measurable(own), wanted) if wanted else np.zeros((1, 1), int)
                     )
                 first, second, step = _interpolate(own, near, self.random_state, made)
+                if angles := list(self.angles):
+                    start, end = own[:, angles][first], own[:, angles][second]
+                    made[:, angles] = wrapped(start + step[:, None] * wrapped(end - start))
                 if len(self.nominal):
                     made[:, self.nominal] = _commonest(own[:, self.nominal][near])[first]
                 blends.append((rows[first], rows[second], step))
             done += len(made)
-        # Where labels are all that there is, or gaps were filled, the rows are no such blends.
-        are_blends = blends and filled is X
+        # With only labels, with filled gaps or with angles, the rows are no straight blends.
+        are_blends = blends and filled is X and not len(self.angles)
         return (
             grown,
             np.concatenate([y, labels[order].repeat(lacking[order])]),
@@ -113,6 +123,10 @@ class Balancer(BaseEstimator):
 
     def _measurable(self, own: np.ndarray) -> np.ndarray:
         """As in SMOTE-NC, a label that differs counts as the numbers' median deviation."""
+        if angles := list(self.angles):  # on a circle along which a degree is a step of 1
+            sines = own.shape[1] + np.arange(len(angles))
+            own = as_directions(own, angles)
+            own[:, [*angles, *sines]] *= np.degrees(1)
         if not len(self.nominal):
             return own
         numbers = np.delete(own, self.nominal, axis=1)
@@ -176,7 +190,7 @@ def nominal_columns(attributes: Sequence[Attribute]) -> list[int]:
 
 
 def fill_missing(
-    nominal: Sequence[int], train: np.ndarray, *others: np.ndarray
+    nominal: Sequence[int], train: np.ndarray, *others: np.ndarray, angles: Sequence[int] = ()
 ) -> tuple[np.ndarray, ...]:
     """Fill every matrix's gaps with the training rows' means, or modes in nominal columns."""
     matrices = (train, *others)
@@ -187,10 +201,10 @@ def fill_missing(
     for column in np.flatnonzero(has_gaps):
         known = train[~np.isnan(train[:, column]), column]
         if len(known):
-            is_nominal = column in nominal
-            fillers[column] = (
-                np.bincount(known.astype(int)).argmax() if is_nominal else known.mean()
-            )
+            if column in nominal:
+                fillers[column] = np.bincount(known.astype(int)).argmax()
+            else:
+                fillers[column] = mean_angle(known) if column in angles else known.mean()
     return tuple(np.where(np.isnan(X), fillers, X) for X in matrices)
 
 

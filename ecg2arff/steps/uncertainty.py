@@ -9,7 +9,7 @@ from scipy.special import entr, xlogy
 
 from ..engines import Engine
 from ..errors import OptionError
-from ..tables.table import Attribute
+from ..tables.schema import Attribute
 
 _BLOCK_COUNTS = 1_000_000  # running class counts held at once
 _ROUNDING = 1e-9

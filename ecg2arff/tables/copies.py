@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..files import fingerprint
-from ..linking import join_groups, linked_groups
+from ..linking import join_groups, linked_groups, sharing_groups
 from ..runtime.cache import ArrayCache
 from ..sheets.copies import find_links
 from ..sheets.facts import Facts
 from ..signals.signal import RATE
 from ..version import __version__
+from .bare_table import BareTable
 from .origins import Origin, Origins
-from .table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +35,11 @@ def with_copies_marked(origins: Sequence[Origin]) -> Origins:
     # Roboflow keeps the name of an original, but two originals may have had one name.
     have_one_name = [names[a] and names[a] == names[b] for a, b in zip(first, second, strict=True)]
     is_copy |= np.array(have_one_name, bool)
+    derived = sharing_groups([filter(None, (o.sha256, *o.sources)) for o in origins])
     recordings = join_groups(
-        identical, linked_groups(len(origins), first[is_copy], second[is_copy])
+        identical, derived, linked_groups(len(origins), first[is_copy], second[is_copy])
     )
-    alike = join_groups(identical, linked_groups(len(origins), first, second), names)
+    alike = join_groups(identical, derived, linked_groups(len(origins), first, second), names)
     return Origins(origins).changed(
         recording=_keys(origins, recordings), alike=_keys(origins, alike)
     )
@@ -81,7 +82,10 @@ def distinct_rows(origins: Origins, labels: Sequence[str | None]) -> tuple[np.nd
     """
     kept: dict[str, dict[str | None, int]] = {}
     merged: dict[int, Origin] = {}
-    for row in sorted(range(len(origins)), key=lambda r: (labels[r] is None, _flaws(origins[r]))):
+    for row in sorted(
+        range(len(origins)),
+        key=lambda r: (labels[r] is None, len(origins[r].sources), _flaws(origins[r])),
+    ):
         origin, twins = origins[row], kept.setdefault(origins[row].recording, {})
         twin = next(iter(twins.values()), None) if labels[row] is None else twins.get(labels[row])
         if twin is None:
@@ -102,14 +106,14 @@ def _flaws(origin: Origin) -> tuple[int, ...]:
     return not facts.has_grid, facts.is_altered, -facts.file[0] * facts.file[1], -facts.uprightness
 
 
-def all_origins(table: Table) -> Origins:
+def all_origins(table: BareTable) -> Origins:
     """Return those of its rows, then those of any held-out rows."""
     return (
         table.origins if table.held_out is None else Origins(table.origins + table.held_out.origins)
     )
 
 
-def files_left_out(table: Table) -> list[tuple[str, str]]:
+def files_left_out(table: BareTable) -> list[tuple[str, str]]:
     """Return the path of each copy that has no row, and that of its twin."""
     return [(copy.path, origin.path) for origin in all_origins(table) for copy in origin.left_out]
 

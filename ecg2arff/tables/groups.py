@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 
+import numpy as np
+
 from ..datasets.patients import (
     BY_FILE,
     BY_FOLDER,
@@ -24,17 +26,22 @@ from ..errors import DataError
 from ..files import StrPath
 from ..linking import join_groups
 from ..text import identifier
+from .bare_table import AnyTable, BareTable
 from .copies import with_copies_marked
 from .history import Mark
 from .overlap import is_from_extract, row_keys
-from .table import Attribute, Table
+from .schema import Attribute
 
 logger = logging.getLogger(__name__)
 
 _ROW_COLUMN = "row"
 
 
-def with_groups(table: Table) -> Table:
+def group_numbers(table: BareTable) -> np.ndarray:
+    return with_groups(with_patients_named(table, None)).origins.groups
+
+
+def with_groups(table: AnyTable) -> AnyTable:
     """Rows share a group if they are equal, alike or of one patient."""
     origins = table.origins
     # Recorded groups are from before any selection, after which other rows may be equal.
@@ -50,7 +57,7 @@ def with_groups(table: Table) -> Table:
     return replace(table, origins=origins.changed(group=(f"g{group}" for group in joined)))
 
 
-def with_patients_named(table: Table, groups: Groups, is_split: bool = False) -> Table:
+def with_patients_named(table: AnyTable, groups: Groups, is_split: bool = False) -> AnyTable:
     """Add the patients that `groups`, an attribute or the folders give to those on record.
 
     They live in the side file, so the history comes to tell whether they are there or missing.
@@ -89,7 +96,7 @@ def names_patients(attribute: Attribute) -> bool:
     return plain_heading(attribute.name) in PATIENT_HEADINGS
 
 
-def _with_patients(table: Table, names: Iterable[tuple[int, str | None]]) -> Table:
+def _with_patients(table: AnyTable, names: Iterable[tuple[int, str | None]]) -> AnyTable:
     if not (named := [(row, name) for row, name in names if name]):
         return table
     patients = [set(origin.patients) for origin in table.origins]
@@ -100,14 +107,16 @@ def _with_patients(table: Table, names: Iterable[tuple[int, str | None]]) -> Tab
     )
 
 
-def _from_attribute(table: Table) -> list[str | None]:
+def _from_attribute(table: BareTable) -> list[str | None]:
     for attribute, column in zip(table.attributes, table.X.T, strict=True):
         if names_patients(attribute):
             return [identifier(text) or None for text in attribute.texts(column)]
     return []
 
 
-def _from_spreadsheet(table: Table, path: StrPath, is_split: bool) -> list[tuple[int, str | None]]:
+def _from_spreadsheet(
+    table: BareTable, path: StrPath, is_split: bool
+) -> list[tuple[int, str | None]]:
     """It names rows by path or by number. A left-out copy brings its patient to its twin."""
     spreadsheet, column = read_groups(path, (*PATH_COLUMNS, _ROW_COLUMN))
     twins = [(row, copy.path) for row, o in enumerate(table.origins) for copy in o.left_out]
@@ -126,7 +135,9 @@ def _from_spreadsheet(table: Table, path: StrPath, is_split: bool) -> list[tuple
     return list(zip([*range(len(table)), *(row for row, _ in twins)], names, strict=True))
 
 
-def _with_plain_row_numbers(spreadsheet: Spreadsheet, table: Table, is_split: bool) -> Spreadsheet:
+def _with_plain_row_numbers(
+    spreadsheet: Spreadsheet, table: BareTable, is_split: bool
+) -> Spreadsheet:
     if is_split or table.origins.have_groups:
         raise DataError(
             f"select, smote and --test renumber rows, so {spreadsheet.name} may name the wrong "

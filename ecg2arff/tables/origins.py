@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..linking import join_groups, linked_groups
+from ..linking import join_groups, sharing_groups
 from ..sheets.facts import Facts
+from ..signals.verdict import Verdict
 
 
 class LeftOut(NamedTuple):
@@ -24,6 +25,7 @@ class Origin:
     A `synthetic` row was made by SMOTE. Rows of one `group` must stay on one side of a split.
     `seen_by_net` is true if the features come from a net that was fine-tuned on the sheet.
     Copies have the same `recording`. They, and pictures that may be copies, have the same `alike`.
+    `verdict` is that on the signal, if one was read.
     """
 
     path: str
@@ -38,6 +40,7 @@ class Origin:
     merged_from: str = ""  # its class before any merge
     patients: tuple[str, ...] = ()  # pseudonyms; several, if its copies name different ones
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # of the study spreadsheet
+    verdict: Verdict | None = None
 
     def relabelled(self, old: str | None, new: str | None) -> "Origin":
         return replace(self, merged_from=self.merged_from or old or "") if old != new else self
@@ -49,8 +52,12 @@ class Origin:
 
     @property
     def images(self) -> set[str]:
-        """The digests of its own file and of those left out for it."""
-        return {self.sha256, *(copy.sha256 for copy in self.left_out)} - {""}
+        """The digests of its own file, of those that it was made from, and of those left out."""
+        return {self.sha256, *self.sources, *(copy.sha256 for copy in self.left_out)} - {""}
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.facts.sources if self.facts else ()
 
     @property
     def inkprint(self) -> bytes:
@@ -106,9 +113,7 @@ class Origins(tuple[Origin, ...]):
     @property
     def by_patient(self) -> np.ndarray:
         """Number the rows so that those with a patient in common are equal."""
-        first_with: dict[str, int] = {}
-        pairs = [(r, first_with.setdefault(p, r)) for r, o in enumerate(self) for p in o.patients]
-        return linked_groups(len(self), *np.array(pairs, int).reshape(-1, 2).T)
+        return sharing_groups([origin.patients for origin in self])
 
     @property
     def recordings(self) -> int:

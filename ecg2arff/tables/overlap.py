@@ -8,15 +8,16 @@ from typing import Self
 
 import numpy as np
 
-from ..recipe import CLINICAL
+from ..recipe import SIGNAL
 from ..sheets.copies import are_like_any
 from ..sheets.inkprint import matching_pairs
 from ..sheets.views import VIEWS
+from .bare_table import BareTable
 from .origins import Origin
-from .table import Table
 
 # How far apart, relative to its length, two runs or Weka's six decimals may put one picture's row.
 _ROUNDING = 1e-5
+_OUR_ATTRIBUTE = re.compile(r"[\w.]+_(\d+|class_.*|bpm|ms|mv|deg|pct)")  # a number, or a unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +47,12 @@ class KnownSheets:
         return found
 
 
-def is_from_extract(table: Table) -> bool:
+def is_from_extract(table: BareTable) -> bool:
     """Weka's Save drops the provenance, but keeps the names of the relation and the attributes."""
     if table.provenance or not table.attributes:
         return bool(table.provenance)
-    named = re.search(rf"-[\w.+]+-(?:{'|'.join(VIEWS)})$", table.name)
-    is_a_nets = re.fullmatch(r"[\w.]+_(\d+|class_.*)", table.attributes[0].name)
-    return bool(named and (is_a_nets or CLINICAL in named[0]))
+    named = re.search(rf"-[\w.+]+-(?:{'|'.join((*VIEWS, SIGNAL))})$", table.name)
+    return bool(named and _OUR_ATTRIBUTE.fullmatch(table.attributes[0].name))
 
 
 def row_keys(X: np.ndarray) -> list[bytes]:
@@ -62,7 +62,7 @@ def row_keys(X: np.ndarray) -> list[bytes]:
     return [hashlib.sha256(row.tobytes()).digest() for row in canonical]
 
 
-def occurs_in(rows: Table, other: Table) -> np.ndarray:
+def occurs_in(rows: BareTable, other: BareTable) -> np.ndarray:
     """Mark the rows whose features, image or ink the other table has, given equal attributes."""
     columns = [column for column, a in enumerate(rows.attributes) if a.kind != "string"]
     mine, theirs = (table.X.take(columns, axis=1).astype(np.float64) for table in (rows, other))
@@ -77,13 +77,13 @@ def occurs_in(rows: Table, other: Table) -> np.ndarray:
     return found | shares_image_with(rows, other)
 
 
-def shares_image_with(rows: Table, other: Table) -> np.ndarray:
+def shares_image_with(rows: BareTable, other: BareTable) -> np.ndarray:
     """Mark the rows whose image or ink the other table has. That takes both side files."""
     if not (rows.origins.have_images and other.origins.have_images):
         return np.zeros(len(rows), bool)
     return KnownSheets.of(other.origins).includes(rows.origins)
 
 
-def shares_patient_with(rows: Table, other: Table) -> np.ndarray:
+def shares_patient_with(rows: BareTable, other: BareTable) -> np.ndarray:
     known = {patient for origin in other.origins for patient in origin.patients}
     return np.array([not known.isdisjoint(origin.patients) for origin in rows.origins], bool)

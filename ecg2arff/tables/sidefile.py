@@ -10,13 +10,14 @@ import numpy as np
 from ..csvfiles import read_header, read_records, write_csv
 from ..errors import FormatError
 from ..sheets import facts
+from ..signals import verdict
 from .copies import files_left_out
 from .origins import LeftOut, Origin, Origins
 from .table import Table
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Version 1 lacks the columns after these.
 _COLUMNS = ("path", "label", "synthetic", "group", "image_sha256", "row_digest", "format")
 _ALL_COLUMNS = (
@@ -28,9 +29,11 @@ _ALL_COLUMNS = (
     "left_out",
     "merged_from",
     "patients",
+    facts.SOURCES,
+    *verdict.COLUMNS,
 )
 _STUDY = "meta_"  # begins the heading of each column of the study spreadsheet
-_READABLE = ("1", "2", "3")
+_READABLE = ("1", "2", "3", "4")
 _COPY_COLUMNS = ("left_out", "copy_of", "format")
 _COPIES_VERSION = 1
 _FLAGS = {"0": False, "1": True}
@@ -38,19 +41,25 @@ _FLAGS = {"0": False, "1": True}
 
 def write_side_file(path: Path, table: Table) -> None:
     labels = ("?" if label is None else label for label in table.labels)
-    names = table.origins.column_names
-    rows = (
-        (
-            *(o.path, label, int(o.synthetic), o.group, o.sha256, _digest(row), FORMAT_VERSION),
-            int(o.seen_by_net),
-            *(o.facts.cells() if o.facts else [""] * len(facts.COLUMNS)),
-            *(o.recording, o.alike, json.dumps(o.left_out) if o.left_out else "", o.merged_from),
-            " ".join(o.patients),
-            *(o.columns.get(name, "") for name in names),
-        )
-        for o, label, row in zip(table.origins, labels, table.X, strict=True)
-    )
-    write_csv(path, [*_ALL_COLUMNS, *(_STUDY + name for name in names)], rows)
+    header = [*_ALL_COLUMNS, *(_STUDY + name for name in table.origins.column_names)]
+    records = map(_record, table.origins, labels, table.X)
+    write_csv(path, header, ([record.get(name, "") for name in header] for record in records))
+
+
+def _record(origin: Origin, label: str, row: np.ndarray) -> dict[str, object]:
+    first = origin.path, label, int(origin.synthetic), origin.group, origin.sha256, _digest(row)
+    return {
+        **dict(zip(_COLUMNS, (*first, FORMAT_VERSION), strict=True)),
+        "seen_by_net": int(origin.seen_by_net),
+        **(origin.facts.cells() if origin.facts else {}),
+        "recording": origin.recording,
+        "alike": origin.alike,
+        "left_out": json.dumps(origin.left_out) if origin.left_out else "",
+        "merged_from": origin.merged_from,
+        "patients": " ".join(origin.patients),
+        **(origin.verdict.cells() if origin.verdict else {}),
+        **{_STUDY + name: text for name, text in origin.columns.items()},
+    }
 
 
 def write_copy_list(path: Path, table: Table) -> bool:
@@ -116,6 +125,7 @@ def _origin(record: dict[str, str]) -> Origin:
             for name, text in record.items()
             if name.startswith(_STUDY)
         },
+        verdict.Verdict.from_cells(record) if record.get("status") else None,
     )
 
 

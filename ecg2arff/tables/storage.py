@@ -13,7 +13,7 @@ from ..files import StrPath, atomic_path, check_writable, free_path
 from ..ownership import check_replaceable
 from ..runtime.cache import digest
 from . import arff
-from .frames import as_table
+from .from_frame import as_table
 from .history import History
 from .sidefile import (
     is_copy_list,

@@ -125,12 +125,12 @@ def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | 
     try:
         recording = RecordingFile(upload.name, lambda: upload.data, partial(_part, upload)).open()
         recording.check(round(limits.megapixels * 1e6))
-        readings = served.read(recording, upload.name, upload.fields)
+        answers = served.read(recording, upload.name, upload.fields)
     except TooManyPixelsError:
         return 413, f"The picture is over the limit of {limits.megapixels:g} megapixels."
     except RecordingError as error:
         return 422, f"The file cannot be read ({error})."
-    reports = list(map(Report.of, served.models, readings))
+    reports = list(map(Report.of, served.models, answers))
     findings = defaultdict(list)  # a yes to one question and a no to another can both be right
     for report, loaded in zip(reports, served.models, strict=True):
         if report.label:

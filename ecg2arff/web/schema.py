@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from ..classes import in_words
 from ..models.answers import Status
 from ..models.model import LoadedModel
-from ..models.serving import Reading
+from ..models.serving import Served
 from ..reports.predictions import DISCLAIMER, model_sentences
 
 
@@ -65,6 +65,10 @@ class Report(BaseModel):
     probabilities: dict[str, float] | None
     right_in_testing: float | None = Field(description="Of like answers with a like probability.")
     seen_in_training: bool | None
+    reading: str | None = Field(description="ok, doubtful or failed, if a signal was read.")
+    doubts: str | None = Field(description="Why it is not ok. Doubtful leads are not used.")
+    assumed: list[str] | None = Field(description="What was assumed in reading it.")
+    remarks: list[str] | None = Field(description="Why measurements are missing, or pacing.")
     picture: str = Field(description="What the net saw, as a PNG data URL.")
     aspect: float = Field(description="Its true width over its height.")
     regions: list[list[float]] | None = Field(
@@ -73,16 +77,16 @@ class Report(BaseModel):
     measurements: dict[str, str] | None = Field(description="Rate, intervals and axis, in words.")
 
     @classmethod
-    def of(cls, loaded: LoadedModel, reading: Reading) -> "Report":
+    def of(cls, loaded: LoadedModel, served: Served) -> "Report":
         png = io.BytesIO()
-        reading.picture.save(png, "PNG", compress_level=3)
+        served.picture.save(png, "PNG", compress_level=3)
         return cls(
             model=About.of(loaded),
             picture=f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}",
-            aspect=reading.aspect,
-            measurements=reading.measurements,
-            regions=None if reading.regions is None else reading.regions.tolist(),
-            **asdict(reading.prediction),
+            aspect=served.aspect,
+            measurements=served.measurements,
+            regions=None if served.regions is None else served.regions.tolist(),
+            **asdict(served.prediction),
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ecg2arff import Ecg2ArffError, evaluate, select, smote, sweep_rf
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 from tests.builders import blobs, saved, table_of, text_file
 
 QUICK = {"trees": 15, "folds": 4, "repeats": 2, "jobs": 1}

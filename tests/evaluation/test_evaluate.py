@@ -10,7 +10,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from ecg2arff import Heads, evaluate, select, smote
 from ecg2arff.errors import DataError
 from ecg2arff.tables.origins import Origins
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 from tests.builders import blobs, mixed_table, saved
 
 QUICK = {"trees": 10, "folds": 3, "repeats": 1, "jobs": 1}

@@ -11,7 +11,7 @@ from ecg2arff.engines.fast.engine import FastEngine
 from ecg2arff.engines.fast.swapping import falls
 from ecg2arff.extractors.clinical.measurements import measurement_names
 from ecg2arff.extractors.meanings import kind_of, leads_of
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 from tests.builders import mixed_table, table_of
 
 

@@ -12,7 +12,7 @@ from ecg2arff.evaluation.settings import SweepSettings, forest_sizes
 from ecg2arff.evaluation.splitters import Split
 from ecg2arff.tables.groups import with_patients_named
 from ecg2arff.tables.origins import Origin
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 from tests.builders import blobs, table_of, text_file
 
 QUICK = {"trees": [3, 8], "folds": 4, "repeats": 2, "jobs": 1}

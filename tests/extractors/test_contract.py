@@ -8,7 +8,7 @@ import pytest
 
 from ecg2arff import Ecg2ArffError, explain, extract, finetune, predict, read_arff, train
 from ecg2arff.extractors.catalogue import EXTRACTORS
-from ecg2arff.models.model import load_model
+from ecg2arff.models.model import load_models
 from ecg2arff.models.serving import ServedModels
 from ecg2arff.recordings import picture_files
 from ecg2arff.recordings.picture_files import PictureFile
@@ -67,7 +67,7 @@ def test_the_contract(kind, few, monkeypatch):
         few / table.origins[4].path,
         model.card.calibrated(model.probabilities(table.X[4:5]))[0],
     )
-    served = ServedModels([load_model("model.safetensors", models)])
+    served = ServedModels(load_models(["model.safetensors"], models))
     (reading,) = served.read(PictureFile(sheet.read_bytes()), "", {})
     for answer in (*predict("model.safetensors", sheet, nets=models), reading.prediction):
         np.testing.assert_allclose(list(answer.probabilities.values()), expected, atol=0.02)

@@ -10,9 +10,10 @@ from safetensors.torch import save_file
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError, OptionError
-from ecg2arff.extractors.catalogue import NetOptions
+from ecg2arff.extractors.catalogue import extractor_named
 from ecg2arff.extractors.fusion import MEMBERS
 from ecg2arff.extractors.nets import backbone
+from ecg2arff.extractors.options import NetOptions
 from ecg2arff.recordings import picture_files
 from ecg2arff.sheets.views import adaptive_gamma
 from tests.builders import saved, write_picture
@@ -47,7 +48,7 @@ def test_biconet_gives_the_papers_300_coefficients_with_one_net_in_memory(
 
 def test_pinned_weights_and_sizes_are_timms():
     for net in (*MEMBERS, "resnet101", "mobilenetv2"):
-        recipe = NetOptions("page").extractor(net).recipe
+        recipe = extractor_named(net, NetOptions("page")).recipe
         config = timm.models.get_pretrained_cfg(recipe.weights.partition(".")[0])
         assert (config.tag, config.input_size) == (
             recipe.weights.partition(".")[2],

@@ -9,7 +9,7 @@ from ecg2arff import extract, read_arff, write_arff
 from ecg2arff.datasets.synthetic import SAMPLE_RATE, draw_small_sheet
 from ecg2arff.errors import OptionError
 from ecg2arff.extractors.rhythm import rhythm_measures, rhythm_names
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 from tests.recordings.test_trace import PAPERS, read, signal
 
 

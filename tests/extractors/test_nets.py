@@ -8,11 +8,12 @@ from PIL import Image
 
 from ecg2arff import extract, read_arff
 from ecg2arff.errors import NetError
-from ecg2arff.extractors.catalogue import NetOptions
+from ecg2arff.extractors.catalogue import extractor_named
 from ecg2arff.extractors.nets.backbone import Backbone
 from ecg2arff.extractors.nets.devices import with_device_chosen
 from ecg2arff.extractors.nets.lenet import trained_lenet
 from ecg2arff.extractors.nets.loading import FrozenNet, load_net
+from ecg2arff.extractors.options import NetOptions
 from ecg2arff.runtime.run import Hardware
 from tests.builders import picture, write_picture
 
@@ -75,13 +76,13 @@ def test_lenet_reads_held_out_digits(real_data):
 
 def test_names_resolve_to_pinned_weights():
     assert (
-        NetOptions("page").extractor("VGG16.tv_in1k").recipe
-        == NetOptions("page").extractor("vgg16").recipe
+        extractor_named("VGG16.tv_in1k", NetOptions("page")).recipe
+        == extractor_named("vgg16", NetOptions("page")).recipe
     )
-    inception = NetOptions("page").extractor("inception_v3").recipe
+    inception = extractor_named("inception_v3", NetOptions("page")).recipe
     assert (inception.weights, inception.height) == ("inception_v3.tv_in1k", 299)
     with pytest.raises(NetError, match="did you mean vgg16"):
-        NetOptions("page").extractor("vgg-16")
+        extractor_named("vgg-16", NetOptions("page"))
 
 
 def test_a_failed_download_is_an_error_not_random_weights(monkeypatch, sheets):
@@ -143,7 +144,7 @@ def test_reduced_precision_is_used_only_where_it_agrees(fault, later_error):
 
 
 def test_folding_a_resnets_normalisations_changes_no_feature(seeded_weights):
-    recipe = NetOptions("page").extractor("resnet18").recipe
+    recipe = extractor_named("resnet18", NetOptions("page")).recipe
     prepare, net = load_net(recipe)
     torch.manual_seed(0)
     for layer in net.modules():

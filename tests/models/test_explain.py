@@ -9,7 +9,8 @@ from PIL import Image
 from benchmarks.photos import photograph
 from ecg2arff import explain, finetune, write_tuning
 from ecg2arff.datasets.synthetic import RHYTHMS, draw_small_sheet, simulate
-from ecg2arff.extractors.catalogue import NetOptions
+from ecg2arff.extractors.catalogue import extractor_named
+from ecg2arff.extractors.options import NetOptions
 from ecg2arff.models.finetune.cam import score_cam
 from ecg2arff.models.finetune.network import load_network
 from tests.builders import marked_picture, write_marked
@@ -84,7 +85,7 @@ def model():
 
 
 def test_score_cam_runs_in_batches_that_do_not_change_it(model):
-    network, sizes = load_network(NetOptions().extractor(str(model))), []
+    network, sizes = load_network(extractor_named(str(model), NetOptions())), []
     network.backbone.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
     picture = torch.tensor(np.asarray(marked_picture(99, corner=1, size=(28, 28))))
     small = score_cam(network, picture, 0, 7, lambda *_: None)

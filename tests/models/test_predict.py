@@ -19,7 +19,7 @@ from ecg2arff.evaluation.statistics.metrics import Scores
 from ecg2arff.extractors.nets.loading import region_masks
 from ecg2arff.modelfiles.familiarity import Familiarity
 from ecg2arff.models.card import Card
-from ecg2arff.models.model import Model, load_model
+from ecg2arff.models.model import Model
 from ecg2arff.models.serving import ServedModels
 from ecg2arff.recordings.picture_files import PictureFile
 from tests.builders import blobs, encoded, picture
@@ -33,7 +33,7 @@ def shares(predictions):
 
 
 def test_its_features_are_those_of_extract_from_the_cache_or_live(trained, monkeypatch):
-    table, loaded = extract(trained.new, like=trained.arff), load_model(trained.model)
+    table, loaded = extract(trained.new, like=trained.arff), load_models([trained.model])[0]
     expected = loaded.model.card.calibrated(loaded.model.probabilities(table.X))
     monkeypatch.setenv("ECG2ARFF_CACHE", "empty")
     paths = [trained.new / origin.path for origin in table.origins][:6]
@@ -153,7 +153,7 @@ def test_the_region_with_a_planted_mark_weighs_most(trained):
         shutil.copy(trained.folder / f"train/0-{seed}.jpg", "sheets/plain")
     model = train(extract("sheets", "lenet"), classifier="logistic", **QUICK).model
     model.write(Path("model.safetensors"))
-    (reading,) = ServedModels([load_model("model.safetensors")]).read(
+    (reading,) = ServedModels(load_models(["model.safetensors"])).read(
         PictureFile(encoded(marked(0), "JPEG", quality=90)), "", {}
     )
     assert reading.prediction.label == "marked"
@@ -174,7 +174,7 @@ def test_each_lead_region_is_weighed_by_its_own_features(trained, seeded_weights
     planted = Linear(mean, np.ones(len(mean)), weights, np.zeros(2))
     replace(model, voters=(planted,)).write(Path("model.safetensors"))
     data = Path("sheets", table.origins[0].path).read_bytes()
-    (reading,) = ServedModels([load_model("model.safetensors")]).read(PictureFile(data), "", {})
+    (reading,) = ServedModels(load_models(["model.safetensors"])).read(PictureFile(data), "", {})
     assert np.argwhere(reading.regions > 1e-6).tolist() == [[2, 1]]
 
 

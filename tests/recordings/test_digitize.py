@@ -19,10 +19,10 @@ from ecg2arff import (
     digitize,
     extract,
     predict,
+    read_signal,
     train,
     write_model,
 )
-from ecg2arff.digitiser.overlay import overlay
 from ecg2arff.extractors.clinical.measurements import Analysis
 from ecg2arff.recordings.picture_files import PictureFile
 from ecg2arff.signals.drawing import draw_sheet
@@ -149,9 +149,10 @@ def test_what_cannot_be_twelve_leads_fails(reason):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(3))
 def test_a_scrap_of_a_sheet_gets_a_verdict_and_a_picture_but_is_not_ok(seed):
-    found = read(scrap(seed))
-    assert found.verdict.status != "ok"
-    assert (overlay(found) is None) == (found.traces is None)
+    scrap(seed).save("scrap.bmp")
+    (sheet,) = digitize("scrap.bmp", "out")
+    assert sheet.status != "ok"
+    assert Path("out/scrap.png").exists() == (read_signal("scrap.bmp").tracing is not None)
 
 
 def test_a_lead_that_breaks_the_relations_is_doubtful():

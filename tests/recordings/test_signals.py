@@ -24,7 +24,7 @@ MV = heart()
 
 def opened(path):
     with open_recordings(path) as listing:
-        (file,) = listing.images
+        (file,) = listing.files
         return file.open()
 
 
@@ -69,7 +69,7 @@ FILES = {
 
 @pytest.mark.parametrize("kind", FILES)
 def test_every_format_gives_the_signal_that_was_written(kind):
-    np.testing.assert_allclose(opened(FILES[kind]()).signal().mv, MV, atol=0.008)
+    np.testing.assert_allclose(opened(FILES[kind]()).reading().signal.mv, MV, atol=0.008)
 
 
 SPELLINGS = (str, str.upper, str.lower, "Lead {}".format, "ECG_{}".format, "MDC_ECG_LEAD_{}".format)
@@ -92,19 +92,19 @@ def test_rate_unit_order_and_spelling_change_nothing(order, rate, unit, spelled,
 def test_what_was_not_recorded_stays_missing(caplog):
     mv = heart(seconds=6)[[1, 6, 7, 3]] * [[1], [1], [0], [-1]]
     path = write_wfdb("r", mv[:3], names=["II", "V1", "V2"])
-    known = np.isfinite(opened(path).signal().mv)
+    known = np.isfinite(opened(path).reading().signal.mv)
     assert known.sum(axis=1).tolist() == [0, 3000, 0, 0, 0, 0, 3000, 0, 0, 0, 0, 0]
     extract(path, "clinical")
     assert "Under 10 s long are 1 signal file" in caplog.text
     assert "Leads are missing or flat in 1 signal file" in caplog.text
-    cabrera = opened(write_wfdb("c", mv[[0, 3]], names=["II", "-aVR"])).signal()
+    cabrera = opened(write_wfdb("c", mv[[0, 3]], names=["II", "-aVR"])).reading().signal
     np.testing.assert_allclose(cabrera.mv[:6, :3000], MV[:6, :3000], atol=0.002)
 
 
 def test_wfdbs_mark_for_a_missing_sample_is_no_voltage():
     mv = MV.copy()
     mv[8, 1000:1200] = mv[9, -3:] = np.nan
-    found = opened(write_wfdb("r", mv)).signal().mv
+    found = opened(write_wfdb("r", mv)).reading().signal.mv
     assert np.isnan(found).sum(axis=1).tolist() == [0] * 8 + [200, 0, 0, 0]
     assert np.nanmin(found) > MV.min() - 0.01
 
@@ -206,7 +206,7 @@ def test_files_beside_pictures_are_not_taken_for_more_recordings():
     Path("set/boxes.xml").write_text("<annotation/>")
     Path("set/labels.csv").write_text("record,label,I\na,mi,1\n")
     with open_recordings("set") as listing:
-        assert [file.path for file in listing.images] == ["a.png"]
+        assert [file.path for file in listing.files] == ["a.png"]
 
 
 @pytest.mark.parametrize("layout", ["3x4", "6x2", "12x1"])
@@ -245,6 +245,6 @@ def test_real_files_read_as_by_wfdb_and_alike_in_two_formats(real_data):
     for name in ("ptbxl", "chapman", "ludb"):
         for header in sorted((real_data / "signals" / name).glob("*.hea"))[:3]:
             true = wfdb.rdrecord(str(header.with_suffix(""))).p_signal.T
-            np.testing.assert_allclose(opened(header).signal().mv, true, atol=1e-5)
+            np.testing.assert_allclose(opened(header).reading().signal.mv, true, atol=1e-5)
     table = extract(real_data / "signals/formats", "clinical")
     assert [len(origin.left_out) for origin in table.origins] == [0, 1]

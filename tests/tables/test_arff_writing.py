@@ -12,7 +12,7 @@ from ecg2arff import read_arff, write_arff
 from ecg2arff.errors import OptionError
 from ecg2arff.tables.history import History
 from ecg2arff.tables.origins import Origin, Origins
-from ecg2arff.tables.table import Attribute
+from ecg2arff.tables.schema import Attribute
 from tests.builders import blobs, saved, table_of, text_file
 from tests.tables.test_arff_reading import WEKA_READS
 

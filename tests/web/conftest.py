@@ -9,7 +9,7 @@ import pytest
 import uvicorn
 
 from ecg2arff import extract, train
-from ecg2arff.models.model import load_model
+from ecg2arff.models.model import load_models
 from ecg2arff.web.app import make_app
 from ecg2arff.web.limits import Limits
 from ecg2arff.web.server import address_of, bound_socket
@@ -23,7 +23,7 @@ def serving(trained):
         def start(token=None, model=None, **limits):
             listener = stack.enter_context(bound_socket("127.0.0.1", 0, token))
             listener.listen()
-            app = make_app([load_model(model or trained.model)] * 2, Limits(**limits), token)
+            app = make_app(load_models([model or trained.model]) * 2, Limits(**limits), token)
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_keep_alive=120))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...tables.table import Attribute
+from ...tables.schema import Attribute
 from .. import linear
 from ..base import SINGLE_TREE_BINS, Fold, SingleTree, one_hot, one_hot_owners, prefix_averages
 from ..sklearn_engine import SklearnEngine

@@ -26,6 +26,7 @@ def falls(
     if isinstance(voter, Linear):
         own, duels = voter.scaled(X), voter.duels.astype(float)
         scores, changes = own @ voter.weights + voter.bias, voter.scaled(donors) - own
+        groups = np.r_[groups, groups[voter.angles]]  # a sine goes with its cosine
         arrays = (np.ascontiguousarray(one, float) for one in (scores, changes, voter.weights))
         return _linear_falls(*arrays, duels, y, weights, groups, size)
     forks = np.column_stack([voter.feature, voter.left, voter.right, voter.gap_goes_right])

@@ -1,67 +1,76 @@
 """The extractor."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
 from PIL import Image
 
-from ...errors import OptionError
-from ...recipe import CLINICAL, Recipe
-from ...recordings.recording import Recording
+from ...recipe import Recipe
 from ...sheets.views import TRACE
-from ..extractor import Direct
+from ...signals.signal import Signal
+from ..columns import Column, Measurements
+from ..extractor import Cite, SignalExtractor
+from .columns import ADDED, COLUMNS, FORMER_NAMES
 
 if TYPE_CHECKING:
-    from ..catalogue import NetOptions
+    from .measurements import Analysis
 
-_SLIGHT = {"_mv_ms": 4, "_mv": 0.08, "_ms": 10, "_deg": 15, "_pct": 8, "_bpm": 5}
+NAME, SMOOTH = "clinical", "smooth"
+_OF_RELEASE_0_3 = f"{NAME}.v1"  # which always smoothed
 
 
-class Clinical(Direct):
-    """Its input is already its row, since a signal would fill the cache a hundred times as fast."""
-
-    SIZE = (0, 0)
-    READS_SIGNAL = True
+class Clinical(SignalExtractor):
+    COLUMNS = COLUMNS
+    METHODS = (
+        "Rate and rhythm were measured on all beats, and intervals, axes and the waves of each "
+        "lead on the median beat, whose boundaries a small network marked."
+    )
+    LEARNT_FROM = "half of LUDB and about 500 Chapman-Shaoxing records"
+    STEPS = (SMOOTH,)
+    VERSION = 2
 
     @classmethod
-    def named(cls, name: str, options: "NetOptions") -> Self:
-        if options.view not in (None, TRACE) or options.steps:
-            raise OptionError(
-                f"--net {CLINICAL} reads the signal; leave out --view and --preprocess"
+    def declared(cls) -> Sequence[Column]:
+        renamed = (column for column in COLUMNS if column.name in FORMER_NAMES)
+        return (*COLUMNS, *(replace(one, name=FORMER_NAMES[one.name]) for one in renamed))
+
+    @classmethod
+    def methods(cls, recipe: Recipe, cite: Cite) -> Iterator[str]:
+        yield from super().methods(recipe, cite)
+        if _is_smoothed(recipe):
+            yield (
+                "Each median beat was first smoothed to one sharpness, which lowers R and S waves "
+                "by about a fifth."
             )
-        return super().named(name, options)
 
-    def prepare(self, recording: Recording) -> np.ndarray:
-        from .measurements import Analysis
-
-        found = Analysis.of(recording.signal()).measurements()
-        # Four digits are more than is known, and a tree's thresholds then read well.
-        return np.array([f"{found.get(name, np.nan):.4g}" for name in self.names()], np.float32)
-
-    def rows(self, batch: np.ndarray) -> np.ndarray:
-        return batch
+    def as_stored(self, recipe: Recipe) -> "Clinical":
+        """Release 0.3.0 named the trace view, which is all that is left after Weka's Save."""
+        if recipe.view != TRACE:
+            return self
+        return Clinical(replace(self.recipe, view=TRACE, weights=_OF_RELEASE_0_3, preprocess=()))
 
     def names(self, width: int = 0) -> list[str]:
-        from .measurements import measurement_names
+        if self.recipe.weights != _OF_RELEASE_0_3:
+            return super().names()
+        return [FORMER_NAMES.get(name, name) for name in super().names() if name not in ADDED]
 
-        return measurement_names()
+    def measure(self, signal: Signal) -> Measurements:
+        analysis = self._analysis(signal)
+        values = analysis.measurements()
+        values |= {old: values[new] for new, old in FORMER_NAMES.items() if new in values}
+        return Measurements(values, analysis.remarks())
 
-    def preview(self, prepared: np.ndarray, reopened: Callable[[], Recording]) -> Image.Image:
-        from .measurements import Analysis
+    def drawn(self, signal: Signal) -> Image.Image:
         from .preview import draw_analysis
 
-        return draw_analysis(Analysis.of(reopened().signal()))
+        return draw_analysis(self._analysis(signal))
+
+    def _analysis(self, signal: Signal) -> "Analysis":
+        from .measurements import Analysis
+
+        return Analysis.of(signal, _is_smoothed(self.recipe))
 
 
-def is_a_measurement(column: str, recipe: Recipe) -> bool:
-    if all(part.net != CLINICAL for part in recipe.parts):
-        return False
-    from .measurements import measurement_names
-
-    return column in measurement_names()
-
-
-def slight_difference(measurement: str) -> float:
-    """Return one that another lead placement, printer or day can make."""
-    return next((size for unit, size in _SLIGHT.items() if measurement.endswith(unit)), 0.15)
+def _is_smoothed(recipe: Recipe) -> bool:
+    return SMOOTH in recipe.preprocess or recipe.weights == _OF_RELEASE_0_3

@@ -18,7 +18,6 @@ from .devices import (
     moved,
 )
 from .loading import FrozenNet
-from .published import Net
 
 logger = logging.getLogger(__name__)
 
@@ -123,8 +122,8 @@ class Backbone(Loaded):
         return pictures
 
 
-def load_backbone(net: Net, hardware: Hardware) -> Backbone:
+def load_backbone(make: Callable[[], torch.nn.Module], hardware: Hardware) -> Backbone:
     """The device must have been chosen."""
     device, is_asked = torch.device(hardware.device), hardware.precision == HALF
     with if_out_of_memory(device, SMALLER_NET):
-        return Backbone(net.module(), device, hardware.batch_size, half_type(hardware), is_asked)
+        return Backbone(make(), device, hardware.batch_size, half_type(hardware), is_asked)

@@ -6,7 +6,7 @@ from importlib.resources import files
 import safetensors.torch
 from torch import Tensor, nn
 
-from .published import LENET_WEIGHTS
+from .names import LENET_WEIGHTS
 
 
 def lenet() -> nn.Sequential:

@@ -15,10 +15,10 @@ from ...errors import NetError, WeightsError
 from ...modelfiles.checkpoint import BACKBONE
 from ...recipe import Recipe
 from ...sheets.views import ZSCORE
-from ..extractor import COLUMNS, ROWS
+from ..extractor import REGION_COLUMNS, REGION_ROWS
 from .devices import is_out_of_memory, memory_format
 from .lenet import LeNetFeatures
-from .published import LENET_WEIGHTS
+from .names import LENET_WEIGHTS
 
 
 class Normalise(torch.nn.Module):
@@ -182,6 +182,6 @@ def region_masks(height: int, width: int) -> np.ndarray:
     """Return, region by region, the share of each cell of a small map that lies in it."""
     down, across = (
         np.eye(parts, dtype=np.float32).repeat(cells, axis=1).reshape(parts, cells, parts).mean(2)
-        for parts, cells in ((ROWS, height), (COLUMNS, width))
+        for parts, cells in ((REGION_ROWS, height), (REGION_COLUMNS, width))
     )
     return np.einsum("ry,cx->rcyx", down, across).reshape(-1, height, width)

@@ -1,6 +1,6 @@
-"""A published net as an extractor: its names, and the weights that they stand for."""
+"""A published net as an extractor."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -9,56 +9,26 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from ...errors import OptionError, UnknownNetError
-from ...files import StrPath, fingerprint
-from ...recipe import Recipe
+from ...files import fingerprint
+from ...recipe import TUNED, Recipe
 from ...runtime.run import Hardware
 from ...sheets.views import DEFAULT_VIEW, GAMMA
-from ..extractor import POOL, Direct, Loaded
+from ..extractor import Cite, Loaded, PictureExtractor
+from ..options import POOL, NetOptions
+from .names import LENET_WEIGHTS, PINNED, weights_of
 
 if TYPE_CHECKING:
     import torch
 
-    from ..catalogue import NetOptions
 
-DEFAULT_NET = "vgg16"
-LENET_WEIGHTS = "lenet.mnist_v1"
-
-# Weights, layer, height and width. Known here so that a cached run need not import torch.
-PINNED = {
-    "lenet": (LENET_WEIGHTS, "fc1", 28, 28),
-    "resnet18": ("resnet18.a1_in1k", "pool", 224, 224),
-    "resnet50": ("resnet50.a1_in1k", "pool", 224, 224),
-    "resnet101": ("resnet101.a1h_in1k", "pool", 224, 224),
-    "vgg16": ("vgg16.tv_in1k", "fc2", 224, 224),
-    "densenet201": ("densenet201.tv_in1k", "pool", 224, 224),
-    "inception_v3": ("inception_v3.tv_in1k", "pool", 299, 299),
-    "inception_resnet_v2": ("inception_resnet_v2.tf_in1k", "pool", 299, 299),
-    "xception": ("legacy_xception.tf_in1k", "pool", 299, 299),
-    "mobilenetv2": ("mobilenetv2_100.ra_in1k", "pool", 224, 224),
-}
-_ALIASES = {"resnet": "resnet50"} | {
-    PINNED[net][0]: net for net in ("lenet", "resnet18", "resnet50", "vgg16")
-}
-
-
-def net_name(net: str) -> str:
-    net = net.strip().lower()
-    return _ALIASES.get(net, net)
-
-
-def weights_of(net: str, weights: Mapping[str, StrPath]) -> dict[str, StrPath]:
-    """Keep the entries that name this net, by any of its names."""
-    return {name: path for name, path in weights.items() if net_name(name) == net}
-
-
-class Net(Direct):
+class Net(PictureExtractor):
     """Gives the values before the net's classifier."""
 
     USES_DEVICE = True
     IS_WHOLE_NET: ClassVar[bool] = True  # so that all its layers can be tuned, and explained
 
     @classmethod
-    def named(cls, name: str, options: "NetOptions") -> Self:
+    def named(cls, name: str, options: NetOptions) -> Self:
         options.layers([POOL], [POOL], name)
         recipe = cls._published(name, options.view or DEFAULT_VIEW)
         for path in map(Path, weights_of(name, options.weights).values()):
@@ -67,11 +37,18 @@ class Net(Direct):
                     f"--weights takes a timm net's .safetensors or .pth file, not {name}={path}"
                 )
             recipe = recipe.with_weights_from(path)
-        return cls(replace(recipe, preprocess=options.steps or ()))
+        return cls(replace(recipe, preprocess=options.steps_among(cls.STEPS)))
 
     @classmethod
     def _published(cls, name: str, view: str) -> Recipe:
         return Recipe(view, name, *PINNED[name]) if name in PINNED else _timm_recipe(name, view)
+
+    @classmethod
+    def methods(cls, recipe: Recipe, cite: Cite) -> Iterator[str]:
+        yield (
+            f"Features were taken from the network {recipe.net.removesuffix(TUNED)}"
+            f"{cite(recipe.architecture)} ({weights_in_words(recipe)}; layer {recipe.layer})."
+        )
 
     @property
     def input_key(self) -> str:
@@ -90,7 +67,7 @@ class Net(Direct):
     def loaded(self, hardware: Hardware) -> Loaded:
         from .backbone import load_backbone
 
-        return load_backbone(self, hardware)
+        return load_backbone(self.module, hardware)
 
     def using_cores(self, jobs: int | None) -> AbstractContextManager[None]:
         from .devices import using_cores
@@ -99,6 +76,15 @@ class Net(Direct):
 
     def rows(self, batch: np.ndarray) -> np.ndarray:
         return self.loaded(Hardware("cpu")).rows(batch)
+
+
+def weights_in_words(recipe: Recipe) -> str:
+    if recipe.is_local:
+        kind = "fine-tuned weights" if recipe.is_tuned else "weights"
+        return f"{kind} from a file whose SHA-256 begins {recipe.weights.partition('@')[2]}"
+    if recipe.weights == LENET_WEIGHTS:
+        return "ecg2arff's weights, trained on MNIST's digits"
+    return f"timm's pretrained weights {recipe.weights}"
 
 
 def _timm_recipe(net: str, view: str) -> Recipe:

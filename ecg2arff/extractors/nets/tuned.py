@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from ...errors import OptionError
 from ...modelfiles.checkpoint import Checkpoint
 from ...recipe import TUNED, Recipe
-from ..extractor import CLASSES, POOL, Columns, Direct, Extractor
+from ..columns import Features
+from ..extractor import Extractor, SingleExtractor
+from ..options import CLASSES, POOL, NetOptions
 from .published import Net
-
-if TYPE_CHECKING:
-    from ..catalogue import NetOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,37 +21,35 @@ class TunedNet(Extractor):
     """Under a tuned head, the `net` that runs is the frozen one, whose rows may be cached."""
 
     model: Checkpoint
-    net: Direct
+    net: SingleExtractor
 
     @classmethod
-    def named(cls, name: str, options: "NetOptions") -> Self:
-        path = Path(name)
-        model = Checkpoint.read(path)
-        base, recipe = model.recipe, tuned_recipe(model, path)
-        if options.view not in (None, base.view) or options.steps not in (None, base.preprocess):
+    def of(
+        cls, path: Path, model: Checkpoint, frozen: SingleExtractor | None, options: NetOptions
+    ) -> Self:
+        """`frozen` is the net under its head, unless all layers were tuned."""
+        base, recipe, name = model.recipe, tuned_recipe(model, path), str(path)
+        steps = base.preprocess if options.preprocess is None else options.steps_among(Net.STEPS)
+        if options.view not in (None, base.view) or steps != base.preprocess:
             raise OptionError(f"{name} was tuned with {base.options}; leave those options out")
-        if model.is_full:
-            net: Direct = Net(recipe)
-        else:
-            (net,) = options.restored(base, [], path).sources
         layer = options.layers([POOL, CLASSES], [POOL, CLASSES], name)
-        return cls(replace(recipe, layer=layer), model, net)
+        return cls(replace(recipe, layer=layer), model, frozen or Net(recipe))
 
     @property
-    def sources(self) -> list[Direct]:
+    def sources(self) -> list[SingleExtractor]:
         return [self.net]
 
     @property
     def learned(self) -> list[Checkpoint]:
         return [self.model] if self.model.is_full or CLASSES in self.recipe.layers else []
 
-    def columns(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
-        layers = {POOL: self.net.columns, CLASSES: self.class_outputs}
-        return Columns.side_by_side([layers[layer](rows) for layer in self.recipe.layers])
+    def features(self, rows: Mapping[Recipe, np.ndarray]) -> Features:
+        layers = {POOL: self.net.features, CLASSES: self.class_outputs}
+        return Features.side_by_side([layers[layer](rows) for layer in self.recipe.layers])
 
-    def class_outputs(self, rows: Mapping[Recipe, np.ndarray]) -> Columns:
+    def class_outputs(self, rows: Mapping[Recipe, np.ndarray]) -> Features:
         names = [f"{self.model.recipe.net}_class_{label}" for label in self.model.classes]
-        return Columns(names, self.model.class_outputs(rows[self.net.recipe]))
+        return Features(names, self.model.class_outputs(rows[self.net.recipe]))
 
 
 def tuned_recipe(model: Checkpoint, path: Path) -> Recipe:

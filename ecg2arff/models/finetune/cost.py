@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ...extractors.nets.published import LENET_WEIGHTS
+from ...extractors.nets.names import LENET_WEIGHTS
 from ...recipe import Recipe
 from .settings import TuneSettings
 

@@ -17,8 +17,9 @@ from ...evaluation.protocols import strictness_of_folds
 from ...evaluation.splitters import Split
 from ...evaluation.study import Study
 from ...extraction.extracted import Extracted
-from ...extractors.catalogue import NetOptions, kind_of
+from ...extractors.catalogue import extractors_named, kind_of
 from ...extractors.nets.published import Net
+from ...extractors.options import NetOptions
 from ...files import StrPath, fingerprint
 from ...modelfiles.checkpoint import Checkpoint
 from ...runtime.cache import digest
@@ -80,7 +81,7 @@ def finetune(
     if settings.is_full and not kind.IS_WHOLE_NET:
         raise OptionError(f"--net {net} can only be given a head; add --tune head")
     steps = start.preprocess if preprocess is None else preprocess
-    (base,) = NetOptions(view or start.view, steps, weights=weights or {}).extractors([net])
+    (base,) = extractors_named([net], NetOptions(view or start.view, steps, weights=weights or {}))
     assert isinstance(base, Net)
     from ...extractors.nets.devices import for_training, with_device_chosen
 
@@ -105,7 +106,7 @@ def _read(dataset: Dataset, net: Net, as_pictures: bool, run: Run) -> tuple[Tabl
         inputs = np.stack(list(extracted.measured.inputs(net, extracted.origins, "Loading sheets")))
     else:
         extracted = Extracted.of(dataset, [net], run)
-        inputs = extracted.measured.columns(net, extracted.origins).X
+        inputs = extracted.measured.features(net, extracted.origins).X
     return extracted.table_of_twins(list(map(digest, inputs)), net.recipe), inputs
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from ...classes import ClassPlan
 from ...recipe import Recipe
-from ..table import Attribute, Provenance
+from ..schema import Attribute, Provenance
 from .syntax import (
     CLOSE,
     DEFAULT_DATE_FORMAT,
@@ -21,7 +21,7 @@ from .syntax import (
     tokenize,
 )
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RECORD_PREFIX = "% ecg2arff: "
 
 

@@ -16,7 +16,8 @@ import numpy as np
 from ...errors import FormatError, count
 from ...text import decoded
 from ..history import History
-from ..table import Attribute, Table
+from ..schema import Attribute
+from ..table import Table
 from .header import Header, parse_header
 from .syntax import (
     CLOSE,

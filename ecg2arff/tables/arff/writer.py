@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..table import Attribute, Table
+from ..schema import Attribute
+from ..table import Table
 from .header import RECORD_PREFIX, Header, format_header, format_record
 from .syntax import format_date, quote
 

@@ -139,6 +139,14 @@ function measured({ measurements }) {
   return [list];
 }
 
+function onReading({ reading, doubts, assumed, remarks }) {
+  if (!reading || reading === "failed") return [];
+  const lines = { Doubtful: doubts, Note: remarks.join("; "), Assumed: assumed.join("; ") };
+  return Object.entries(lines)
+    .filter(([, text]) => text)
+    .map(([name, text]) => Object.assign(element("p", `${name}: ${text}.`), { className: name === "Doubtful" ? "notice" : "note" }));
+}
+
 function showReports(answer) {
   const reports = answer.predictions;
   const isRead = reports.some((report) => report.label !== null);
@@ -146,7 +154,7 @@ function showReports(answer) {
   const views = [...new Map(reports.map((report) => [report.picture, report])).values()];
   const who = (report) => (views.length > 1 ? report.model.name : "the model");
   byId("reports").replaceChildren(
-    ...views.flatMap((report) => [figure(report, `The ECG as ${who(report)} saw it.`), ...measured(report)]),
+    ...views.flatMap((report) => [figure(report, `The ECG as ${who(report)} saw it.`), ...measured(report), ...onReading(report)]),
     ...(isRead ? reports.map(section) : []),
   );
 }

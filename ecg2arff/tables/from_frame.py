@@ -1,9 +1,9 @@
-"""Tables as pandas DataFrames, and back."""
+"""pandas DataFrames as tables."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,51 +13,16 @@ from .arff.syntax import DEFAULT_DATE_FORMAT
 from .groups import names_patients
 from .history import History, Mark
 from .origins import Origin, Origins
-from .table import Attribute, Provenance, Table
+from .schema import Attribute, Provenance
+from .table import Table
+from .to_frame import GROUP, MEMORY, PATH
 
 if TYPE_CHECKING:
     import pandas as pd
 
 logger = logging.getLogger(__name__)
 
-GROUP, _PATH, _CLASS_NAMES, _MEMORY = "group", "path", ("class", "label"), "ecg2arff"
-
-
-class _Memory(str):
-    """The relation name, with the table that a frame came from. pandas stores it as text."""
-
-    table: Table
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-
-def to_frame(table: Table) -> "pd.DataFrame":
-    """Nominal attributes are categories. Study columns are text, which is never learned from."""
-    import pandas as pd
-
-    def column(attribute: Attribute, values: np.ndarray) -> Any:
-        if attribute.kind == "nominal":
-            return pd.Categorical.from_codes(
-                np.nan_to_num(values, nan=-1).astype(int), attribute.labels
-            )
-        if attribute.kind == "date":
-            return pd.to_datetime(values, unit="ms")
-        return [text or None for text in attribute.texts(values)] if attribute.labels else values
-
-    columns = {a.name: column(a, x) for a, x in zip(table.attributes, table.X.T, strict=True)}
-    study = {
-        name: [text or None for text in table.origins.column(name)]
-        for name in table.origins.column_names
-    }
-    for name, values in ({GROUP: table.groups} | study).items():
-        if name != table.class_attribute.name:
-            columns.setdefault(name, values)
-    columns[table.class_attribute.name] = column(table.class_attribute, table.class_values)
-    frame = pd.DataFrame(columns, pd.Index([origin.path for origin in table.origins], name=_PATH))
-    frame.attrs[_MEMORY] = memory = _Memory(table.history)
-    memory.table = replace(table, held_out=None)
-    return frame
+_CLASS_NAMES = ("class", "label")
 
 
 def as_table(data: "Table | pd.DataFrame") -> Table:
@@ -66,8 +31,8 @@ def as_table(data: "Table | pd.DataFrame") -> Table:
         return data
     if not hasattr(data, "columns") or not len(data.columns) or not data.columns.is_unique:
         raise OptionError("give a Table, an ARFF file, or a DataFrame with distinct column names")
-    frame, memory = data.rename(columns=str), data.attrs.get(_MEMORY)
-    frame = frame.set_index(_PATH) if _PATH in frame else frame
+    frame, memory = data.rename(columns=str), data.attrs.get(MEMORY)
+    frame = frame.set_index(PATH) if PATH in frame else frame
     source = _same_rows(getattr(memory, "table", None), list(map(str, frame.index)))
     history = History.parse(memory or "DataFrame")
     if source is None and Mark.SMOTE in history:

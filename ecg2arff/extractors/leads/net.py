@@ -1,13 +1,13 @@
-"""`--net leads`: ResNet-18's middle stages on a large trace, pooled by region, and the rhythm."""
+"""ResNet-18's middle stages on a large trace, pooled by region, and the rhythm."""
 
 import numpy as np
 import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from ...recipe import Recipe
-from ..extractor import COLUMNS, ROWS
-from ..rhythm import rhythm_measures
-from .loading import load_frozen
+from ..extractor import REGION_COLUMNS, REGION_ROWS
+from ..nets.loading import load_frozen
+from .rhythm import rhythm_measures
 
 
 class LeadsNet(torch.nn.Module):
@@ -27,7 +27,10 @@ class LeadsNet(torch.nn.Module):
         rhythm = np.array(
             [rhythm_measures(trace, self._with_steps) for trace in traces.numpy(force=True)]
         )
-        blocks = [_by_region(stage2, ROWS, COLUMNS), _by_region(stage3, 1, COLUMNS)]
+        blocks = [
+            _by_region(stage2, REGION_ROWS, REGION_COLUMNS),
+            _by_region(stage3, 1, REGION_COLUMNS),
+        ]
         for maps in (stage2, stage3):
             mean = maps.mean(dim=(2, 3), keepdim=True)
             blocks += [mean.flatten(1), (maps - mean).square().mean(dim=(2, 3)).sqrt()]

@@ -4,21 +4,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 from scipy.signal import find_peaks
 
-_PARTS = ("sheet", "strip")
-# Rates are beats across the trace's width, which is ten seconds on most sheets.
-_MEASURES = ("rate", "periodicity", "unevenness", "shortest", "longest")
-# Models and ARFF files of 0.2.0 also hold soft steps of the rate and of the unevenness.
-_RATES, _UNEVENNESS = np.geomspace(8, 30, 100), np.geomspace(0.01, 0.4, 25)
-_STEPS = (
-    *(f"rate_over_{rate:.2f}" for rate in _RATES),
-    *(f"unevenness_over_{limit:.3f}" for limit in _UNEVENNESS),
-)
+from .columns import MEASURES, RATES, STEPS, UNEVENNESS
+
 _MIN_BEATS = 3
-
-
-def rhythm_names(with_steps: bool = False) -> list[str]:
-    measures = _MEASURES + _STEPS if with_steps else _MEASURES
-    return [f"{part}_{measure}" for part in _PARTS for measure in measures]
 
 
 def rhythm_measures(trace: np.ndarray, with_steps: bool = False) -> np.ndarray:
@@ -33,8 +21,8 @@ def rhythm_measures(trace: np.ndarray, with_steps: bool = False) -> np.ndarray:
 def _steps(measures: np.ndarray) -> np.ndarray:
     rate, _, unevenness, *_ = measures
     if not rate:
-        return np.zeros(len(_STEPS))
-    return np.tanh(np.r_[20 * np.log(rate / _RATES), 2 * np.log((unevenness + 1e-3) / _UNEVENNESS)])
+        return np.zeros(len(STEPS))
+    return np.tanh(np.r_[20 * np.log(rate / RATES), 2 * np.log((unevenness + 1e-3) / UNEVENNESS)])
 
 
 def _bottom_strip(ink: np.ndarray) -> np.ndarray:
@@ -62,7 +50,7 @@ def _measures(steepness: np.ndarray) -> np.ndarray:
     beats, _ = find_peaks(even, height=0.5, distance=width / 42 + 1)
     intervals = np.diff(beats[beats > 0.045 * width])  # the calibration pulse comes first
     if len(intervals) < _MIN_BEATS - 1:
-        return np.zeros(len(_MEASURES))
+        return np.zeros(len(MEASURES))
     usual = np.median(intervals)
     rate, unevenness = width / usual, np.abs(np.diff(intervals)).mean() / usual
     centred, lag = even - even.mean(), round(usual)
