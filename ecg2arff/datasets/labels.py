@@ -162,8 +162,8 @@ def _one_hot(matched: Matched) -> list[Entry] | None:
         if len(marked) != 1:
             raise FormatError(
                 f"{spreadsheet.name}, line {line.number}: {line.cells[spreadsheet.key]} has a 1 "
-                f"under {some(marked) or 'no heading'}, so the columns may not be classes, of which "
-                "it has one; choose one with --target COLUMN"
+                f"under {some(marked) or 'no heading'}, so the columns may not be classes, of "
+                "which it has one; choose one with --target COLUMN"
             )
         lines[line.number] = Line(line.number, [*line.cells, *marked])
     logger.info(

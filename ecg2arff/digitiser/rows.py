@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 from scipy.ndimage import median_filter, uniform_filter1d
 
+from ..runtime.compiling import compiled
 from ..signals.signal import runs
 from .maps import Maps
 
@@ -124,7 +124,7 @@ def _trim(is_found: np.ndarray, strength: np.ndarray) -> None:
     is_found[sure[-1] + 1 if len(sure) else stop :] = False
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _points(heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the middle and the height of each hill in each column. `heat` is (x, y)."""
     y = np.full((len(heat), _MOST_POINTS), np.nan, np.float32)
@@ -155,7 +155,7 @@ def _points(heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return y[:, :most].copy(), strength[:, :most].copy()
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _off_line(lines: np.ndarray) -> np.ndarray:
     """Running totals, down each column, of the pixels with no trace in it or just left of it."""
     totals = np.empty_like(lines)
@@ -169,7 +169,7 @@ def _off_line(lines: np.ndarray) -> np.ndarray:
     return totals
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _cheapest_path(
     y: np.ndarray, costs: np.ndarray, remoteness: np.ndarray, off_line: np.ndarray
 ) -> np.ndarray:

@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from scipy.signal import butter, sosfiltfilt
 
-from ecg2arff import audit_sheets, extract, finetune, sweep_rf
+from ecg2arff import audit_sheets, extract, finetune, sweep_rf, train
 from ecg2arff.files import cache_folder
 from ecg2arff.reports.audit import verdict
 from ecg2arff.sheets import inkprint
 from tests.builders import blobs, saved, write_sheets
+from tests.hearts import heart, write_csv
 from tests.reports.test_reports import Page
 
 QUICK = {"trees": 5, "folds": 3, "repeats": 2, "jobs": 1}
@@ -166,3 +168,30 @@ def test_an_audit_and_a_sweep_leave_each_others_reports_alone(drawn, run, refuse
         run(*own, own[0])
         assert "did not write" in refused(*other, own[0])
         run(*own, own[0])
+
+
+SETTINGS = {
+    "half the gain": lambda mv: mv / 2,
+    "a muscle filter": lambda mv: sosfiltfilt(butter(2, 40, fs=500, output="sos"), mv),
+    "another heart": None,
+}
+
+
+@pytest.mark.parametrize("change", SETTINGS)
+def test_the_baseline_sees_filter_and_scale_but_not_the_heart(change):
+    random, setting = np.random.default_rng(0), SETTINGS[change]
+    for seed in range(40):
+        is_changed = seed % 2
+        shape = {"bpm": 100, "st": 0.2} if is_changed and not setting else {"bpm": 55 + seed}
+        mv = heart(seed=seed, **shape) * random.uniform(0.85, 1.15)
+        mv += random.normal(0, random.uniform(0.004, 0.008), mv.shape)
+        mv = setting(mv) if is_changed and setting else mv
+        # In steps of 1 uV in both classes, so that the resolution tells nothing.
+        Path("set", "ab"[is_changed]).mkdir(parents=True, exist_ok=True)
+        write_csv(f"set/{'ab'[is_changed]}/r{seed}.csv", mv, fmt="%.3f")
+    found = audit_sheets("set", net="none")
+    assert found.confounded_classes == (["a", "b"] if setting else [])
+    assert not found.shortcuts.confounded_by_page
+    if change == "half the gain":  # which a disease may do too, so the model answers and warns
+        model = train(extract("set", "clinical"), folds=3, repeats=1, trees=10, jobs=1).model
+        assert (model.confounded_classes, model.card.classes_by_settings) == ((), ("a", "b"))

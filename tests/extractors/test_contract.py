@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ecg2arff import Ecg2ArffError, explain, extract, finetune, predict, read_arff, train
+from ecg2arff import Ecg2ArffError, evaluate, explain, extract, finetune, predict, read_arff, train
 from ecg2arff.extractors.catalogue import EXTRACTORS
 from ecg2arff.models.model import load_models
 from ecg2arff.models.serving import ServedModels
 from ecg2arff.recordings import picture_files
 from ecg2arff.recordings.picture_files import PictureFile
+from ecg2arff.reports.sweep_methods import sweep_methods
 from tests.builders import saved
 from tests.test_docs import worked_example
 
@@ -22,7 +23,8 @@ NETS = {
     "a fusion": ("biconet", {"members": ["lenet", "resnet18"], "layer": "pool,dwt"}),
     "a tuned head": ("head.safetensors", {}),
     "a join": ("ink+head.safetensors+lenet", {}),
-    "the worked example": ("ink", {}),
+    "the worked example of a picture": ("ink", {}),
+    "the worked example of a signal": ("slopes", {}),
 }
 
 
@@ -74,6 +76,22 @@ def test_the_contract(kind, few, monkeypatch):
     explanation = explain("model.safetensors", sheet, nets=models)
     np.testing.assert_allclose(list(explanation.probabilities.values()), expected, atol=0.02)
     assert explanation.heat.max() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("net", "said", "unsaid"),
+    [
+        ("slopes", ["was digitised", "The steepest slope of each lead"], ["pixels", "median beat"]),
+        ("ink", ["512 x 256 grey pixels", "ink in four bands"], ["digitised", "timm"]),
+        ("clinical+ink", ["median beat", "from half of LUDB", "four bands"], ["smoothed"]),
+    ],
+)
+def test_the_methods_say_what_each_extractor_did(net, said, unsaid, few):
+    sweep = evaluate(extract(few, net), classifier="logistic", folds=2, repeats=1, jobs=1)
+    text = " ".join(sweep_methods(sweep).paragraphs)
+    assert [words for words in (*said, *unsaid) if words in text] == said
+    if net == "slopes":
+        assert {one.name for one in sweep.importances["leads"]} >= {"Lead V2", "Lead aVF"}
 
 
 def test_a_join_is_its_members_side_by_side_from_one_decoding(few, monkeypatch):

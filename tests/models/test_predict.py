@@ -19,7 +19,7 @@ from ecg2arff.evaluation.statistics.metrics import Scores
 from ecg2arff.extractors.nets.loading import region_masks
 from ecg2arff.modelfiles.familiarity import Familiarity
 from ecg2arff.models.card import Card
-from ecg2arff.models.model import Model
+from ecg2arff.models.model import Model, load_models
 from ecg2arff.models.serving import ServedModels
 from ecg2arff.recordings.picture_files import PictureFile
 from tests.builders import blobs, encoded, picture
