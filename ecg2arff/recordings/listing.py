@@ -19,9 +19,11 @@ from ..errors import DataError, OptionError, RecordingError, count, some
 from ..files import OUTPUT_FOLDER, StrPath
 from ..ownership import outputs_in
 from .csv_signals import CsvSignal
-from .machine_files import DicomWaveform, EdfFile, ScpFile, WfdbRecord, XmlFile
+from .dicom_files import DicomWaveform
+from .machine_files import EdfFile, ScpFile, XmlFile
 from .picture_files import PictureFile
 from .recording import Beside, Recording
+from .wfdb_records import WfdbRecord
 
 logger = logging.getLogger(__name__)
 

@@ -1,94 +1,131 @@
-"""The formats of ECG machines and archives, read by ecgdatakit and pydicom."""
+"""The formats that ecgdatakit decodes: SCP-ECG, EDF, and the XML of GE and Philips."""
 
-import hashlib
-import io
 import re
+import struct
 import tempfile
-import threading
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from ..errors import RecordingError
-from ..signals.signal import StoredLead
-from ..signals.writing import DOUBTFUL_LEADS
-from ..text import decoded
-from .picture_files import PictureFile
-from .recording import MAX_PIXELS, Beside, Recording, check_pixels
-from .signal_file import MAX_SIGNAL_BYTES, SignalFile, Stored, check_signal_size
+from ..signals.signal import SECONDS, StoredLead, lead_named
+from ..signals.verdict import Verdict
+from .aecg import read_aecg
+from .reader_warnings import CUT_SHORT, SHIFTED_LEADS, verdict_on, watched_reader
+from .signal_file import SignalFile, Stored
+from .stretches import Stretch, joined
 
-if TYPE_CHECKING:
-    from ..sheets.sheet import Sheet
-
+PAUSED = "its recording was paused, and the gaps were left empty"
 _FORMAT_OF_PARSER = {
     "WFDBParser": "WFDB",
-    "DICOMWaveformParser": "DICOM",
-    "HL7aECGParser": "HL7 aECG",
     "GEMuseXMLParser": "GE MUSE",
     "SierraXMLParser": "Philips",
     "SCPECGParser": "SCP-ECG",
     "EDFParser": "EDF",
 }
-_WARNINGS_LOCK = threading.Lock()  # Python has one set of filters for all threads
-_DICOM_MARK = slice(128, 132)
+_XML_HEAD_BYTES = 4096
+_LEAST_PAUSE_SECONDS = 0.001
+# Places in an SCP-ECG file, in bytes, and the numbers of its sections.
+_SCP_POINTERS, _SCP_SECTION_HEADER = slice(22, 142), 16
+_SCP_HUFFMAN, _SCP_LEADS, _SCP_RHYTHM = 2, 3, 6
 
 
-@contextmanager
-def _without_patient_data() -> Iterator[None]:
-    """The readers' warnings and errors quote the file, and with it ids and dates."""
-    try:
-        with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"):
-            yield
-    except (RecordingError, MemoryError):
-        raise
-    except Exception as error:  # readers raise all sorts on damaged files
-        cause = re.sub(
-            r"""b?'.*'|b?".*"|\S*[/\\]\S*|[\d.]{8,}""", "...", " ".join(str(error).split())
-        )
-        raise RecordingError(f"damaged: {cause[:150]}") from None
+def parsed(files: Mapping[str, bytes], expected: str) -> tuple[Any, str, Verdict]:
+    """Return the first file's record, not yet scaled, its format, and what its warnings mean.
 
-
-def _parsed(files: Mapping[str, bytes], expected: str) -> Stored:
-    """Read the first of these files. ecgdatakit takes only paths, so it gets a private folder."""
+    ecgdatakit takes only paths, so it gets a private folder.
+    """
     from ecgdatakit import FileParser
 
     with tempfile.TemporaryDirectory() as folder:
         for name, data in files.items():
             Path(folder, name).write_bytes(data)
         path = Path(folder, next(iter(files)))
-        with _without_patient_data():
+        with watched_reader() as warned:
             parser = (FileParser.detect_format(path) or {}).get("parser")
             if parser not in _FORMAT_OF_PARSER:
                 raise RecordingError(f"not {expected}")
-            record = FileParser.parse(path)
-    leads = [
-        StoredLead(one.label, one.samples, one.sampling_rate, one.units) for one in record.leads
-    ]
-    for lead in leads:  # WFDB marks a missing sample by the least number, which is left as it is
-        if lead.name in record.raw_metadata.get("invalid_sample_counts", ()):
-            lead.samples[lead.samples == lead.samples.min()] = np.nan
-    if not leads:
-        raise RecordingError("holds no rhythm recording")
-    return Stored(_FORMAT_OF_PARSER[parser], leads)
+            record = FileParser.parse(path, auto_scale=False)
+    return record, _FORMAT_OF_PARSER[parser], verdict_on(warned)
+
+
+def stretches_of(record: Any) -> list[Stretch]:
+    """Scale a record's channels. SCP-ECG may start each at a sample of its own."""
+    stretches, labels = [], {one.label for one in record.leads}
+    for one in record.leads:
+        first = one.label.rpartition("_")[0]  # ecgdatakit calls a second II "II_2"
+        lead = StoredLead(
+            first if first in labels and lead_named(first) else one.label,
+            one.samples * one.resolution + one.offset,
+            one.sampling_rate,
+            one.resolution_unit if one.resolution else "",
+        )
+        skipped = int(one.annotations.get("start_sample", 1)) - 1
+        stretches.append(Stretch(lead, skipped / lead.rate if skipped else 0))
+    return stretches
 
 
 class ScpFile(SignalFile):
     SUFFIXES = (".scp",)
 
     def _stored(self) -> Stored:
-        return _parsed({"ecg.scp": self.data}, "an SCP-ECG file")
+        try:
+            data, mending = _with_true_ranges(self.data)
+        except (struct.error, KeyError):  # the reader names such damage
+            data, mending = self.data, Verdict()
+        record, kind, verdict = parsed({"ecg.scp": data}, "an SCP-ECG file")
+        return joined(kind, stretches_of(record), verdict.and_also(mending))
+
+
+def _with_true_ranges(data: bytes) -> tuple[bytes, Verdict]:
+    """Mend the range of samples that an uncompressed SCP-ECG file declares for each lead.
+
+    Some programs count from 0, and some declare more than the 65,535 bytes that a lead can hold.
+    """
+    bodies = {
+        section: place - 1 + _SCP_SECTION_HEADER
+        for section, length, place in struct.iter_unpack("<HII", data[_SCP_POINTERS])
+        if length
+    }
+    mended, verdict = bytearray(data), Verdict()
+    if _SCP_HUFFMAN in bodies:
+        return data, verdict
+    (leads,) = struct.unpack_from("B", data, bodies[_SCP_LEADS])
+    for lead, size in enumerate(struct.unpack_from(f"<6x{leads}H", data, bodies[_SCP_RHYTHM])):
+        place = bodies[_SCP_LEADS] + 2 + 9 * lead
+        first, last = struct.unpack_from("<II", data, place)
+        if (held := size // 2) < last - max(first, 1) + 1:
+            verdict = Verdict(cautions=(CUT_SHORT,))
+        count = min(held, last - first + 1)
+        struct.pack_into("<II", mended, place, max(first, 1), max(first, 1) + count - 1)
+    return bytes(mended), verdict
 
 
 class EdfFile(SignalFile):
     SUFFIXES = (".edf",)
 
     def _stored(self) -> Stored:
-        return _parsed({"ecg.edf": self.data}, "an EDF file")
+        """The file is a row of blocks of equal length, and EDF+D may pause between any two."""
+        record, kind, verdict = parsed({"ecg.edf": self.data}, "an EDF file")
+        stretches, onsets = stretches_of(record), record.raw_metadata.get("record_onsets")
+        if onsets is None and record.file_format.version == "EDF+D":
+            raise RecordingError("was recorded with pauses, and does not say when")
+        if not onsets or not stretches:
+            return joined(kind, stretches, verdict)
+        block_seconds = record.recording.duration.total_seconds() / len(onsets)
+        pauses = np.flatnonzero(np.abs(np.diff(onsets) - block_seconds) > _LEAST_PAUSE_SECONDS) + 1
+        if len(pauses) and pauses[0] * block_seconds < SECONDS:
+            verdict = verdict.and_also(Verdict(cautions=(PAUSED,)))
+        parts = [
+            Stretch(lead._replace(samples=blocks.ravel()), onsets[first])
+            for lead, _ in stretches
+            for first, blocks in zip(
+                (0, *pauses), np.split(lead.samples.reshape(len(onsets), -1), pauses), strict=True
+            )
+        ]
+        return joined(kind, parts, verdict)
 
 
 class XmlFile(SignalFile):
@@ -98,131 +135,18 @@ class XmlFile(SignalFile):
     def claims(cls, name: str, head: Callable[[], bytes]) -> bool | None:
         if not super().claims(name, head):
             return False
-        roots = rb"(?i)<(\w+:)?(AnnotatedECG|RestingECG|restingecgdata)\b"
-        return True if re.search(roots, head().replace(b"\0", b"")) else None
+        return True if _xml_root(head()) else None
 
     def _stored(self) -> Stored:
-        return _parsed({"ecg.xml": self.data}, "HL7 aECG, GE MUSE or Philips XML")
+        if _xml_root(self.data[:_XML_HEAD_BYTES]) == b"annotatedecg":
+            return read_aecg(self.data)
+        record, kind, verdict = parsed({"ecg.xml": self.data}, "HL7 aECG, GE MUSE or Philips XML")
+        if len({lead.annotations.get("LeadTimeOffset") for lead in record.leads}) > 1:
+            verdict = verdict.and_also(Verdict(cautions=(SHIFTED_LEADS,)))
+        return joined(kind, stretches_of(record), verdict)
 
 
-class WfdbRecord(SignalFile):
-    """`data` is the header, which names the files of samples. They must lie beside it."""
-
-    SUFFIXES = (".hea",)
-    PART_SUFFIXES = (".dat", ".mat")
-
-    @classmethod
-    def opened(cls, data: bytes, page: int | None, beside: Beside) -> Recording:
-        lines = (line.split() for line in decoded(data[:1_000_000]).splitlines())
-        first, *signals = [words for words in lines if words and words[0][0] != "#"] or [[]]
-        if len(first) < 2 or "/" in first[0] or not signals:
-            raise RecordingError("not the header of a WFDB record in one segment")
-        length = first[3] if len(first) > 3 else "0"
-        if not re.fullmatch(r"[0-9]{1,9}", length) or len(signals) * int(length) > MAX_SIGNAL_BYTES:
-            raise RecordingError(
-                f"its length is no number up to the limit of {MAX_SIGNAL_BYTES:,} samples"
-            )
-        names = {words[0]: "" for words in signals}
-        record, size = cls(data), 0
-        record._parts = {}
-        for number, name in enumerate(names):
-            if re.search(r"[/\\:\0]", name) or not name.strip("."):
-                raise RecordingError("its header names a file outside its folder")
-            try:
-                record._parts[f"{number}.dat"] = part = beside(name)
-            except RecordingError as error:
-                raise RecordingError(
-                    f"needs the {PurePosixPath(name).suffix} file that its header names: {error}"
-                ) from None
-            check_signal_size(size := size + len(part))
-            names[name] = f"{number}.dat"
-        # Without its date and comments, which we never need and which are often malformed.
-        kept = [["ecg", *first[1:4]], *([names[words[0]], *words[1:]] for words in signals)]
-        record._header = "".join(" ".join(words) + "\n" for words in kept).encode()
-        return record
-
-    _header: bytes
-    _parts: dict[str, bytes]
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(b"".join([self.data, *self._parts.values()])).hexdigest()
-
-    def _stored(self) -> Stored:
-        stored = _parsed({"ecg.hea": self._header, **self._parts}, "a WFDB header")
-        doubted = " ".join(re.findall(rf"# {DOUBTFUL_LEADS}(.*)", decoded(self.data))).split()
-        return stored._replace(leads=[lead for lead in stored.leads if lead.name not in doubted])
-
-
-class DicomWaveform(SignalFile):
-    """A DICOM file may also hold a picture or a PDF, and is then opened as a sheet."""
-
-    SUFFIXES = (".dcm", ".dicom")
-
-    @classmethod
-    def claims(cls, name: str, head: Callable[[], bytes]) -> bool | None:
-        """Archives often export files under a bare number."""
-        bare = PurePosixPath(name)
-        is_numbered = not bare.suffix[1:].strip("0123456789") and bare.name.upper() != "DICOMDIR"
-        return super().claims(name, head) or (is_numbered and head()[_DICOM_MARK] == b"DICM")
-
-    @classmethod
-    def opened(cls, data: bytes, page: int | None, beside: Beside) -> Recording:
-        with _without_patient_data():
-            dataset = _dataset(data)
-            if "WaveformSequence" in dataset:
-                return cls(data)
-            if "EncapsulatedDocument" in dataset:
-                return PictureFile(dataset.EncapsulatedDocument, page)
-            if "PixelData" in dataset:
-                return DicomPicture(data)
-        raise RecordingError("a DICOM file with no waveform, picture or PDF")
-
-    def _stored(self) -> Stored:
-        with _without_patient_data():
-            dataset, file = _dataset(self.data), io.BytesIO()
-            for group in dataset.WaveformSequence:
-                # Some machines declare 0 for padding, which would make a gap of every true 0.
-                if (
-                    not any(group.get("WaveformPaddingValue") or b"")
-                    and "WaveformPaddingValue" in group
-                ):
-                    del group.WaveformPaddingValue
-            dataset.save_as(file)
-        return _parsed({"ecg.dcm": file.getvalue()}, "a DICOM waveform")
-
-
-class DicomPicture(Recording):
-    def check(self, max_pixels: int = MAX_PIXELS) -> None:
-        with _without_patient_data():
-            dataset = _dataset(self.data)
-            check_pixels(dataset.Columns, dataset.Origins, max_pixels)
-            if int(dataset.get("NumberOfFrames") or 1) > 1:
-                raise RecordingError("a DICOM picture of several frames; save one sheet a file")
-
-    def _decoded(self) -> "Sheet":
-        from pydicom.pixels import apply_color_lut
-
-        from ..sheets.sheet import Sheet
-
-        self.check()
-        with _without_patient_data():
-            dataset = _dataset(self.data)
-            pixels, colours = dataset.pixel_array, dataset.PhotometricInterpretation
-            if colours == "PALETTE COLOR":
-                pixels = apply_color_lut(pixels, dataset)
-            if pixels.dtype != np.uint8:
-                pixels = (
-                    np.interp(pixels, (min(0, pixels.min()), pixels.max()), (0, 255))
-                    .round()
-                    .astype(np.uint8)
-                )
-            return Sheet(Image.fromarray(255 - pixels if colours == "MONOCHROME1" else pixels))
-
-
-def _dataset(data: bytes) -> Any:
-    import pydicom
-
-    if data[_DICOM_MARK] != b"DICM":
-        raise RecordingError("not a DICOM file" if data else "empty file")
-    return pydicom.dcmread(io.BytesIO(data))
+def _xml_root(head: bytes) -> bytes | None:
+    roots = rb"<(?:\w+:)?(annotatedecg|restingecg|restingecgdata)\b"
+    found = re.search(roots, head.replace(b"\0", b"").lower())
+    return found[1] if found else None

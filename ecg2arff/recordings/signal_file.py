@@ -9,6 +9,7 @@ from ..errors import RecordingError
 from ..runtime.cache import digest
 from ..sheets.facts import SIGNAL_FORMATS, Facts, SignalFacts
 from ..signals.signal import MILLIVOLTS, SECONDS, Signal, StoredLead, lead_named
+from ..signals.verdict import Verdict
 from .recording import MAX_PIXELS, Recording
 from .signalprint import signalprint
 
@@ -24,6 +25,7 @@ class Stored(NamedTuple):
 
     format: str
     leads: list[StoredLead]
+    verdict: Verdict = Verdict()
 
 
 class SignalFile(Recording):

@@ -95,6 +95,13 @@ def lead_named(name: str) -> tuple[int, int] | None:
     return (_SPELLINGS[bare], 1) if bare in _SPELLINGS else None
 
 
+def check_rate(rate: float) -> None:
+    if not _RATES[0] <= rate <= _RATES[1]:
+        raise RecordingError(
+            f"has {rate:g} samples a second, outside the limits of {_RATES[0]} and {_RATES[1]:,}"
+        )
+
+
 def runs(mask: np.ndarray) -> Iterator[slice]:
     """Yield each stretch that is true."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
@@ -104,11 +111,7 @@ def runs(mask: np.ndarray) -> Iterator[slice]:
 def _fill(lead: np.ndarray, channel: StoredLead, sign: int) -> None:
     if channel.unit.lower() not in MILLIVOLTS:
         raise RecordingError(f"gives no unit of voltage for {channel.name}")
-    if not _RATES[0] <= channel.rate <= _RATES[1]:
-        raise RecordingError(
-            f"has {channel.rate:g} samples a second, outside the limits of {_RATES[0]} and "
-            f"{_RATES[1]:,}"
-        )
+    check_rate(channel.rate)
     mv = sign * MILLIVOLTS[channel.unit.lower()] * channel.samples[: round(SECONDS * channel.rate)]
     mv = _with_true_gaps(mv, channel.rate)
     ratio = Fraction(RATE / channel.rate).limit_denominator(1000)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.resources import files
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 import numpy as np
@@ -139,9 +140,12 @@ def _reports(served: ServedModels, upload: Upload, limits: Limits) -> Reports | 
 
 
 def _part(upload: Upload, name: str) -> bytes:
-    if upload.part is None:
+    if not upload.parts:
         raise RecordingError("choose both files together")
-    return upload.part
+    for given, data in upload.parts.items():
+        if PureWindowsPath(given).name.lower() == name.lower():  # some clients send a whole path
+            return data
+    raise RecordingError("the chosen one has another name, so it may be another patient's")
 
 
 def _static(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:

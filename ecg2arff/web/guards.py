@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
-from ..recordings.machine_files import WfdbRecord
+from ..recordings.wfdb_records import WfdbRecord
 from .limits import Limits
 
 FIELD = "file"
@@ -26,7 +26,7 @@ class Upload(NamedTuple):
     name: str
     data: bytes
     fields: dict[str, str]
-    part: bytes | None  # a WFDB record's samples, when `data` is its header
+    parts: dict[str, bytes]  # a WFDB record's samples by their name, when `data` is its header
 
 
 def check_caller(request: Request, given: str | None, token: str | None) -> None:
@@ -101,12 +101,8 @@ async def receive_upload(request: Request, limits: Limits, covariates: int) -> U
     if sum(map(len, contents)) > most:
         raise too_large
     fields = {name: text[:_MAX_NAME] for name, text in form.items() if isinstance(text, str)}
-    return Upload(
-        (files[0].filename or "")[-_MAX_NAME:],
-        contents[0],
-        fields,
-        contents[1] if files[1:] else None,
-    )
+    names = [(file.filename or "")[-_MAX_NAME:] for file in files]
+    return Upload(names[0], contents[0], fields, dict(zip(names[1:], contents[1:], strict=True)))
 
 
 def _is_a_header(file: UploadFile) -> bool:
