@@ -1,6 +1,9 @@
 """Made-up hearts whose intervals, axis and waves are known, and the files that they are kept in."""
 
 import base64
+import binascii
+import struct
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import edfio
@@ -14,6 +17,7 @@ from ecg2arff.signals.signal import LEADS, Signal
 LIMB_ANGLES = np.radians([0, 60, 120, -150, -30, 90])
 LIMB_GAINS = np.array([1, 1, 1, *[np.sqrt(3) / 2] * 3])
 SECRET = "Quixley"
+LEAD_CODES = (1, 2, 61, 62, 63, 64, 3, 4, 5, 6, 7, 8)  # of SCP-ECG
 
 
 def heart(
@@ -75,12 +79,12 @@ def write_csv(path, mv, rate=500, header=None, **options):
     return Path(path)
 
 
-def write_edf(path, mv, rate=500, unit="uV"):
+def write_edf(path, mv, rate=500, unit="uV", **options):
     leads = zip(LEADS, mv, strict=True)
     signals = [
         edfio.EdfSignal(1000 * x, rate, label=f"ECG {n}", physical_dimension=unit) for n, x in leads
     ]
-    edfio.Edf(signals, patient=edfio.Patient(name=SECRET)).write(path)
+    edfio.Edf(signals, patient=edfio.Patient(name=SECRET), **options).write(path)
     return Path(path)
 
 
@@ -116,25 +120,92 @@ def write_dicom(path, **elements):
     return Path(path)
 
 
-def write_dicom_waveform(path, mv):
+def dicom_group(mv, leads=range(12), rate=500, padding=0, **elements):
+    """`mv` has a row for each of `leads`. Its NaN become the padding value."""
+
     def coded(value, scheme, meaning):
         return [dataset(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
 
     channels = [
         dataset(
-            ChannelSourceSequence=coded(f"5.6.3-9-{code}", "SCPECG", f"Lead {name}"),
+            ChannelSourceSequence=coded(
+                f"5.6.3-9-{LEAD_CODES[lead]}", "SCPECG", f"Lead {LEADS[lead]}"
+            ),
             ChannelSensitivity=2.5,
             ChannelSensitivityUnitsSequence=coded("uV", "UCUM", "microvolt"),
         )
-        for name, code in zip(LEADS, (1, 2, 61, 62, 63, 64, 3, 4, 5, 6, 7, 8), strict=True)
+        for lead in leads
     ]
     group = dataset(
-        WaveformOriginality="ORIGINAL", NumberOfWaveformChannels=12, SamplingFrequency=500,
+        NumberOfWaveformChannels=len(mv), SamplingFrequency=rate,
         NumberOfWaveformSamples=mv.shape[1], ChannelDefinitionSequence=channels,
         WaveformBitsAllocated=16, WaveformSampleInterpretation="SS",
+        **{"WaveformOriginality": "ORIGINAL"} | elements,
     )  # fmt: skip
-    group.add_new("WaveformData", "OW", np.rint(mv.T * 400).astype("<i2").tobytes())
-    group.add_new("WaveformPaddingValue", "OW", b"\0\0")
+    steps = np.nan_to_num(np.rint(mv.T * 400), nan=padding)
+    group.add_new("WaveformData", "OW", steps.astype("<i2").tobytes())
+    group.add_new("WaveformPaddingValue", "OW", struct.pack("<h", padding))
+    return group
+
+
+def write_dicom_groups(path, groups):
     return write_dicom(
-        path, SOPClassUID=pydicom.uid.TwelveLeadECGWaveformStorage, WaveformSequence=[group]
+        path, SOPClassUID=pydicom.uid.TwelveLeadECGWaveformStorage, WaveformSequence=groups
     )
+
+
+def write_dicom_waveform(path, mv):
+    return write_dicom_groups(path, [dicom_group(mv)])
+
+
+def write_aecg(path, sets, is_relative=False, prologue=""):
+    """Each of `sets` is (second of its start, leads, their millivolts). A median beat follows."""
+
+    def sequence(code, value):
+        value = f'<code code="{code}"/><value>{value}</value>'
+        return f"<component><sequence>{value}</sequence></component>"
+
+    def sequence_set(start, leads, mv):
+        moment = datetime(2020, 1, 31, 23, 59, 57) + timedelta(seconds=start)
+        head = f'"{start}" unit="s"' if is_relative else f'"{moment:%Y%m%d%H%M%S.%f}"'
+        text = sequence(
+            "TIME_RELATIVE" if is_relative else "TIME_ABSOLUTE",
+            f'<head value={head}/><increment value="2" unit="ms"/>',
+        )
+        for lead, steps in zip(leads, np.rint(mv * 400 - 40).astype(int), strict=True):
+            text += sequence(
+                f"MDC_ECG_LEAD_{LEADS[lead].upper()}",
+                '<origin value="0.1" unit="mV"/><scale value="2.5" unit="uV"/>'
+                f"<digits>{' '.join(map(str, steps))}</digits>",
+            )
+        return f"<component><sequenceSet>{text}</sequenceSet></component>"
+
+    beat = f'<code code="REPRESENTATIVE_BEAT"/>{sequence_set(0, range(12), heart(seconds=1))}'
+    Path(path).write_text(
+        f'{prologue}<AnnotatedECG xmlns="urn:hl7-org:v3"><id extension="{SECRET}"/>'
+        f'<component><series><code code="RHYTHM"/>{"".join(sequence_set(*one) for one in sets)}'
+        f"<derivation><derivedSeries>{beat}</derivedSeries></derivation></series></component>"
+        f"<component><series>{beat}</series></component></AnnotatedECG>"
+    )
+    return Path(path)
+
+
+def write_scp(path, parts):
+    """Each of `parts` is (lead, first sample, last sample, millivolts), counted from 1."""
+
+    def with_crc(data):
+        return struct.pack("<H", binascii.crc_hqx(data, 0xFFFF)) + data
+
+    def section(number, body):
+        return with_crc(struct.pack("<HIBB6s", number, 16 + len(body), 20, 20, b"SCPECG") + body)
+
+    ranges = (struct.pack("<IIB", first, last, LEAD_CODES[lead]) for lead, first, last, _ in parts)
+    samples = [np.rint(part[-1] * 400).astype("<i2").tobytes() for part in parts]
+    sizes = struct.pack(f"<HHBB{len(parts)}H", 2500, 2000, 0, 0, *map(len, samples))
+    leads = section(3, bytes([len(parts), 0]) + b"".join(ranges))
+    rhythm = section(6, sizes + b"".join(samples))
+    places = {0: (136, 7), 3: (len(leads), 143), 6: (len(rhythm), 143 + len(leads))}
+    pointers = (struct.pack("<HII", number, *places.get(number, (0, 0))) for number in range(12))
+    body = section(0, b"".join(pointers)) + leads + rhythm
+    Path(path).write_bytes(with_crc(struct.pack("<I", 6 + len(body)) + body))
+    return Path(path)

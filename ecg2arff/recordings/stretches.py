@@ -14,7 +14,8 @@ NO_TIMES = "it does not say when each group of leads was recorded, so they were 
 TOO_LATE = f"it was recorded after the first {SECONDS} s"
 LATER_PARTS = f"its later parts, which begin after the first {SECONDS} s, are not used"
 TWO_VERSIONS = "it holds two different recordings of a lead, and only one was read"
-_SAME_SLOPES = 0.5  # the least correlation of two copies, of which one may be filtered
+# Two copies of a lead, of which one may be filtered, differ in slope by less than this share.
+_COPIES_DIFFER, _SLOPE_SECONDS = 0.1, 0.02
 
 
 class Stretch(NamedTuple):
@@ -80,7 +81,7 @@ def _one_lead(parts: list[Stretch]) -> tuple[StoredLead, bool]:
         times = np.arange(_count(lead, rate)) * (lead.rate / rate)
         own = np.interp(times, np.arange(len(lead.samples)), lead.samples)
         place = samples[round(start * rate) :][: len(own)]
-        do_agree &= _are_alike(place, own)
+        do_agree &= _are_alike(place, own, rate)
         np.copyto(place, own, where=np.isnan(place))
     return longest._replace(samples=samples), do_agree
 
@@ -93,7 +94,8 @@ def _count(lead: StoredLead, rate: float) -> int:
     return round(_seconds(lead) * rate)
 
 
-def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
-    slopes = np.diff([first, second])
+def _are_alike(first: np.ndarray, second: np.ndarray, rate: float) -> bool:
+    both, step = np.array([first, second]), round(_SLOPE_SECONDS * rate)
+    slopes = both[:, step:] - both[:, :-step]
     a, b = slopes[:, np.isfinite(slopes).all(axis=0)]
-    return bool(a @ b >= _SAME_SLOPES * np.sqrt((a @ a) * (b @ b)))
+    return bool((a - b) @ (a - b) <= _COPIES_DIFFER * (a @ a + b @ b))

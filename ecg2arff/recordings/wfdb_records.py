@@ -109,7 +109,8 @@ def _checked(signals: list[dict[str, Any]], samples: list[np.ndarray]) -> Verdic
 
 def _plain_files(header: list[list[str]], parts: dict[str, bytes]) -> dict[str, bytes]:
     """Return the header and its parts, with those in FLAC unpacked, as ecgdatakit needs them."""
-    lines, unpacked = [list(words) for words in header], {}
+    lines = [list(words) for words in header]
+    unpacked: dict[str, bytes] = {}
     for words in lines[1:]:
         if words[1:] and (field := _FLAC_FIELD.fullmatch(words[1])):
             (plain, width), a_frame = _PLAIN_FORMATS[field[1]], int(field[2] or 1)

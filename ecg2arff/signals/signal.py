@@ -23,11 +23,11 @@ SAMPLES = RATE * SECONDS
 # Each limb lead, from I and II.
 LIMB_LEADS = np.array([(1, 0), (0, 1), (-1, 1), (-0.5, -0.5), (1, -0.5), (-0.5, 1)])
 MILLIVOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
+PLAUSIBLE_MV = (0.02, 50)  # from a lead's lowest point to its highest
 
 _RATES = (50, 20_000)
 _LEAST_SECONDS = 2
 _BRIDGED_SECONDS = 0.02  # lost samples are interpolated up to this
-_PLAUSIBLE_MV = (0.02, 50)  # the middle lead's range
 _SPELLINGS = {
     **{name.lower(): lead for lead, name in enumerate(LEADS)},
     **{
@@ -166,7 +166,7 @@ def _check_plausible(mv: np.ndarray) -> None:
         )
     leads = mv[is_known.any(axis=1)]
     height = np.median(np.fmax.reduce(leads, axis=1) - np.fmin.reduce(leads, axis=1))
-    if not _PLAUSIBLE_MV[0] <= height <= _PLAUSIBLE_MV[1]:
+    if not PLAUSIBLE_MV[0] <= height <= PLAUSIBLE_MV[1]:
         raise RecordingError(
             f"its leads are {height:.4g} mV high, so its unit or gain must be wrong"
         )

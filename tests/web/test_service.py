@@ -54,6 +54,10 @@ def test_a_signal_file_gets_its_measurements_and_a_wfdb_record_needs_both_files(
     report, _ = client.post("/predict", files=parts).json()["predictions"]
     assert (report["label"], report["measurements"]["Rate"]) == ("0", "55 bpm")
     assert "choose both files" in client.post("/predict", files=parts[1:]).json()["detail"]
+    other = Path("set/1/r1.dat").read_bytes()
+    for name, cause in (("r1.dat", "has another name"), ("r0.dat", "belongs to another record")):
+        answer = client.post("/predict", files=[parts[1], ("file", (name, other))])
+        assert (answer.status_code, cause in answer.json()["detail"]) == (422, True)
     report, _ = upload(client, encoded(Image.new("L", (900, 600), "white"))).json()["predictions"]
     assert (report["status"], report["measurements"]) == ("not_ecg", None)
 
