@@ -22,6 +22,7 @@ _SAME_HEIGHT, _LEAST_LEADS = 0.01, 6  # share of the tallest lead; leads that mu
 _ROUNDING_MV = 0.02  # limb leads that are this near to their sums need no further look
 # Shares of power. A machine computes four limb leads from two, and so leaves next to none over.
 _MISFIT, _COMPUTED_MISFIT, _COMPUTED_REST = 0.12, 0.02, 0.0002
+_PART_SAMPLES = 2 * RATE
 
 _SLOPE_SAMPLES = 16 * RATE // 1000
 _ALIKE_SLOPES = 0.3  # a correlation of I with V6, above which the beats are not looked at
@@ -84,7 +85,7 @@ def _disagreeing(limbs: np.ndarray, is_simultaneous: bool, has_own_scales: bool)
         return []
     limbs = waves(limbs)
     is_strict = is_simultaneous and not has_own_scales and _are_computed(limbs)
-    misfits = limb_misfits(limbs, may_rescale=not is_strict)
+    misfits = _lasting_misfits(limbs) if is_strict else limb_misfits(limbs)
     limit = _COMPUTED_MISFIT if is_strict else _MISFIT
     failed = {LIMB_SUMS[name][0] for name, value in misfits.items() if value > limit}
     held = {LIMB_SUMS[name][0] for name, value in misfits.items() if value <= limit}
@@ -92,6 +93,14 @@ def _disagreeing(limbs: np.ndarray, is_simultaneous: bool, has_own_scales: bool)
         if not is_simultaneous and column in failed and other in held:
             return list(column)
     return list(_LIMBS) if failed else []
+
+
+def _lasting_misfits(limbs: np.ndarray) -> dict[str, float]:
+    """A wrong lead is wrong throughout, while a clipped spike spoils only a moment."""
+    together = limbs[:, np.isfinite(limbs).all(axis=0)]
+    count = max(1, together.shape[1] // _PART_SAMPLES)
+    parts = [limb_misfits(part, may_rescale=False) for part in np.array_split(together, count, 1)]
+    return {name: float(np.median([part[name] for part in parts])) for name in parts[0]}
 
 
 def _are_computed(limbs: np.ndarray) -> bool:

@@ -58,6 +58,12 @@ def test_limb_leads_that_disagree_all_go_and_the_chest_leads_stay(fault):
     assert signal.without(doubts).has_lead.tolist() == [False] * 6 + [True] * 6
 
 
+def test_a_glitch_in_one_lead_is_no_disagreement():
+    mv = MV.copy()
+    mv[5, -15:] -= 3
+    assert judged(as_signal(mv)) == Verdict()
+
+
 def test_on_a_sheet_one_misread_column_is_replaced_from_the_other():
     signal = as_signal(as_sheet(scaled(MV, [3], -1)))
     doubts = judged(signal).doubts
