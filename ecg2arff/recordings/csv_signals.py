@@ -62,7 +62,7 @@ class CsvSignal(SignalFile):
         are_numbers = len(cells) >= _LEAST_COLUMNS and all(map(_NUMBER.fullmatch, cells))
         return None if not lines or (are_numbers and "-" in "".join(lines[1:])) else False
 
-    def _stored(self) -> Stored:
+    def stored(self) -> Stored:
         lines = decoded(self.data).splitlines()
         if not (header := _header(lines)):
             raise RecordingError(

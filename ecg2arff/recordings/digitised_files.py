@@ -11,17 +11,18 @@ import numpy as np
 
 from ..errors import RecordingError
 from ..sheets.facts import Facts
-from ..signals.signal import LEADS, Signal
+from ..signals.signal import LEADS, Signal, lead_named
 from ..signals.stated import Stated
 from ..signals.verdict import Verdict
 from ..signals.writing import csv_bytes, wfdb_files
 from ..text import decoded
 from ..version import __version__
 from .csv_signals import CsvSignal
-from .machine_files import WfdbRecord
 from .memory import or_its_error
 from .reading import Reading
 from .recording import Beside, Recording
+from .signal_file import Stored
+from .wfdb_records import WfdbRecord
 
 CSV_SUFFIX, OVERLAY_SUFFIX = ".csv", ".png"
 EDITED = "that the CSV file, which was edited, is meant in place of the WFDB record"
@@ -94,17 +95,22 @@ class DigitisedRecord(WfdbRecord):
         own = super().digest
         return hashlib.sha256(own.encode() + self._edited).hexdigest() if self._edited else own
 
+    def stored(self) -> Stored:
+        own, verdict = super().stored(), self._verdict()
+        if self._edited and (edited := self._as_edited(own, verdict)):
+            return edited
+        return own._replace(verdict=verdict.and_also(own.verdict))
+
     def _read(self, stated: Stated) -> Reading:
-        own, verdict = super()._read(stated), self._verdict()
-        signal, facts = own.as_read, "".join(_comments(self.data, _FACTS))
-        assert signal
-        if self._edited:
-            signal, verdict = self._as_edited(signal, verdict)
-        return Reading.checked(signal, verdict, Facts.from_text(facts) if facts else own.facts)
+        reading, facts = super()._read(stated), "".join(_comments(self.data, _FACTS))
+        return replace(reading, facts=Facts.from_text(facts)) if facts else reading
+
+    def _written_verdict(self) -> Verdict:
+        return Verdict.of_reason("; ".join(_comments(self.data, _REASON)))
 
     def _verdict(self) -> Verdict:
         """The list of doubtful leads decides, so that a user can strike one out."""
-        written = Verdict.of_reason("; ".join(_comments(self.data, _REASON)))
+        written = self._written_verdict()
         doubted = " ".join(_comments(self.data, _DOUBTFUL)).split()
         doubts = {
             lead: written.doubts.get(lead, "the header lists it as doubtful")
@@ -113,21 +119,19 @@ class DigitisedRecord(WfdbRecord):
         }
         return replace(written, doubts=doubts, assumed=tuple(_comments(self.data, _ASSUMED)))
 
-    def _as_edited(self, signal: Signal, verdict: Verdict) -> tuple[Signal, Verdict]:
-        """Saving the file again changes no lead. A doubtful lead that was changed is trusted."""
+    def _as_edited(self, written: Stored, verdict: Verdict) -> Stored | None:
+        """Return None if it was only saved again. A doubtful lead that was filled in is trusted."""
         try:
-            edited = CsvSignal(self._edited).reading().as_read
+            edited = CsvSignal(self._edited).stored()
+            before, after = (Signal.of(one.leads).mv for one in (written, edited))
         except RecordingError as error:
             raise RecordingError(f"its CSV file was edited, and {error}") from None
-        assert edited
-        is_same = np.any(
-            [
-                np.isclose(edited.mv, one.mv, atol=_ROUNDING_MV, equal_nan=True).all(axis=1)
-                for one in (signal, signal.without(verdict.doubts))
-            ],
-            axis=0,
-        )
-        if is_same.all():
-            return signal, verdict
-        doubts = {lead: why for lead, why in verdict.doubts.items() if is_same[lead]}
-        return edited, replace(verdict, doubts=doubts, assumed=(*verdict.assumed, EDITED))
+        is_same = np.isclose(before, after, atol=_ROUNDING_MV, equal_nan=True).all(axis=1)
+        filled = (lead_named(one.name) for one in edited.leads if np.isfinite(one.samples).any())
+        is_filled = np.isin(np.arange(len(LEADS)), [named[0] for named in filled if named])
+        was_empty = np.isin(np.arange(len(LEADS)), list(self._written_verdict().doubts))
+        if (is_same | (was_empty & ~is_filled)).all():
+            return None
+        doubts = {n: why for n, why in verdict.doubts.items() if is_same[n] or not is_filled[n]}
+        verdict = replace(verdict, doubts=doubts, assumed=(*verdict.assumed, EDITED))
+        return edited._replace(verdict=verdict)

@@ -19,11 +19,13 @@ from ..errors import DataError, OptionError, RecordingError, count, some
 from ..files import OUTPUT_FOLDER, StrPath
 from ..ownership import outputs_in
 from .csv_signals import CsvSignal
+from .dicom_files import DicomWaveform
 from .digitised_files import CSV_SUFFIX, OVERLAY_SUFFIX, DigitisedRecord
-from .machine_files import DicomWaveform, EdfFile, ScpFile, WfdbRecord, XmlFile
+from .machine_files import EdfFile, ScpFile, XmlFile
 from .memory import or_its_error
 from .picture_files import PictureFile
 from .recording import Beside, Recording
+from .wfdb_records import WfdbRecord
 
 logger = logging.getLogger(__name__)
 

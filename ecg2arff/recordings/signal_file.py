@@ -49,10 +49,10 @@ class SignalFile(Recording):
         self.check()
         if not self.data.strip():
             raise RecordingError("empty file")
-        return reading_of(self._stored())
+        return reading_of(self.stored())
 
     @abstractmethod
-    def _stored(self) -> Stored: ...
+    def stored(self) -> Stored: ...
 
 
 def reading_of(stored: Stored) -> Reading:

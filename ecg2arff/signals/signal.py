@@ -23,11 +23,11 @@ SAMPLES = RATE * SECONDS
 # Each limb lead, from I and II.
 LIMB_LEADS = np.array([(1, 0), (0, 1), (-1, 1), (-0.5, -0.5), (1, -0.5), (-0.5, 1)])
 MILLIVOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
+PLAUSIBLE_MV = (0.02, 50)  # from a lead's lowest point to its highest
 
 _RATES = (50, 20_000)
 _LEAST_SECONDS = 2
 _BRIDGED_SECONDS = 0.02  # lost samples are interpolated up to this
-_PLAUSIBLE_MV = (0.02, 50)  # the middle lead's range
 _SPELLINGS = {
     **{name.lower(): lead for lead, name in enumerate(LEADS)},
     **{
@@ -76,10 +76,9 @@ class Signal:
         return cls(mv)
 
     def without(self, leads: Iterable[int]) -> Self:
-        """Limb leads come back, as far as two others give them."""
+        """No limb lead is derived again: whatever put one in doubt may have harmed the others."""
         mv = self.mv.copy()
         mv[list(leads)] = np.nan
-        _derive_limb_leads(mv)
         return type(self)(mv)
 
     @property
@@ -95,6 +94,13 @@ def lead_named(name: str) -> tuple[int, int] | None:
     return (_SPELLINGS[bare], 1) if bare in _SPELLINGS else None
 
 
+def check_rate(rate: float) -> None:
+    if not _RATES[0] <= rate <= _RATES[1]:
+        raise RecordingError(
+            f"has {rate:g} samples a second, outside the limits of {_RATES[0]} and {_RATES[1]:,}"
+        )
+
+
 def runs(mask: np.ndarray) -> Iterator[slice]:
     """Yield each stretch that is true."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
@@ -104,11 +110,7 @@ def runs(mask: np.ndarray) -> Iterator[slice]:
 def _fill(lead: np.ndarray, channel: StoredLead, sign: int) -> None:
     if channel.unit.lower() not in MILLIVOLTS:
         raise RecordingError(f"gives no unit of voltage for {channel.name}")
-    if not _RATES[0] <= channel.rate <= _RATES[1]:
-        raise RecordingError(
-            f"has {channel.rate:g} samples a second, outside the limits of {_RATES[0]} and "
-            f"{_RATES[1]:,}"
-        )
+    check_rate(channel.rate)
     mv = sign * MILLIVOLTS[channel.unit.lower()] * channel.samples[: round(SECONDS * channel.rate)]
     mv = _with_true_gaps(mv, channel.rate)
     ratio = Fraction(RATE / channel.rate).limit_denominator(1000)
@@ -163,7 +165,7 @@ def _check_plausible(mv: np.ndarray) -> None:
         )
     leads = mv[is_known.any(axis=1)]
     height = np.median(np.fmax.reduce(leads, axis=1) - np.fmin.reduce(leads, axis=1))
-    if not _PLAUSIBLE_MV[0] <= height <= _PLAUSIBLE_MV[1]:
+    if not PLAUSIBLE_MV[0] <= height <= PLAUSIBLE_MV[1]:
         raise RecordingError(
             f"its leads are {height:.4g} mV high, so its unit or gain must be wrong"
         )

@@ -9,8 +9,8 @@ from ecg2arff.engines.base import one_hot
 from ecg2arff.engines.classifiers import fitted_voters
 from ecg2arff.engines.fast.engine import FastEngine
 from ecg2arff.engines.fast.swapping import falls
-from ecg2arff.extractors.clinical.measurements import measurement_names
-from ecg2arff.extractors.meanings import kind_of, leads_of
+from ecg2arff.extractors.catalogue import columns_named
+from ecg2arff.extractors.clinical.columns import COLUMNS
 from ecg2arff.tables.schema import Attribute
 from tests.builders import mixed_table, table_of
 
@@ -68,11 +68,6 @@ def test_what_selection_dropped_has_no_importance():
 
 
 def test_every_measurement_has_a_kind():
-    assert not [
-        name for name in measurement_names() if not kind_of(name) or "Features" in kind_of(name)
-    ]
-    assert (leads_of("inferior_st_mv"), leads_of("I_am_a_column"), leads_of("qt_ms")) == (
-        ("II", "III", "aVF"),
-        (),
-        (),
-    )
+    assert not [one.name for one in COLUMNS if not one.kind or "Features" in one.kind]
+    named = columns_named(["inferior_st_mv", "I_am_a_column", "qt_ms"])
+    assert [one.leads for one in named] == [("II", "III", "aVF"), (), ()]

@@ -8,7 +8,8 @@ import pytest
 from ecg2arff import extract, read_arff, write_arff
 from ecg2arff.datasets.synthetic import SAMPLE_RATE, draw_small_sheet
 from ecg2arff.errors import OptionError
-from ecg2arff.extractors.rhythm import rhythm_measures, rhythm_names
+from ecg2arff.extractors.leads.columns import MEASURES
+from ecg2arff.extractors.leads.rhythm import rhythm_measures
 from ecg2arff.tables.schema import Attribute
 from tests.recordings.test_trace import PAPERS, read, signal
 
@@ -21,7 +22,11 @@ def beating(times):
     )
     trace = read(draw_small_sheet(np.tile(waves, (12, 1)), "", *PAPERS["pink"])).view("trace")
     return dict(
-        zip(rhythm_names(), rhythm_measures(np.asarray(trace.resize((768, 448)))), strict=True)
+        zip(
+            [f"{part}_{name}" for part in ("sheet", "strip") for name in MEASURES],
+            rhythm_measures(np.asarray(trace.resize((768, 448)))),
+            strict=True,
+        )
     )
 
 
