@@ -5,26 +5,30 @@ python -m benchmarks.signal_checks FOLDER_OF_WFDB_RECORDS
 
 import sys
 from collections import Counter
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from ecg2arff.recordings.wfdb_records import WfdbRecord
 from ecg2arff.signals.checks import judged
-from ecg2arff.signals.signal import LEADS, SAMPLES, Signal
+from ecg2arff.signals.layout import STANDARD
+from ecg2arff.signals.signal import LEADS, Signal
+
+from .signals import signals_in
 
 ROWS = np.arange(len(LEADS))[:, None]
 
 
-def arms_exchanged(mv):
+def arms_exchanged(mv: np.ndarray) -> np.ndarray:
     return np.vstack([-mv[0], mv[[2, 1, 4, 3]], mv[5:]])
 
 
-def as_3x4(mv):
-    return np.where((4 * np.arange(SAMPLES) // SAMPLES == ROWS // 3) | (ROWS == 1), mv, np.nan)
+def as_3x4(mv: np.ndarray) -> np.ndarray:
+    return STANDARD.printed(Signal(mv)).mv
 
 
-FAULTS = {
+FAULTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "none": lambda mv: mv,
     "none, cut as 3x4": as_3x4,
     "arms exchanged": arms_exchanged,
@@ -35,22 +39,19 @@ FAULTS = {
 }
 
 
-def main(folder):
+def main(folder: Path) -> None:
     """The thresholds were chosen on every second record, so only the others are counted."""
-    counts = {fault: Counter() for fault in FAULTS}
-    for header in sorted(Path(folder).rglob("*.hea"))[1::2]:
-        record = WfdbRecord.opened(
-            header.read_bytes(), None, lambda name, at=header: at.with_name(name).read_bytes()
-        )
-        mv = Signal.of(record.stored().leads).mv
+    counts = {fault: Counter[str]() for fault in FAULTS}
+    for _, signal in islice(signals_in(folder), 1, None, 2):
         for fault, altered in FAULTS.items():
-            verdict = judged(Signal(altered(mv)))
-            counts[fault][
-                "doubt" if verdict.doubts else "caution" if verdict.cautions else "ok"
-            ] += 1
+            verdict = judged(Signal(altered(signal.mv)))
+            outcome = "doubt" if verdict.doubts else "caution" if verdict.cautions else "ok"
+            counts[fault][outcome] += 1
     for fault, counted in counts.items():
         print(f"{fault}: {dict(counted)}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

@@ -29,7 +29,9 @@ def read_table(path: Path) -> dict[str, dict[str, str]]:
 def signals_in(folder: Path) -> Iterator[tuple[str, Signal]]:
     with open_recordings(folder) as listing:
         for file in listing.files:
-            yield Path(file.path).stem, file.open().reading().signal
+            signal = file.open().reading().as_read  # with any doubtful leads
+            assert signal
+            yield Path(file.path).stem, signal
 
 
 def degraded(

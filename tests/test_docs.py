@@ -12,6 +12,7 @@ from PIL import Image
 
 import ecg2arff
 from ecg2arff.extractors import catalogue
+from ecg2arff.extractors.clinical.columns import COLUMNS
 from ecg2arff.recordings import listing
 from ecg2arff_cli.main import cli
 
@@ -100,7 +101,7 @@ def test_the_tutorials_commands_do_what_it_says(run, weka, monkeypatch):
         if program == "cd":
             monkeypatch.chdir(*words)
         elif words[0] == "explorer":  # which needs a screen
-            assert weka.load(words[1]).numAttributes() == 244
+            assert weka.load(words[1]).numAttributes() == len(COLUMNS) + 1
         else:
             printed[words[0]] = run(*words).stdout
     assert list(printed) == [

@@ -1,5 +1,6 @@
 import ast
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -13,8 +14,13 @@ FLOW = [
 ]
 
 
+@cache
+def nodes_of(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+
+
 def imported_modules(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes_of(path):
         if isinstance(node, ast.ImportFrom) and node.level:
             module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             yield from [module / one.name for one in node.names] if module.is_dir() else [module]
@@ -41,17 +47,11 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_only_an_extractors_own_folder_knows_its_name():
-    for name in EXTRACTORS:
-        own, spelled = PACKAGE / "extractors" / name, re.compile(rf"{name}(_\w*|\.v\d)?")
-        for path in (path for path in PACKAGE.rglob("*.py") if own not in path.parents):
-            tree = ast.parse(path.read_text(encoding="utf-8"))
-            compared = (
-                n
-                for node in ast.walk(tree)
-                if isinstance(node, ast.Compare)
-                for n in ast.walk(node)
-            )
-            texts = [n.value for n in compared if isinstance(n, ast.Constant)]
-            assert not any(spelled.fullmatch(str(text)) for text in texts), path
-            if path.name != "catalogue.py":
-                assert not any(own in module.parents for module in imported_modules(path)), path
+    spelled = re.compile(rf"({'|'.join(EXTRACTORS)})(_\w*|\.v\d)?")
+    folders = {PACKAGE / "extractors" / name for name in EXTRACTORS}
+    for path in (path for path in PACKAGE.rglob("*.py") if path.parent not in folders):
+        comparisons = [node for node in nodes_of(path) if isinstance(node, ast.Compare)]
+        texts = [n.value for one in comparisons for n in ast.walk(one) if type(n) is ast.Constant]
+        assert not any(spelled.fullmatch(str(text)) for text in texts), path
+        if path.name != "catalogue.py":
+            assert not folders & {module.parent for module in imported_modules(path)}, path

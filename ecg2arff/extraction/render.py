@@ -8,17 +8,15 @@ from pathlib import Path
 from ..errors import OptionError, RecordingError, UnreadableFilesError
 from ..files import StrPath, fingerprint
 from ..ownership import DRAWN, OutputFolder, check_outside
+from ..recordings.digitised_files import DigitisedRecord
 from ..recordings.listing import Images, open_recordings
 from ..recordings.our_pictures import drawn_bytes
 from ..recordings.recording import Recording
 from ..runtime.run import Progress, Run, no_progress
 from ..signals.drawing import draw_sheet, on_baselines
 from ..signals.layout import Layout
-from ..signals.verdict import Verdict
-from ..tables.origins import Origin
 from ..version import __version__
-from .converting import Conversion, Converted, Job, Output
-from .remarks import remark_on_readings
+from .converting import Conversion, Converted, Output
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +42,7 @@ def render(
         if isinstance(signals, str | PathLike):
             check_outside(folder, source, "-o")
         output = OutputFolder(folder, DRAWN)
-        conversion = Conversion("Drawing", output, [".png"], draw, _named, key)
+        conversion = Conversion("Drawing", output, [".png"], draw, lambda made, *_: made, key)
         outputs = conversion.outputs(files, Run(jobs, progress))
     unread = {
         f.path: str(o) for f, o in zip(files, outputs, strict=True) if isinstance(o, RecordingError)
@@ -53,19 +51,22 @@ def render(
         raise UnreadableFilesError(unread)
     for path, reason in unread.items():
         logger.warning("Skipped %s (%s)", path, reason)
-    drawn = {f.path: one for f, one in zip(files, outputs, strict=True) if isinstance(one, Output)}
-    remark_on_readings([Origin(p, verdict=Verdict.from_cells(o.record)) for p, o in drawn.items()])
+    for file, one in zip(files, outputs, strict=True):
+        if isinstance(one, Output) and one.record["reason"]:
+            logger.warning("%s is doubtful (%s)", file.path, one.record["reason"])
     return [folder / f"{one.stem}.png" for one in outputs if isinstance(one, Output)]
 
 
-def _drawn(layout: Layout, dpi: int, recording: Recording) -> tuple[bytes, Verdict]:
-    """The name stays off the sheet, since it may be a patient's. Doubtful leads stay blank."""
+def _drawn(layout: Layout, dpi: int, recording: Recording) -> Converted:
+    """A faulty recording is drawn as it is, but a lead that was misread off a sheet is not.
+
+    The name stays off the sheet, since it may be a patient's.
+    """
     if recording.IS_SHEET:
         raise RecordingError("a sheet already")
     reading = recording.reading()
-    sheet = draw_sheet(on_baselines(reading.mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH)
-    return drawn_bytes(sheet, dpi, reading.facts.made_from(recording.digest)), reading.verdict
-
-
-def _named(drawn: tuple[bytes, Verdict], job: Job, name: str) -> Converted:
-    return Converted({".png": drawn[0]}, drawn[1].cells())
+    signal = reading.signal if isinstance(recording, DigitisedRecord) else reading.as_read
+    assert signal
+    sheet = draw_sheet(on_baselines(signal.mv), layout=layout, pixels_per_mm=dpi / _MM_AN_INCH)
+    png = drawn_bytes(sheet, dpi, reading.facts.made_from(recording.digest))
+    return Converted({".png": png}, {"reason": reading.reason})

@@ -14,8 +14,9 @@ from ..errors import RecordingError
 from ..signals.signal import LEADS, StoredLead, lead_named
 from ..signals.verdict import Verdict
 from .picture_files import PictureFile
+from .pixel_limit import MAX_PIXELS, check_pixels
 from .reader_warnings import verdict_on, watched_reader
-from .recording import MAX_PIXELS, Beside, Recording, check_pixels
+from .recording import Beside, Recording
 from .signal_file import SignalFile, Stored
 from .stretches import joined, timed
 

@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from ..errors import RecordingError
 from ..sheets.facts import Facts
 from .recording import ANY_SUFFIX
 
@@ -20,7 +22,10 @@ def overlay_bytes(picture: Image.Image) -> bytes:
 
 
 def is_overlay(name: str, head: Callable[[], bytes]) -> bool:
-    return name.endswith(".png") and _OVERLAY.encode() in head()[:_WITHIN]
+    """A file that cannot be read is taken for a sheet, so that it is reported."""
+    with suppress(RecordingError):
+        return name.endswith(".png") and _OVERLAY.encode() in head()[:_WITHIN]
+    return False
 
 
 def drawn_bytes(sheet: Image.Image, dpi: int, inherited: Facts) -> bytes:

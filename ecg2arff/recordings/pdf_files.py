@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import pypdfium2 as pdfium
 from PIL import Image
 
-from .recording import MAX_PIXELS, check_pixels
+from .pixel_limit import MAX_PIXELS, check_pixels
 
 _DRAWING_SCALE = 200 / 72
 FORM_DEPTH = 15

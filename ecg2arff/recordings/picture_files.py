@@ -15,7 +15,8 @@ from ..errors import RecordingError, TooManyPixelsError, some
 from ..sheets.facts import Facts
 from .our_pictures import drawn_from, is_overlay, with_inherited_facts
 from .pdf_files import check_pdf, count_pdf_pages, is_pdf, render_pdf
-from .recording import MAX_PIXELS, Recording, check_pixels, too_many_pixels
+from .pixel_limit import MAX_PIXELS, check_pixels, too_many_pixels
+from .recording import Recording
 
 if TYPE_CHECKING:
     from ..digitiser.digitising import Digitised

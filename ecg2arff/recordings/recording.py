@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
-from ..errors import TooManyPixelsError
 from ..sheets.facts import Facts
 from ..signals.stated import NOTHING_STATED, Stated
 from ..signals.verdict import Verdict
+from .pixel_limit import MAX_PIXELS
 from .reading import Reading
 
 if TYPE_CHECKING:
@@ -16,19 +16,9 @@ if TYPE_CHECKING:
     from ..sheets.sheet import Sheet
 
 
-MAX_PIXELS = 80_000_000
 ANY_SUFFIX = ".*"  # ends a `source_name` whose own was not kept
 Beside = Callable[[str], bytes]
 """Reads the file of this name in the same folder, or raises RecordingError."""
-
-
-def too_many_pixels(limit: int) -> str:
-    return f"over the limit of {limit / 1e6:g} megapixels"
-
-
-def check_pixels(width: float, height: float, limit: int) -> None:
-    if width * height > limit:
-        raise TooManyPixelsError(f"{width:,.0f} x {height:,.0f} pixels, {too_many_pixels(limit)}")
 
 
 class Recording(ABC):

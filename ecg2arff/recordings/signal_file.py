@@ -11,8 +11,9 @@ from ..sheets.facts import SIGNAL_FORMATS, Facts, SignalFacts
 from ..signals.signal import LEADS, MILLIVOLTS, SECONDS, Signal, StoredLead, lead_named
 from ..signals.stated import Stated
 from ..signals.verdict import Verdict
+from .pixel_limit import MAX_PIXELS
 from .reading import Reading
-from .recording import MAX_PIXELS, Recording
+from .recording import Recording
 from .signalprint import signalprint
 
 if TYPE_CHECKING:

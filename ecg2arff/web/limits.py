@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import OptionError
-from ..recordings.recording import MAX_PIXELS
+from ..recordings.pixel_limit import MAX_PIXELS
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,9 @@ def test_the_contract(kind, few, monkeypatch):
     monkeypatch.setenv("ECG2ARFF_CACHE", "another-cache")
     alone = extract(few / table.origins[4].path, *models, like=path)
     assert alone.attributes == table.attributes
-    np.testing.assert_allclose(alone.X[0], table.X[4], rtol=1e-3, atol=1e-3 * np.abs(table.X).max())
+    np.testing.assert_allclose(
+        alone.X[0], table.X[4], rtol=1e-3, atol=1e-3 * np.nanmax(np.abs(table.X))
+    )
 
     model = train(table, classifier="logistic", folds=2, repeats=1, jobs=1).model
     model.write(Path("model.safetensors"))

@@ -71,9 +71,9 @@ class Corners(torch.nn.Module):
 def test_several_nets_decode_each_image_once(sheets, decodes, monkeypatch):
     load = backbone.load_backbone
 
-    def light(net, hardware):
-        if net.recipe.net == "lenet":
-            return load(net, hardware)
+    def light(make, hardware):
+        if make.__self__.recipe.net == "lenet":
+            return load(make, hardware)
         return backbone.Backbone(Corners(), torch.device(hardware.device))
 
     monkeypatch.setattr(backbone, "load_backbone", light)

@@ -220,7 +220,7 @@ def test_the_command_writes_a_model_and_a_full_report(marked, run, refused):
     report = json.loads(run("finetune", *options, "--json").stdout)
     assert report["model"] == "arff_out/marked-lenet-page.safetensors"
     with safe_open(report["model"], "numpy") as file:
-        assert json.loads(file.metadata()["ecg2arff"])["format"] == 2
+        assert json.loads(file.metadata()["ecg2arff"])["format"] == 3
     folder = Path("arff_out/marked-lenet-page-report")
     assert {file.stem for file in (folder / "plots").iterdir()} == {
         "calibration",

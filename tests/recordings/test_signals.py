@@ -95,8 +95,8 @@ def test_what_was_not_recorded_stays_missing(caplog):
     known = np.isfinite(opened(path).reading().signal.mv)
     assert known.sum(axis=1).tolist() == [0, 3000, 0, 0, 0, 0, 3000, 0, 0, 0, 0, 0]
     extract(path, "clinical")
-    assert "Under 10 s long are 1 signal file" in caplog.text
-    assert "Leads are missing or flat in 1 signal file" in caplog.text
+    assert "In 1 ECG, it is under 10 s long" in caplog.text
+    assert "In 1 ECG, some leads are missing or flat" in caplog.text
     cabrera = opened(write_wfdb("c", mv[[0, 3]], names=["II", "-aVR"])).reading().signal
     np.testing.assert_allclose(cabrera.mv[:6, :3000], MV[:6, :3000], atol=0.002)
 

@@ -63,7 +63,7 @@ def test_weka_reads_the_covariates_and_like_keeps_their_labels(weka):
     new = extract("new", like=path, labels=text_file("record;AGE;site\na;61,5;west\n", "new.csv"))
     assert (new.X[0, 500:].tolist(), new.labels) == ([2, 61.5], [None])
     assert weka.load(saved(new, "new.arff")).equalHeaders(theirs)
-    with pytest.raises(Ecg2ArffError, match="has the covariates Site, Age; give a sheet"):
+    with pytest.raises(Ecg2ArffError, match="has the covariates Site, Age; give a spreadsheet"):
         extract("new", like=path)
     with pytest.raises(Ecg2ArffError, match="line 2: Site is 'East', and not one of North"):
         extract("new", like=path, labels=text_file("path,age,site\na,61,East\n", "new.csv"))
