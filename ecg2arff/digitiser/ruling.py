@@ -42,19 +42,26 @@ def ruled_axes(
     darkness: np.ndarray, lines: np.ndarray, expected: float
 ) -> tuple[Axis | None, Axis | None]:
     """Return the axes across and down, where a grid shows with about `expected` pixels a mm."""
-    sample = darkness[::7, ::7]
-    marks = cv2.min(darkness, float(np.quantile(sample, 0.97)))
-    np.putmask(
-        marks,
-        cv2.dilate((lines > 0.2).view(np.uint8), np.ones((5, 5), np.uint8)),
-        round(sample.mean()),
-    )
+    marks = _without_traces(darkness, lines)
     across = _axis(marks, expected, 0.1)
     down = _axis(cv2.transpose(marks), across.pixels_per_mm if across else expected, 0.07)
     # What repeats only across, and at another scale than the traces', may be a fast heart.
     return (
         across if down or (across and abs(across.pixels_per_mm / expected - 1) < 0.02) else None
     ), down
+
+
+def _without_traces(darkness: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Paint the traces over in the paper's own mean shade.
+
+    Any other shade would leave their outline, and the beats of a fast, steady heart repeat as
+    evenly as a grid's lines do.
+    """
+    marks = cv2.min(darkness, float(np.quantile(darkness[::7, ::7], 0.97)))
+    is_trace = cv2.dilate((lines > 0.2).view(np.uint8), np.ones((5, 5), np.uint8))
+    paper = marks[::7, ::7][is_trace[::7, ::7] == 0]
+    np.putmask(marks, is_trace, round(paper.mean()) if paper.size else 0)
+    return marks
 
 
 def _terms(along: np.ndarray, across: np.ndarray, size: tuple[int, int]) -> np.ndarray:
