@@ -1,5 +1,6 @@
 """Sheets drawn by matplotlib in many styles. The digitiser's net was trained on other code's."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ecg2arff.signals.layout import Layout
+from ecg2arff.signals.layout import MM_PER_SECOND, Layout, Segment
 from ecg2arff.signals.signal import LEADS, RATE, Signal
 
 LAYOUTS = ("3x4+1", "3x4+0", "3x4+3", "6x2", "6x2+1", "12x1")
@@ -20,11 +21,20 @@ _GRIDS = [
     None,
 ]
 _POINTS_A_MM = 72 / 25.4
+_PULSE_SECONDS = np.array([0.2, 0.2, 0.2, 0.1, 0.1, 0, 0, 0])  # from each corner to its end
 
 
-def printed_figure(signal: Signal, layout: Layout, seed: int, chest_gain: float = 10) -> Figure:
+def printed_figure(
+    signal: Signal,
+    layout: Layout | Sequence[Segment],
+    seed: int,
+    chest_gain: float = 10,
+    speed: float = MM_PER_SECOND,
+) -> Figure:
+    """The traces are always 250 mm long. `speed` sets the heading and the pulses' width."""
+    segments = layout.segments if isinstance(layout, Layout) else layout
     random = np.random.default_rng(seed)
-    rows = layout.rows + len(layout.strips)
+    rows = 1 + max(segment.row for segment in segments)
     pitch = min(random.uniform(27, 42), random.uniform(170, 250) / rows if rows > 7 else 190 / rows)
     left, top = random.uniform(18, 30), random.uniform(38, 55)
     width = left + 250 + random.uniform(6, 20)
@@ -53,12 +63,14 @@ def printed_figure(signal: Signal, layout: Layout, seed: int, chest_gain: float 
         "family": ("serif", "sans-serif", "monospace")[random.integers(3)],
         "size": random.uniform(7, 13),
     }
-    axes.text(6, 13, f"Name: Example, A.   ID {seed:06d}   25 mm/s   10 mm/mV", fontdict=font)
+    axes.text(
+        6, 13, f"Name: Example, A.   ID {seed:06d}   {speed:g} mm/s   10 mm/mV", fontdict=font
+    )
     name_at, has_ticks, has_pulse = (
         (random.uniform(0.5, 4), random.uniform(-10, 8)),
         *(random.random(2) < (0.6, 0.85)),
     )
-    for lead, row, samples in layout.segments:
+    for lead, row, samples in segments:
         mv, baseline = signal.mv[lead, samples], top + row * pitch
         x = left + np.arange(samples.start, samples.stop) * 25 / RATE
         axes.plot(x, baseline - (chest_gain if lead > 5 else 10) * (mv - np.median(mv)), **pen)
@@ -67,14 +79,20 @@ def printed_figure(signal: Signal, layout: Layout, seed: int, chest_gain: float 
             axes.plot([x[0]] * 2, [baseline - 4, baseline + 4], **pen)
         if not samples.start and (has_pulse or chest_gain != 10):
             heights = np.array([0, 0, 10, 10, chest_gain, chest_gain, 0, 0])
-            axes.plot(left - np.array([9, 8, 8, 5.5, 5.5, 3, 3, 2]), baseline - heights, **pen)
+            before = 3 + np.array([1, 0, 0, 0, 0, 0, 0, -1]) + _PULSE_SECONDS * speed
+            axes.plot(left - before, baseline - heights, **pen)
     return figure
 
 
 def printed_sheet(
-    signal: Signal, layout: Layout, seed: int, dpi: int, chest_gain: float = 10
+    signal: Signal,
+    layout: Layout | Sequence[Segment],
+    seed: int,
+    dpi: int,
+    chest_gain: float = 10,
+    speed: float = MM_PER_SECOND,
 ) -> Image.Image:
-    figure = printed_figure(signal, layout, seed, chest_gain)
+    figure = printed_figure(signal, layout, seed, chest_gain, speed)
     figure.set_dpi(dpi)
     (canvas := FigureCanvasAgg(figure)).draw()
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

@@ -20,12 +20,20 @@ from ..signals.relations import (
 from ..signals.signal import LEADS, RATE
 from ..signals.stated import CABRERA, ORDERS, STANDARD_ORDER, Stated
 from .columns import Piece, cut, likely_edges
+from .rough_sums import rough_misfits
 from .traces import USUAL_MM, Traces
 
 # The place of each lead among the pieces. Cabrera's order has aVR upside down.
 _PLACES = {STANDARD_ORDER: list(range(12)), CABRERA: [1, 3, 5, 2, 0, 4, *range(6, 12)]}
 _CLOSELY, _CABRERAS_RARITY = 0.03, 0.12
-_AVR, _SAME_LEAD = 3, 0.25
+# Further costs, in the unit of a misfit. Sums that hold over more rows or for longer prove more.
+_ALL_LIMB_LEADS, _ONLY_ROUGHLY = -0.03, 0.1
+_CUT_ON_THE_RIGHT, _CUT_ON_THE_LEFT = -0.01, 0.05
+_OTHER_BORDER_MM = 4
+_WORTH_ALIGNING = 0.3  # a misfit. Unrelated leads cancel a little at some delay, too
+_II, _AVR = 1, 3
+# Misfits below which a strip is a lead. Most strips are II, so another name needs a closer fit.
+_SAME_AS_II, _SAME_LEAD = 0.25, 0.1
 _STRIP_RARITY = [{"II": 0.4, "V1": 0.7, "V5": 0.7}.get(name, 1) for name in LEADS]
 
 
@@ -80,21 +88,43 @@ class Arrangement:
 
 def arrange(traces: Traces, stated: Stated) -> Arrangement | None:
     """Return the likeliest, or None if no layout has that many rows."""
-    shapes = [
-        (r, c)
-        for r, c in ([stated.shape] if stated.shape else SHAPES)
-        if 0 <= len(traces.rows) - r <= MAX_STRIPS
-    ]
     tried = [
-        one
-        for rows, columns in shapes
-        for edges in likely_edges(traces, columns)
-        for one in _in_each_order(traces, stated, rows, edges)
+        (cost + rarity, one)
+        for rows, columns in _shapes(len(traces.rows), stated)
+        for edges, rarity in _edges(traces, columns)
+        for cost, one in _in_each_order(traces, stated, rows, edges)
     ]
     if not tried:
         return None
-    made = _in_time(min(tried, key=lambda one: one[0])[1])
-    return _with_strips(made if traces.is_exact else _aligned(made))
+    made = min(tried, key=lambda one: one[0])[1]
+    return _with_strips(_in_time(made if traces.is_exact else _aligned(made)))
+
+
+def _shapes(found_rows: int, stated: Stated) -> list[tuple[int, int]]:
+    """Return the rows and columns that leave a possible number of strips, or the stated number."""
+    is_counted = stated.layout and "+" in stated.layout
+    strips = (
+        [len(Layout.parse(stated.layout).strips)]
+        if stated.layout and is_counted
+        else range(MAX_STRIPS + 1)
+    )
+    shapes = [stated.shape] if stated.shape else SHAPES
+    return [(rows, columns) for rows, columns in shapes if found_rows - rows in strips]
+
+
+def _edges(traces: Traces, columns: int) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield where the columns may lie, with a cost. A short sheet may be a usual one, cut off."""
+    likely = likely_edges(traces, columns)
+    yield from ((edges, 0) for edges in likely)
+    if columns == 1 or not traces.is_ruled or traces.length > USUAL_MM - _OTHER_BORDER_MM:
+        return
+    usual = np.linspace(0, USUAL_MM, columns + 1)
+    for edges, cost in (
+        (usual.clip(max=traces.length), _CUT_ON_THE_RIGHT),
+        ((usual - USUAL_MM + traces.length).clip(min=0), _CUT_ON_THE_LEFT),
+    ):
+        if np.abs(edges - likely[0])[1:-1].max() > _OTHER_BORDER_MM:
+            yield edges, cost
 
 
 def _in_each_order(
@@ -117,7 +147,12 @@ def _in_each_order(
         is_guessed = order == CABRERA and not stated.order
         # Any three neighbouring leads roughly obey Cabrera's sums, so these must hold closely.
         if not is_guessed or misfits.max() < _CLOSELY:
-            cost = misfits.mean() + unevenness + (_CABRERAS_RARITY if is_guessed else 0)
+            cost = misfits.mean()
+            if rows > 3 and cost > _ONLY_ROUGHLY:
+                rough = [*rough_misfits(limbs, is_one_column=True).values()] or [1]
+                cost = min(cost, np.mean(rough) + _ONLY_ROUGHLY)
+            cost += _ALL_LIMB_LEADS * (rows > 3)
+            cost += unevenness + (_CABRERAS_RARITY if is_guessed else 0)
             yield cost, Arrangement(rows, order, speed, leads, [], strips)
 
 
@@ -150,10 +185,8 @@ def _in_time(made: Arrangement) -> Arrangement:
     """Some machines print the same seconds in every column, and the beats then repeat."""
     if made.columns == 1:
         return made
-    delayed = [replace(one, delay=one.piece.samples.start) for one in made.leads]
+    delayed = [replace(one, delay=one.delay + one.piece.samples.start) for one in made.leads]
     moved = replace(made, leads=delayed, is_simultaneous=True)
-    if made.rows == 3 and worst_limb_misfit(moved.mv) >= 0.1:
-        return made
     by_column = steepness(moved.mv).reshape(made.columns, made.rows, -1).sum(axis=1)
     if not min(coincidence(by_column[0], later) for later in by_column[1:]) > 0.6:
         return made
@@ -163,6 +196,8 @@ def _in_time(made: Arrangement) -> Arrangement:
         later = np.arange(len(strips)) > made.leads[made.rows].piece.samples.start // 4
         follows = coincidence(in_place * later, strips)
         return moved if follows < 0.4 < coincidence(by_column[1:].sum(axis=0), strips) else made
+    if made.rows == 3 and worst_limb_misfit(moved.mv) >= 0.1:
+        return made
     # A steady rhythm may repeat by chance. Then the beats keep their pace across the borders.
     own = by_column.sum(axis=0)
     beats = 4 * find_peaks(own, height=0.5 * own.max(), distance=RATE // 20)[0]
@@ -178,7 +213,9 @@ def _aligned(made: Arrangement) -> Arrangement:
     for own, weights in list(LIMB_SUMS.values())[:2]:
         if (before := misfit(limbs[list(own)], weights)) > _CLOSELY:
             delays, after = best_delays(limbs[list(own)], weights)
-            for lead, delay in zip(own, delays, strict=True) if after < 0.6 * before else ():
+            for lead, delay in (
+                zip(own, delays, strict=True) if after < min(0.6 * before, _WORTH_ALIGNING) else ()
+            ):
                 leads[lead] = replace(leads[lead], delay=leads[lead].delay + delay)
     return replace(made, leads=leads)
 
@@ -193,7 +230,7 @@ def _with_strips(made: Arrangement) -> Arrangement:
         misfits = np.nan_to_num([left for _, left in fits], nan=np.inf)
         misfits[[one.lead for one in strips]] = np.inf
         best = int((misfits * _STRIP_RARITY).argmin())
-        if misfits[best] < _SAME_LEAD:
+        if misfits[best] < (_SAME_AS_II if best == _II else _SAME_LEAD):
             delay = fits[best][0][0]
             strips.append(
                 Trace(best, piece, made.leads[best].mm_per_mv, delay if abs(delay) > 1 else 0)

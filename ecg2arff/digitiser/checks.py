@@ -12,17 +12,15 @@ from ..signals.relations import (
     worst_limb_misfit,
 )
 from ..signals.signal import LEADS, Signal
-from ..signals.stated import CABRERA
+from ..signals.stated import CABRERA, Stated
 from .arrangement import Arrangement, Trace
+from .speed import OTHER_SPEEDS, suspected_speed
 from .traces import Traces
 
-FEW_LEADS = "each row shows one lead throughout, so it has fewer than twelve"
-STRETCHED = "its beats are so slow and wide that it may be at 50 mm/s; digitize it with --speed"
-_MISFIT, _FAR_OFF, _SAME_BEAT = 0.12, 0.25, 0.06
+MISFIT = 0.12  # the share of their power by which limb leads may fail to add up
 _LEAST_FOUND, _MOST_STRAYS = 0.85, 0.05  # of a lead's length
 _FLAT_MV, _LEAST_COINCIDENCE, _CLEAR_BEATS = 0.04, 0.25, 0.06
 _LENGTHS = (170, 330)  # mm
-_SLOW_MS, _WIDE_MS, _LATE_MS = 1000, 60, 430  # RR, the steep part of the QRS, and T's peak
 _SMALLEST = 2.2  # pixels a millimetre, in the picture as it was given
 
 
@@ -34,10 +32,6 @@ def wrong_size(traces: Traces) -> str | None:
     return None
 
 
-def has_limb_leads(made: Arrangement) -> bool:
-    return min(limb_misfits(waves(made.mv[:6])).values(), default=1) < _FAR_OFF
-
-
 def doubts(traces: Traces, made: Arrangement) -> dict[int, str]:
     """Return the first reason to doubt each lead that has one."""
     leads, found = waves(made.mv), {}
@@ -46,7 +40,7 @@ def doubts(traces: Traces, made: Arrangement) -> dict[int, str]:
             found[trace.lead] = reason
     for name, value in limb_misfits(leads[:6]).items():
         own = LIMB_SUMS[name][0]
-        if value > _MISFIT and found.keys().isdisjoint(own):
+        if value > MISFIT and found.keys().isdisjoint(own):
             found |= dict.fromkeys(own, f"{name} does not hold")
     slopes = steepness(leads)
     beats = slopes / (slopes.max(axis=1, keepdims=True) + 1e-9)
@@ -77,30 +71,22 @@ def flaw(traces: Traces, trace: Trace) -> str | None:
     return None
 
 
-def implausibility(signal: Signal, made: Arrangement, is_speed_known: bool) -> str | None:
-    """Say why these cannot be the twelve leads of a heart."""
+def implausibility(signal: Signal, traces: Traces, made: Arrangement, stated: Stated) -> str | None:
+    """Say why these cannot be taken for the twelve leads of a heart."""
     beats = find_beats(signal)
-    median = np.nan_to_num(beats.median())
     if len(beats.times) < 2:
-        return "it shows no heartbeats"
-    if made.columns > 1:
-        shapes = median[
-            sorted(range(len(LEADS)), key=lambda lead: (made.leads[lead].piece.row, lead))
-        ]
-        first, *_, last = shapes.reshape(made.rows, made.columns, -1).swapaxes(0, 1)
-        changes = ((first - last) ** 2).sum(axis=1) / ((first**2 + last**2).sum(axis=1) + 1e-6)
-        if np.quantile(changes, 0.7) < _SAME_BEAT and first.any():
-            return FEW_LEADS
+        return "it shows fewer than two heartbeats"
+    median = np.nan_to_num(beats.median())
     if _runs_backwards(beats, median, made):
         return "it seems to be mirrored or upside down"
-    if not is_speed_known and _is_stretched(beats, median):
-        return STRETCHED
+    if not stated.speed and (speed := suspected_speed(beats, median, traces.pulses)):
+        return OTHER_SPEEDS[speed]
     return None
 
 
 def _runs_backwards(beats: Beats, median: np.ndarray, made: Arrangement) -> bool:
     """T is larger than P. Limb leads that add up exactly, in their usual places, settle it."""
-    is_exact = made.order != CABRERA and worst_limb_misfit(made.mv, may_rescale=False) < _MISFIT
+    is_exact = made.order != CABRERA and worst_limb_misfit(made.mv, may_rescale=False) < MISFIT
     is_steady = len(intervals := beats.intervals_ms) and np.median(intervals) > 650
     if not is_steady or (is_exact and made.columns > 1):
         return False
@@ -110,13 +96,3 @@ def _runs_backwards(beats: Beats, median: np.ndarray, made: Arrangement) -> bool
         for at in (slice(BEFORE - far, BEFORE - near), slice(BEFORE + near, BEFORE + far))
     )
     return bool(before > (2 if is_exact else 1.3) * after)
-
-
-def _is_stretched(beats: Beats, median: np.ndarray) -> bool:
-    """At 50 mm/s, read as 25, everything lasts twice as long. No heart is so in all respects."""
-    if len(intervals := beats.intervals_ms) and np.median(intervals) < _SLOW_MS:
-        return False
-    shares = (np.diff(median) ** 2).sum(axis=0)[BEFORE - 200 // MS : BEFORE + 200 // MS].cumsum()
-    qrs = MS * np.ptp(np.searchsorted(shares, shares[-1] * np.array([0.05, 0.95])))
-    t_peak = 200 + MS * (median[:, BEFORE + 200 // MS :] ** 2).sum(axis=0).argmax()
-    return bool(qrs > _WIDE_MS and t_peak > _LATE_MS)

@@ -14,9 +14,11 @@ from ..signals.stated import CABRERA, Stated
 from ..signals.verdict import NO_TRACES, OK, Verdict
 from .arrangement import Arrangement, arrange
 from .canvas import AREA_PIXELS, Canvas, mapped
-from .checks import FEW_LEADS, STRETCHED, doubts, has_limb_leads, implausibility, wrong_size
+from .checks import doubts, implausibility, wrong_size
 from .ink_net import find_maps
+from .other_layouts import SAME_WHEN_TURNED, why_misnamed
 from .page_outline import page_outline
+from .speed import OTHER_SPEEDS
 from .traces import Traces, find_traces
 
 _MOST_DOUBTED = 6
@@ -36,14 +38,14 @@ class Digitised:
 
     @property
     def flaws(self) -> tuple[bool, bool, int]:
-        """Orders readings from the best."""
+        """A key that sorts the best reading first."""
         return bool(self.verdict.failure), self.arrangement is None, len(self.verdict.doubts)
 
     @property
     def is_unsettled(self) -> bool:
         """Whether it may lie the wrong way up."""
         return (
-            self.verdict.failure not in (None, FEW_LEADS, STRETCHED)
+            self.verdict.failure not in (None, *SAME_WHEN_TURNED, *OTHER_SPEEDS.values())
             or len(self.verdict.doubts.keys() & range(6)) >= 3
         )
 
@@ -65,7 +67,10 @@ class Digitised:
 def digitised(
     sheet: Sheet, stated: Stated, exact: Callable[[Traces], Traces] | None = None
 ) -> Digitised:
-    """`exact` improves the traces from a drawing's own lines. Most sheets need one look."""
+    """Read a sheet as it lies, and if that goes badly, also turned or inverted.
+
+    `exact` improves the traces from a drawing's own lines.
+    """
     best = _looked_at(sheet, stated, exact)
     if best.is_unsettled:
         lifted = sheet.lifted
@@ -104,7 +109,7 @@ def _looked_at(
         traces
         and not _is_cut(traces, pixels.shape[:2])
         and _NET_SCALES[0] < traces.pixels_per_mm < _NET_SCALES[1]
-        and not first.verdict.failure
+        and first.verdict.failure in (None, *OTHER_SPEEDS.values())
     ):
         return first
     frame = np.ptp(area.corners()[:, 0])
@@ -135,7 +140,11 @@ def _is_cut(traces: Traces, picture: tuple[int, ...]) -> bool:
 def _read(canvas: Canvas, stated: Stated, exact: Callable[[Traces], Traces] | None) -> Digitised:
     if not (traces := find_traces(canvas, find_maps(canvas.darkness))):
         return Digitised(Verdict(NO_TRACES))
-    traces = exact(traces) if exact else traces
+    return interpreted(exact(traces) if exact else traces, stated)
+
+
+def interpreted(traces: Traces, stated: Stated) -> Digitised:
+    """Name the leads of rows that were traced, and judge the result."""
     if reason := wrong_size(traces):
         return Digitised(Verdict(reason), traces)
     if not (made := arrange(traces, stated)):
@@ -146,14 +155,13 @@ def _read(canvas: Canvas, stated: Stated, exact: Callable[[Traces], Traces] | No
             ),
             traces,
         )
-    if not has_limb_leads(made):
-        reason = "the limb leads do not add up in any layout that is read, so the leads are unknown"
+    if reason := why_misnamed(traces, made):
         return Digitised(Verdict(reason), traces, made)
     doubted = doubts(traces, made)
     if len(doubted) > _MOST_DOUBTED:
         return Digitised(Verdict("most leads are doubtful", doubted), traces, made)
     signal = _signal(traces, made)
-    if reason := implausibility(signal, made, stated.speed is not None):
+    if reason := implausibility(signal, traces, made, stated):
         return Digitised(Verdict(reason), traces, made)
     caution = (
         "it is askew and has no grid, so its times may be off by a few percent"

@@ -34,7 +34,10 @@ class Row(NamedTuple):
 
 
 class Pulse(NamedTuple):
-    """A stepped pulse has a lower `chest_gain`. Gains are millimetres a millivolt."""
+    """A stepped pulse has a lower `chest_gain`. Gains are millimetres a millivolt.
+
+    `width_mm` includes the pen.
+    """
 
     row: int
     across: float

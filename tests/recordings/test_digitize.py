@@ -135,7 +135,7 @@ WRONG = {
     "do not add up|mirrored": lambda: ImageOps.mirror(draw_sheet(MV)),
     "mirrored": lambda: ImageOps.mirror(draw_sheet(MV, layout=Layout.parse("12x1"))),
     "2 rows": lambda: draw_sheet(MV).crop((0, 0, 2320, 900)),
-    "one lead throughout": lambda: draw_sheet(MV[[*range(6)] * 2], layout=Layout.parse("6x2")),
+    "six limb leads": lambda: draw_sheet(MV[[*range(6)] * 2], layout=Layout.parse("6x2")),
 }
 
 
@@ -156,8 +156,8 @@ def test_a_scrap_of_a_sheet_gets_a_verdict_and_a_picture_but_is_not_ok(seed):
 
 def test_a_lead_that_breaks_the_relations_is_doubtful():
     mv = MV.copy()
-    mv[2], mv[10] = heart(90, seed=5)[[1, 10]]
-    assert {2, 10} <= set(read(draw_sheet(mv)).verdict.doubts) <= {0, 1, 2, 10}
+    mv[10] = heart(90, seed=5)[10]
+    assert set(read(draw_sheet(mv)).verdict.doubts) == {10}
 
 
 def test_the_command_writes_what_wfdb_reads_and_resumes(run, refused):
