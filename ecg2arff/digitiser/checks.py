@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..signals.beats import BEFORE, MS, Beats, find_beats
+from ..signals.beats import BEFORE, MS, Beats
 from ..signals.relations import (
     LIMB_SUMS,
     coincidence,
@@ -11,7 +11,7 @@ from ..signals.relations import (
     waves,
     worst_limb_misfit,
 )
-from ..signals.signal import LEADS, Signal
+from ..signals.signal import LEADS, SAMPLES, SECONDS
 from ..signals.stated import CABRERA, Stated
 from .arrangement import Arrangement, Trace
 from .speed import OTHER_SPEEDS, suspected_speed
@@ -21,6 +21,9 @@ MISFIT = 0.12  # the share of their power by which limb leads may fail to add up
 _LEAST_FOUND, _MOST_STRAYS = 0.85, 0.05  # of a lead's length
 _FLAT_MV, _LEAST_COINCIDENCE, _CLEAR_BEATS = 0.04, 0.25, 0.06
 _LENGTHS = (170, 330)  # mm
+_AVR, _V1, _V4 = map(LEADS.index, ("aVR", "V1", "V4"))
+_QRS_AND_T = slice(BEFORE - 100 // MS, BEFORE + 360 // MS)
+_LIKE_AVR, _RIGHT_SIDED_MV = 0.7, 0.8  # a correlation, and the most from peak to peak
 _SMALLEST = 2.2  # pixels a millimetre, in the picture as it was given
 
 
@@ -58,6 +61,8 @@ def doubts(traces: Traces, made: Arrangement) -> dict[int, str]:
 def flaw(traces: Traces, trace: Trace) -> str | None:
     piece, row = trace.piece, traces.rows[trace.piece.row]
     doubt = np.nan_to_num(piece.doubt[piece.samples], nan=1)
+    if piece.samples.start == SAMPLES:
+        return f"it is printed after the first {SECONDS} s, which are all that is read"
     if not len(doubt) or (doubt < 0.93).mean() < _LEAST_FOUND:
         return "too much of it is missing or unclear"
     if np.nanmax(trace.mv) - np.nanmin(trace.mv) < _FLAT_MV:
@@ -71,12 +76,26 @@ def flaw(traces: Traces, trace: Trace) -> str | None:
     return None
 
 
-def implausibility(signal: Signal, traces: Traces, made: Arrangement, stated: Stated) -> str | None:
+def right_sided_leads(median: np.ndarray) -> dict[int, str]:
+    """Doubt the chest leads if V4 to V6 are small, and all shaped like an aVR that points down.
+
+    That is how the heart looks from the right of the chest.
+    """
+    avr, lateral = median[_AVR, _QRS_AND_T], median[_V4:, _QRS_AND_T]
+    sizes = np.ptp([avr, *lateral], axis=1)
+    if sizes.min() < _FLAT_MV or sizes[1:].max() > _RIGHT_SIDED_MV or avr.max() > -avr.min():
+        return {}
+    if np.corrcoef(avr, lateral)[0, 1:].min() < _LIKE_AVR:
+        return {}
+    return dict.fromkeys(range(_V1, len(LEADS)), "they may be from the right of the chest")
+
+
+def implausibility(
+    beats: Beats, median: np.ndarray, traces: Traces, made: Arrangement, stated: Stated
+) -> str | None:
     """Say why these cannot be taken for the twelve leads of a heart."""
-    beats = find_beats(signal)
     if len(beats.times) < 2:
         return "it shows fewer than two heartbeats"
-    median = np.nan_to_num(beats.median())
     if _runs_backwards(beats, median, made):
         return "it seems to be mirrored or upside down"
     if not stated.speed and (speed := suspected_speed(beats, median, traces.pulses)):

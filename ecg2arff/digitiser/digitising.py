@@ -8,13 +8,14 @@ import numpy as np
 from ..errors import NotDigitisedError, count
 from ..sheets.sheet import Sheet
 from ..sheets.trace.lifting import oriented
+from ..signals.beats import find_beats
 from ..signals.relations import reconciled, worst_limb_misfit
 from ..signals.signal import SECONDS, Signal
 from ..signals.stated import CABRERA, Stated
 from ..signals.verdict import NO_TRACES, OK, Verdict
 from .arrangement import Arrangement, arrange
 from .canvas import AREA_PIXELS, Canvas, mapped
-from .checks import doubts, implausibility, wrong_size
+from .checks import doubts, implausibility, right_sided_leads, wrong_size
 from .ink_net import find_maps
 from .other_layouts import SAME_WHEN_TURNED, why_misnamed
 from .page_outline import page_outline
@@ -157,12 +158,14 @@ def interpreted(traces: Traces, stated: Stated) -> Digitised:
         )
     if reason := why_misnamed(traces, made):
         return Digitised(Verdict(reason), traces, made)
-    doubted = doubts(traces, made)
-    if len(doubted) > _MOST_DOUBTED:
+    if len(doubted := doubts(traces, made)) > _MOST_DOUBTED:
         return Digitised(Verdict("most leads are doubtful", doubted), traces, made)
     signal = _signal(traces, made)
-    if reason := implausibility(signal, traces, made, stated):
+    beats = find_beats(signal)
+    median = np.nan_to_num(beats.median())
+    if reason := implausibility(beats, median, traces, made, stated):
         return Digitised(Verdict(reason), traces, made)
+    doubted = dict(sorted((doubted | right_sided_leads(median)).items()))
     caution = (
         "it is askew and has no grid, so its times may be off by a few percent"
         if traces.is_askew

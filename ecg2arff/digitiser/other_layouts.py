@@ -111,7 +111,9 @@ def _limb_leads_add_up(traces: Traces, made: Arrangement) -> bool:
         return True
     rough = rough_misfits(limbs, made.rows > 3)
     broken = [name for name in plain if plain[name] > MISFIT and rough[name] > _BETWEEN_PEAKS]
-    return len(broken) < len(plain) and all(
+    if len(broken) == len(plain) or (broken and min(plain.values()) > _ROUGHLY_HOLDS):
+        return False
+    return all(
         any(flaw(traces, made.leads[lead]) for lead in LIMB_SUMS[name][0]) for name in broken
     )
 

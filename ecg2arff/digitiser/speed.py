@@ -30,8 +30,10 @@ _SMALL_LEAD_MV = 0.3  # a lead below this counts for less, since it is mostly no
 _RR_MS = (250, 2000)  # a slower heart says no more about the paper
 
 # Log-odds against 25 mm/s above which a sheet is refused. 12.5 mm/s is rare, so it takes more.
-_SUSPECT_50, _SUSPECT_12 = 3.0, 7.5
-_TACHYCARDIA_RR_MS = 350  # a true heart that is faster looks just like a slower one at 12.5 mm/s
+_SUSPECT = {50: 3.0, 12.5: 7.5}
+# Beats that come sooner are not judged. At 50 mm/s they would be over 250 a minute, and at 12.5
+# they look just like a true tachycardia.
+_LEAST_RR_MS = {50: 480, 12.5: 350}
 # What pulses up to each width, in mm with the pen, add to the log-odds of 50 mm/s. They last 200 ms
 # on most machines, and 100 ms on some.
 _PULSE_ODDS = {3.8: -8.0, 8.5: -1.5, np.inf: 6.0}
@@ -43,9 +45,8 @@ def suspected_speed(beats: Beats, median: np.ndarray, pulses: Sequence[Pulse]) -
     if pulses:
         width = np.median([pulse.width_mm for pulse in pulses])
         odds[50] += next(added for widest, added in _PULSE_ODDS.items() if width < widest)
-    if odds[50] > odds[12.5]:
-        return 50 if odds[50] > _SUSPECT_50 else None
-    return 12.5 if odds[12.5] > _SUSPECT_12 and _rr_ms(beats) > _TACHYCARDIA_RR_MS else None
+    speed = max(_SUSPECT, key=odds.__getitem__)
+    return speed if odds[speed] > _SUSPECT[speed] and _rr_ms(beats) > _LEAST_RR_MS[speed] else None
 
 
 def net_input(beats: Beats, median: np.ndarray) -> np.ndarray:

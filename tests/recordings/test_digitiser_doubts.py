@@ -84,7 +84,14 @@ def test_exchanged_arm_electrodes_are_read_as_they_are_printed():
     mv = MV[[0, 2, 1, 4, 3, *range(5, 12)]]
     mv[0] *= -1
     found = read(draw_sheet(mv))
+    assert found.verdict.status == "ok"
     assert snr_by_lead(STANDARD.printed(as_signal(mv)).mv, found.signal.mv).min() > 10
+
+
+def test_leads_from_the_right_of_the_chest_do_not_pass_for_v1_to_v6():
+    mv = MV.copy()
+    mv[6:] = MV[7], MV[6], *(np.outer([0.8, 0.6, 0.5, 0.4], MV[3]) + 0.05 * MV[6])
+    assert set(read(draw_sheet(mv)).verdict.doubts) == set(range(6, 12))
 
 
 def test_a_stated_number_of_strips_must_be_on_the_page():
