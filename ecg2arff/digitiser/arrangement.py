@@ -102,13 +102,11 @@ def arrange(traces: Traces, stated: Stated) -> Arrangement | None:
 
 def _shapes(found_rows: int, stated: Stated) -> list[tuple[int, int]]:
     """Return the rows and columns that leave a possible number of strips, or the stated number."""
-    is_counted = stated.layout and "+" in stated.layout
-    strips = (
-        [len(Layout.parse(stated.layout).strips)]
-        if stated.layout and is_counted
-        else range(MAX_STRIPS + 1)
-    )
     shapes = [stated.shape] if stated.shape else SHAPES
+    strips = range(MAX_STRIPS + 1)
+    if stated.layout and "+" in stated.layout:
+        count = len(Layout.parse(stated.layout).strips)
+        strips = range(count, count + 1)
     return [(rows, columns) for rows, columns in shapes if found_rows - rows in strips]
 
 
@@ -199,12 +197,13 @@ def _in_time(made: Arrangement) -> Arrangement:
     if made.rows == 3 and worst_limb_misfit(moved.mv) >= 0.1:
         return made
     # A steady rhythm may repeat by chance. Then the beats keep their pace across the borders.
-    own = by_column.sum(axis=0)
-    beats = 4 * find_peaks(own, height=0.5 * own.max(), distance=RATE // 20)[0]
-    if len(beats) < 2:
+    first, second = (
+        4 * find_peaks(own, height=0.5 * own.max(), distance=RATE // 20)[0] for own in by_column[:2]
+    )
+    if len(first) < 2 or not len(second):
         return made
-    across = made.leads[made.rows].piece.samples.start - beats[-1] + beats[0]
-    intervals = across / np.median(np.diff(beats))
+    across = made.leads[made.rows].piece.samples.start - first[-1] + second[0]
+    intervals = across / np.median(np.diff(first))
     return made if min(abs(intervals - 1), abs(intervals - 2)) < 0.12 else moved
 
 
@@ -213,10 +212,9 @@ def _aligned(made: Arrangement) -> Arrangement:
     for own, weights in list(LIMB_SUMS.values())[:2]:
         if (before := misfit(limbs[list(own)], weights)) > _CLOSELY:
             delays, after = best_delays(limbs[list(own)], weights)
-            for lead, delay in (
-                zip(own, delays, strict=True) if after < min(0.6 * before, _WORTH_ALIGNING) else ()
-            ):
-                leads[lead] = replace(leads[lead], delay=leads[lead].delay + delay)
+            if after < min(0.6 * before, _WORTH_ALIGNING):
+                for lead, delay in zip(own, delays, strict=True):
+                    leads[lead] = replace(leads[lead], delay=leads[lead].delay + delay)
     return replace(made, leads=leads)
 
 

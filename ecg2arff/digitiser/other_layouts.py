@@ -23,7 +23,10 @@ CUT_OFF = "a column is cut off or missing; a picture of the whole sheet is neede
 FOUR_BY_THREE = f"it seems to have four rows of three leads, and {_READ}"
 FIVE_COLUMNS = f"it seems to have five columns of leads, and {_READ}"
 MEDIAN_BEATS = "each column shows a single beat, as on a page of median beats, which is not read"
-UNKNOWN_LEADS = f"its limb leads do not add up, so the leads' names are unknown; {_READ}"
+UNKNOWN_LEADS = (
+    "its limb leads do not add up, so their names are unknown: the layout is not 3x4, 6x2 or 12x1, "
+    "or the paper is too creased or unclear to trace"
+)
 # Turning such a page cannot help.
 SAME_WHEN_TURNED = (ONLY_LIMB_LEADS, FEW_LEADS, FOUR_BY_THREE, FIVE_COLUMNS, MEDIAN_BEATS)
 
@@ -31,11 +34,12 @@ SAME_WHEN_TURNED = (ONLY_LIMB_LEADS, FEW_LEADS, FOUR_BY_THREE, FIVE_COLUMNS, MED
 _HOLDS, _ROUGHLY_HOLDS = 0.04, 0.25
 _BETWEEN_PEAKS = 0.09  # without the samples that fit worst
 _BETTER = 3  # how many times better another layout must fit
-_SAME_BEATS = 0.08
+_SAME_BEATS = 0.08  # between the median beats of two columns
 
 _LEAST_COLUMN_MM = 20
 _BEAT = slice(BEFORE - 100 // MS, BEFORE + 300 // MS)
-_SAME_PLACE_MS = 60
+# In steps of `steepness`, which are 8 ms, and as a share of the steepest beat.
+_SAME_PLACE, _BETWEEN_BEATS, _LEAST_STEEPNESS = 8, 25, 0.4
 _EINTHOVEN, _GOLDBERGER = (weights for _, weights in list(LIMB_SUMS.values())[:2])
 _AVR_FROM_I_AND_II = np.array([1.0, 1, 2])
 
@@ -44,7 +48,7 @@ def why_misnamed(traces: Traces, made: Arrangement) -> str | None:
     """Return the likeliest cause, if the leads may not be those that `made` calls them."""
     if min(one.piece.right - one.piece.left for one in made.leads) < _LEAST_COLUMN_MM:
         return CUT_OFF
-    if made.rows == 6 and _chest_leads_add_up(traces, made):
+    if made.rows > 3 and _chest_leads_add_up(traces, made):
         return ONLY_LIMB_LEADS
     if made.rows == 3 and (reason := _other_columns(traces, made)):
         return reason
@@ -59,10 +63,10 @@ def why_misnamed(traces: Traces, made: Arrangement) -> str | None:
 
 def _chest_leads_add_up(traces: Traces, made: Arrangement) -> bool:
     """True chest leads are far from obeying the limb leads' sums."""
-    by_row = {one.piece.row: one for one in made.leads[6:]}
-    if all(flaw(traces, one) for one in by_row.values()):  # flat lines obey any sum
+    chest = made.leads[6:]
+    if all(flaw(traces, one) for one in chest):  # flat lines obey any sum
         return False
-    as_limbs = [by_row[one.piece.row].mv * np.sign(one.mm_per_mv) for one in made.leads[:6]]
+    as_limbs = [chest[one.piece.row].mv * np.sign(one.mm_per_mv) for one in made.leads[:6]]
     # Any three neighbouring chest leads roughly obey the sums of Cabrera's order.
     limit = _HOLDS if made.order == CABRERA else _ROUGHLY_HOLDS
     return worst_limb_misfit(np.array(as_limbs), may_rescale=False) < limit
@@ -121,16 +125,18 @@ def _limb_leads_add_up(traces: Traces, made: Arrangement) -> bool:
 def _shows_single_beats(made: Arrangement) -> bool:
     """Whether each column has one beat, all in the same place, and no strip shows that rhythm."""
 
-    def beats_ms(up: np.ndarray) -> np.ndarray:
+    def beats_in(up: np.ndarray) -> np.ndarray:
         slopes = steepness(up).sum(axis=0)
-        return 4000 / RATE * find_peaks(slopes, 0.4 * slopes.max(initial=0), distance=RATE // 20)[0]
+        return find_peaks(
+            slopes, _LEAST_STEEPNESS * slopes.max(initial=0), distance=_BETWEEN_BEATS
+        )[0]
 
     pieces = sorted((one.piece for one in made.leads), key=lambda piece: piece.left)
     by_column = [
-        beats_ms(np.array([one.up[one.samples] for one in pieces[at : at + made.rows]]))
+        beats_in(np.array([one.up[one.samples] for one in pieces[at : at + made.rows]]))
         for at in range(0, len(pieces), made.rows)
     ]
-    if any(len(beats) != 1 for beats in by_column) or np.ptp(by_column) > _SAME_PLACE_MS:
+    if any(len(beats) != 1 for beats in by_column) or np.ptp(by_column) > _SAME_PLACE:
         return False
     strips = [*(one.piece for one in made.strips), *made.lone_strips]
-    return not strips or len(beats_ms(np.array([one.up for one in strips]))) != made.columns
+    return not strips or len(beats_in(np.array([one.up for one in strips]))) != made.columns

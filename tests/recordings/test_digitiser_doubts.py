@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from PIL import ImageFilter
 
 from benchmarks.printed_sheets import printed_sheet, snr_by_lead
 from benchmarks.wrong_layouts import PAGES, Page, outcome
 from ecg2arff.digitiser import other_layouts
 from ecg2arff.digitiser.digitising import digitised, interpreted
 from ecg2arff.digitiser.speed import OTHER_SPEEDS, suspected_speed
+from ecg2arff.digitiser.traces import Pulse
 from ecg2arff.sheets import sheet as sheets
 from ecg2arff.sheets.sheet import Sheet
 from ecg2arff.signals.beats import find_beats
@@ -141,6 +143,14 @@ def test_the_beats_tell_another_speed_from_a_sick_heart(speed, options):
     assert (suspected_speed(beats, beats.median(), []) or 25) == speed
 
 
+def test_the_pulse_decides_when_the_beats_could_be_at_either_speed():
+    beats = find_beats(as_signal(heart(50, qrs=0.12, qt=0.55)))
+    suspected = [
+        suspected_speed(beats, beats.median(), [Pulse(0, 0, 10, 10, mm)]) for mm in (5.5, 10.5)
+    ]
+    assert suspected == [None, 50]
+
+
 def test_a_fast_heart_at_fifty_fails_until_the_speed_is_stated():
     mv = at_speed(50, bpm=140, pr=0.13, qrs=0.08, qt=0.29)
     found = read(printed_sheet(as_signal(mv), SIX_BY_TWO, 1, 150, speed=50))
@@ -153,9 +163,9 @@ def test_a_fast_heart_at_fifty_fails_until_the_speed_is_stated():
 
 
 def test_a_fast_steady_heart_is_not_taken_for_the_grid():
-    mv = 1.5 * heart(135, pr=0.12, qt=0.29, irregularity=0.002)
-    sheet = draw_sheet(mv, "", WHITE, WHITE, Layout.parse("6x2+1"))
-    found = read(sheet)
+    mv = heart(145, pr=0.12, qt=0.29, irregularity=0.002)
+    sheet = draw_sheet(mv, "", WHITE, WHITE, Layout.parse("12x1"))
+    found = read(sheet.filter(ImageFilter.MinFilter(3)))  # a thick pen
     assert (found.verdict.failure, found.traces.is_ruled) == (None, False)
 
 
