@@ -85,7 +85,7 @@ def outcome(page: Page, true: Signal, found: Signal | None) -> str:
 def main(folder: Path, table: Path) -> None:
     lines = read_table(table)
     unseen = (one for name, one in signals_in(folder) if part_of(lines[name]["patient"]) == REST)
-    signals = list(islice(unseen, 0, 10 * RECORDS, 10))
+    signals = list(islice(unseen, 5, 10 * RECORDS, 10))
     for number, (name, page) in enumerate(PAGES.items()):
         outcomes = Counter[str]()
         for seed, signal in enumerate(signals, start=number * RECORDS):

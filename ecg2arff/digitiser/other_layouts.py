@@ -36,7 +36,7 @@ _BETWEEN_PEAKS = 0.09  # without the samples that fit worst
 _BETTER = 3  # how many times better another layout must fit
 _SAME_BEATS = 0.08  # between the median beats of two columns
 
-_LEAST_COLUMN_MM = 20
+_LEAST_COLUMN_MM, _LEAST_BEAT_MV = 20, 0.3
 _BEAT = slice(BEFORE - 100 // MS, BEFORE + 300 // MS)
 # In steps of `steepness`, which are 8 ms, and as a share of the steepest beat.
 _SAME_PLACE, _BETWEEN_BEATS, _LEAST_STEEPNESS = 8, 25, 0.4
@@ -50,6 +50,8 @@ def why_misnamed(traces: Traces, made: Arrangement) -> str | None:
         return CUT_OFF
     if made.rows > 3 and _chest_leads_add_up(traces, made):
         return ONLY_LIMB_LEADS
+    if made.rows == 6 and not traces.is_ruled and _limb_leads_run_on(made):
+        return CUT_OFF
     if made.rows == 3 and (reason := _other_columns(traces, made)):
         return reason
     if made.columns > 1 and _first_columns_are_alike(made):
@@ -63,13 +65,27 @@ def why_misnamed(traces: Traces, made: Arrangement) -> str | None:
 
 def _chest_leads_add_up(traces: Traces, made: Arrangement) -> bool:
     """True chest leads are far from obeying the limb leads' sums."""
-    chest = made.leads[6:]
-    if all(flaw(traces, one) for one in chest):  # flat lines obey any sum
+    if all(flaw(traces, one) for one in made.leads[6:]):  # flat lines obey any sum
         return False
-    as_limbs = [chest[one.piece.row].mv * np.sign(one.mm_per_mv) for one in made.leads[:6]]
     # Any three neighbouring chest leads roughly obey the sums of Cabrera's order.
     limit = _HOLDS if made.order == CABRERA else _ROUGHLY_HOLDS
-    return worst_limb_misfit(np.array(as_limbs), may_rescale=False) < limit
+    return worst_limb_misfit(_chest_as_limbs(made), may_rescale=False) < limit
+
+
+def _limb_leads_run_on(made: Arrangement) -> bool:
+    """Whether the second column begins with limb leads. Without a grid, only this shows a cut."""
+    leads = _chest_as_limbs(made)
+    start = np.isfinite(leads).all(axis=0).argmax()
+    first_second = leads[:, start : start + RATE]
+    has_beat = np.ptp(np.nan_to_num(first_second), axis=1).max() > _LEAST_BEAT_MV
+    return bool(has_beat and worst_limb_misfit(first_second, may_rescale=False) < _HOLDS)
+
+
+def _chest_as_limbs(made: Arrangement) -> np.ndarray:
+    """Return the chest leads, each in the place of the limb lead that it may continue."""
+    return np.array(
+        [made.leads[6 + one.piece.row].mv * np.sign(one.mm_per_mv) for one in made.leads[:6]]
+    )
 
 
 def _other_columns(traces: Traces, made: Arrangement) -> str | None:
@@ -89,7 +105,7 @@ def _other_columns(traces: Traces, made: Arrangement) -> str | None:
     ):
         return FOUR_BY_THREE if len(traces.rows) == 4 else UNKNOWN_LEADS
     own = worst_limb_misfit(made.mv)
-    for columns, reason in ((3, CUT_OFF), (5, FIVE_COLUMNS)) if own > MISFIT else ():
+    for columns, reason in ((3, CUT_OFF), (5, FIVE_COLUMNS)) if own > _HOLDS else ():
         other = max(fit(columns, 0, top, _EINTHOVEN), fit(columns, 1, top, _GOLDBERGER))
         if other < min(own / _BETTER, _ROUGHLY_HOLDS):
             return reason

@@ -62,6 +62,11 @@ def test_a_page_that_is_easily_taken_for_another_is_read_rightly(name):
     assert outcome(PAGES[name], as_signal(MV), read_page(PAGES[name]).signal) == "right"
 
 
+def test_a_sheet_with_no_grid_to_show_that_it_is_cut_short_fails():
+    sheet = draw_sheet(MV, "", WHITE, WHITE, SIX_BY_TWO)
+    assert read(sheet.crop((0, 0, 1750, sheet.height))).verdict.failure == other_layouts.CUT_OFF
+
+
 def test_clean_limb_leads_that_do_not_add_up_fail_the_sheet():
     found = read_page(Page("I V1 aVR V4, II V2 aVL V5, III V3 aVF V6, II"))
     assert found.verdict.failure == other_layouts.UNKNOWN_LEADS
