@@ -43,7 +43,7 @@ class UnreadableFilesError(Ecg2ArffError):
         listing = "; ".join(f"{path} ({reason})" for path, reason in self.reasons.items())
         super().__init__(
             f"cannot read {count(len(reasons), 'file')}: {listing}. "
-            "Replace them, or leave them out with --skip-bad."
+            "Replace them, or leave them out with --skip-bad; what was read is kept."
         )
 
 

@@ -1,12 +1,16 @@
+import io
 import logging
 import os
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from matplotlib.figure import Figure
 
 from ecg2arff import draw_synthetic_sheets
+from ecg2arff.reports import plots
 from ecg2arff_cli.main import cli
 from tests.builders import write_sheets
 
@@ -23,6 +27,26 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     logger = logging.getLogger("ecg2arff")
     logger.handlers, logger.propagate = [], True
     logger.setLevel(logging.INFO)
+
+
+class PaintedOnce(Figure):
+    """Every figure is built, but only the first with these axes is laid out and painted."""
+
+    painted: ClassVar[dict] = {}
+
+    def savefig(self, file, *, format, **options):
+        kind = format, *((axes.get_xlabel(), axes.get_ylabel()) for axes in self.axes)
+        if kind not in self.painted:
+            super().savefig(own := io.BytesIO(), format=format, **options)
+            self.painted[kind] = own.getvalue()
+        file.write(self.painted[kind])
+
+
+@pytest.fixture(autouse=True)
+def quick_figures(request, monkeypatch):
+    """Painting is most of a small report's time. The tests of reports paint every figure."""
+    if request.path.parent.name != "reports":
+        monkeypatch.setattr(plots, "Figure", PaintedOnce)
 
 
 @pytest.fixture(scope="session")

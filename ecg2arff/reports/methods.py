@@ -115,8 +115,8 @@ def on_features(
     has_signals = flow.source.signal_files > 0
     if recipe.reads_signal and (flow.source.files > flow.source.signal_files or not has_signals):
         yield (
-            "Each image was digitised to twelve leads, with the help of a network that had been "
-            "trained on drawn sheets of PTB-XL records."
+            "Each image was digitised to twelve leads, with the help of two small networks that "
+            "had been trained on PTB-XL records."
         )
     yield from on_readings(origins)
     pictures = [part for part in recipe.parts if part.reads_pictures]
