@@ -18,9 +18,12 @@ SECRET = "Quixley"
 
 def heart(
     bpm=70, pr=0.16, qrs=0.09, qt=0.39, axis=50, st=0.0, has_p=True, irregularity=0.01, odd=(),
-    seed=0, rate=500, seconds=10,
+    seed=0, rate=500, seconds=10, atrial_bpm=None,
 ):  # fmt: skip
-    """Return millivolts by lead. `st` lifts V2, and the beats in `odd` are early and wide."""
+    """Return millivolts by lead. `st` lifts V2, and the beats in `odd` are early and wide.
+
+    With `atrial_bpm`, the P waves keep a pace of their own, as in complete block.
+    """
     random, time = np.random.default_rng(seed), np.arange(round(rate * seconds)) / rate
     starts = (
         random.uniform(0.3, 0.6)
@@ -37,8 +40,10 @@ def heart(
     usual, early = starts[~is_odd], starts[is_odd] - 0.3 * 60 / bpm
     mv = wave(usual, 0.7 * qrs, axis, 1.2, [0.25, 0.5, 0.8, 1.4, 1.5, 1.1])
     mv += wave(usual + 0.4 * qrs, 0.6 * qrs, axis, -0.3, [-1, -1.4, -0.9, -0.6, -0.3, -0.15])
-    mv += wave(usual + qt - 0.2, 0.2, 35, 0.3, [-0.1, 0.5, 0.45, 0.4, 0.3, 0.2])
-    mv += has_p * wave(usual - pr, 0.1, 60, 0.15, [0.08, 0.06, 0.06, 0.06, 0.06, 0.05])
+    t = min(0.2, qt - qrs)
+    mv += wave(usual + qt - t, t, 35, 0.3, [-0.1, 0.5, 0.45, 0.4, 0.3, 0.2])
+    atrial = np.arange(0.1, seconds, 60 / atrial_bpm) if atrial_bpm else usual - pr
+    mv += has_p * wave(atrial, 0.1, 60, 0.15, [0.08, 0.06, 0.06, 0.06, 0.06, 0.05])
     mv += wave(early, 0.17, -100, 1.6, [1.5, 1.5, 1, -1, -1.2, -1])
     mv += wave(early + 0.17, 0.22, -100, -0.5, [-0.5, -0.5, -0.3, 0.3, 0.4, 0.3])
     since = time - usual[:, None]

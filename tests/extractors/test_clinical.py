@@ -21,6 +21,7 @@ from ecg2arff import (
     train,
     write_model,
 )
+from ecg2arff.extractors.clinical.columns import COLUMNS
 from ecg2arff.extractors.clinical.measurements import WALLS, Analysis, measurement_names
 from ecg2arff.signals.drawing import draw_sheet
 from ecg2arff.signals.signal import LEADS
@@ -30,8 +31,8 @@ from tests.hearts import as_signal, heart, write_wfdb
 QUICK = {"folds": 3, "repeats": 1, "jobs": 1}
 
 
-def measured(mv, **form):
-    return Analysis.of(degraded(as_signal(mv), **form)).measurements()
+def measured(mv, is_smoothed=False, **form):
+    return Analysis.of(degraded(as_signal(mv), **form), is_smoothed).measurements()
 
 
 @given(
@@ -55,7 +56,7 @@ def test_amplitudes_are_in_millivolts_and_in_their_lead():
     assert lifted["V2_st_mv"] - plain["V2_st_mv"] == pytest.approx(0.3, abs=0.03)
     assert lifted["V3_st_mv"] == pytest.approx(plain["V3_st_mv"], abs=0.02)
     assert (plain["V2_t_mv"], plain["V1_t_mv"]) == pytest.approx((0.5, -0.1), abs=0.04)
-    assert (plain["V5_r_mv"], plain["V1_s_mv"]) == pytest.approx((1.5, 1), rel=0.2)
+    assert (plain["V5_r_mv"], plain["V1_s_mv"]) == pytest.approx((1.5, 1), rel=0.04)
     assert (plain["V5_q_mv"], plain["aVR_q_mv"] > 0.7) == (0, True)
 
 
@@ -76,10 +77,12 @@ def test_fibrillation_has_no_p_wave_and_so_no_pr():
 
 
 @pytest.mark.parametrize(
-    "form", [{"rate": 100}, {"layout": "3x4"}, {"layout": "6x2"}, {"lowpass_hz": 25}], ids=str
+    "form",
+    [{"rate": 100}, {"layout": "3x4"}, {"layout": "6x2"}, {"lowpass_hz": 25, "is_smoothed": True}],
+    ids=str,
 )
 def test_the_form_of_a_recording_hardly_shows(form):
-    whole, found = measured(heart()), measured(heart(), **form)
+    whole, found = measured(heart(), "is_smoothed" in form), measured(heart(), **form)
     for name, value in whole.items():
         if re.fullmatch(r".*_(r|s|st|t)_mv|(pr|qrs|qt)_ms|qrs_axis_deg", name):
             assert found[name] == pytest.approx(value, rel=0.06, abs=0.04 if "mv" in name else 6), (
@@ -91,7 +94,7 @@ def test_the_docs_define_every_attribute():
     defined = set(
         re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/clinical.md").read_text())
     )
-    for name in measurement_names():
+    for name in (column.name for column in COLUMNS):
         place, _, rest = name.partition("_")
         assert (
             f"LEAD_{rest}" if place in LEADS else f"WALL_{rest}" if place in WALLS else name

@@ -8,20 +8,18 @@ import numpy as np
 
 from ...signals.beats import MS, Beats, find_beats
 from ...signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, WALLS, Signal
-from .boundaries import find_boundaries
+from . import remarks
+from .alignment import in_step
+from .boundaries import Boundaries, find_boundaries
 from .columns import COLUMNS
-from .equalising import equalised
-from .rhythm import rhythm_measurements
+from .deflections import LEAST_WAVE_MV, lobes
+from .median import MIDDLE, SPAN, median_beat, neighbours, recorded_together
+from .rhythm import is_p_coupled, rhythm_measurements, rhythm_remarks
+from .smoothing import equalised, lowpassed
 from .waves import MedianBeat
 
-_MAIN = {
-    "heart_rate_bpm": ("Rate", "bpm"),
-    "pr_ms": ("PR", "ms"),
-    "qrs_ms": ("QRS", "ms"),
-    "qt_ms": ("QT", "ms"),
-    "qtc_bazett_ms": ("QTc", "ms"),
-    "qrs_axis_deg": ("QRS axis", "degrees"),
-}
+_QRS_MS = (40, 320)  # the shortest and the longest that a heart makes
+_LONGEST_QT = 0.97  # of RR. The net marks the next QRS if it sees no end of T before that
 # Kors and others' regression from I, II and V1 to V6 to Frank's leads: left, down and back.
 _TO_FRANK = np.array([
     (0.38, -0.07, -0.13, 0.05, -0.01, 0.14, 0.06, 0.54),
@@ -34,32 +32,48 @@ _TO_FRONTAL = np.linalg.inv([(1, 0), (0.5, np.sqrt(3) / 2)])
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`beat` is None if no whole beat was found."""
+    """A signal's beats and its median beat, which is None if none can be marked.
+
+    `omissions` say why the beat, or some of its waves, are not measured.
+    """
 
     beats: Beats
     beat: MedianBeat | None
+    omissions: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, signal: Signal, is_smoothed: bool = False) -> Self:
+        """With `is_smoothed`, heights are those of the equalised beat, as in release 0.3.0."""
         beats = find_beats(signal)
-        median = equalised(beats.median())
+        if beats.is_chaotic or not len(beats.times):
+            return cls(beats, None, (remarks.NO_QRS,))
+        gaps = neighbours(beats)
+        median = in_step(median_beat(beats), recorded_together(beats), gaps)
         if np.isnan(median).all():
-            return cls(beats, None)
-        marks = find_boundaries(median)
-        median = median if is_smoothed else beats.median()
-        is_in_order = marks.qrs_onset < marks.qrs_end < marks.t_end
-        return cls(beats, MedianBeat(median, marks) if is_in_order else None)
+            return cls(beats, None, (remarks.NO_BEAT,))
+        smooth = lowpassed(median)
+        even = equalised(smooth)
+        marks = find_boundaries(even, gaps)
+        rr = beats.intervals_ms.mean() if len(beats.intervals_ms) else np.inf
+        if not _is_qrs_possible(marks, rr):
+            return cls(beats, None, (remarks.NO_BEAT,))
+        no_p, no_t = _why_no_p(beats, marks, rr), _why_no_t(marks, rr)
+        if no_p == remarks.LOOSE_P:
+            marks = marks._replace(p_presence=0)
+        leads = (even, None) if is_smoothed else (smooth, median)
+        beat = MedianBeat(*leads, marks, has_p=not no_p, has_t=not no_t)
+        return cls(beats, beat, tuple(filter(None, (no_p, no_t))))
 
     def remarks(self) -> tuple[str, ...]:
-        """Say why values are missing, in fixed phrases that can be counted across files."""
-        if not self.beat:
-            return ("no whole beat was found",)
-        if not self.beat.has_p:
-            return ("no P wave precedes the QRS, so PR and P are not measured",)
-        return ()
+        """Say why values are missing, and what else their reader must know."""
+        if remarks.NO_QRS in self.omissions:
+            return self.omissions
+        return rhythm_remarks(self.beats) + self.omissions
 
     def measurements(self) -> dict[str, float]:
         """What cannot be measured is absent or NaN."""
+        if remarks.NO_QRS in self.omissions:
+            return {}
         found = rhythm_measurements(self.beats)
         if not (beat := self.beat):
             return found
@@ -78,8 +92,11 @@ class Analysis:
 def main_measurements(found: Mapping[str, float]) -> dict[str, str]:
     """Return those that an ECG machine prints, in words."""
     return {
-        words: f"{found[name]:.0f} {unit}" if np.isfinite(found.get(name, np.nan)) else "?"
-        for name, (words, unit) in _MAIN.items()
+        one.printed_as: f"{found[one.name]:.0f} {one.unit}"
+        if np.isfinite(found.get(one.name, np.nan))
+        else "?"
+        for one in COLUMNS
+        if one.printed_as
     }
 
 
@@ -87,19 +104,44 @@ def measurement_names() -> list[str]:
     return [column.name for column in COLUMNS]
 
 
+def _is_qrs_possible(marks: Boundaries, rr_ms: float) -> bool:
+    shortest, longest = _QRS_MS
+    is_the_middle_one = abs(marks.qrs_onset - MIDDLE) < longest / MS
+    return is_the_middle_one and shortest < MS * (marks.qrs_end - marks.qrs_onset) < min(
+        longest, rr_ms
+    )
+
+
+def _why_no_p(beats: Beats, marks: Boundaries, rr_ms: float) -> str | None:
+    if marks.p_presence <= 0.5 or not marks.p_onset + 1 < min(marks.p_end, marks.qrs_onset):
+        return remarks.NO_P
+    if MS * (marks.t_end - marks.p_onset) > rr_ms:
+        return remarks.P_IN_T
+    if not is_p_coupled(beats, marks.p_onset - MIDDLE, marks.p_end - MIDDLE):
+        return remarks.LOOSE_P
+    return None
+
+
+def _why_no_t(marks: Boundaries, rr_ms: float) -> str | None:
+    latest = min(marks.qrs_onset + _LONGEST_QT * rr_ms / MS, SPAN - 3)
+    return None if marks.qrs_end < marks.t_end < latest else remarks.NO_T_END
+
+
 def _intervals(beat: MedianBeat, rate: float) -> dict[str, float]:
     marks, p_or_nan = beat.marks, 1 if beat.has_p else np.nan
-    qt, size = MS * (marks.t_end - marks.qrs_onset), np.nansum(beat.t**2, axis=0) ** 4 + 1e-30
+    t_or_nan = 1 if beat.has_t else np.nan
+    qt = MS * (marks.t_end - marks.qrs_onset) * t_or_nan
+    size = np.nansum(beat.t**2, axis=0) ** 4 + 1e-30
     after_peak = size @ np.linspace(1, 0, len(size)) / size.sum()
     return {
         "p_presence": marks.p_presence,
-        "p_ms": MS * (marks.p_end - marks.p_onset) * p_or_nan,
+        "p_ms": beat.p_ms,
         "pr_ms": MS * (marks.qrs_onset - marks.p_onset) * p_or_nan,
         "qrs_ms": beat.qrs_ms,
         "qt_ms": qt,
         "qtc_bazett_ms": qt * (rate / 60) ** (1 / 2),
         "qtc_fridericia_ms": qt * (rate / 60) ** (1 / 3),
-        "t_peak_to_end_ms": MS * (marks.t_end - beat.t_start) * after_peak,
+        "t_peak_to_end_ms": MS * (marks.t_end - beat.t_start) * after_peak * t_or_nan,
     }
 
 
@@ -130,7 +172,7 @@ def _in_space(beat: MedianBeat) -> dict[str, float]:
     cosine = qrs_area @ t_area / (np.linalg.norm(qrs_area) * np.linalg.norm(t_area) + 1e-9)
     return {
         "qrs_t_spatial_deg": np.degrees(np.arccos(np.clip(cosine, -1, 1))),
-        "qrs_vector_mv": np.linalg.norm(qrs, axis=0).max(),
+        "qrs_vector_mv": np.linalg.norm(_TO_FRANK @ beat.sharp_qrs[INDEPENDENT], axis=0).max(),
         "t_vector_mv": np.linalg.norm(t, axis=0).max(),
         "t_forwards_deg": np.degrees(np.arctan2(-t_area[2], t_area[0])),
         "ventricular_gradient_mv_ms": float(np.linalg.norm(qrs_area + t_area)),
@@ -139,7 +181,7 @@ def _in_space(beat: MedianBeat) -> dict[str, float]:
 
 def _criteria(beat: MedianBeat, by_lead: dict[str, np.ndarray]) -> dict[str, float]:
     r, s = (dict(zip(LEADS, by_lead[name], strict=True)) for name in ("r_mv", "s_mv"))
-    heights, p_in_v1 = np.ptp(beat.qrs, axis=1), beat.p[LEADS.index("V1")]
+    heights, p_in_v1 = np.ptp(beat.sharp_qrs, axis=1), beat.p[LEADS.index("V1")]
     late_p = p_in_v1[len(p_in_v1) // 2 :].clip(max=0)
     return {
         "sokolow_lyon_mv": s["V1"] + np.maximum(r["V5"], r["V6"]),
@@ -152,9 +194,20 @@ def _criteria(beat: MedianBeat, by_lead: dict[str, np.ndarray]) -> dict[str, flo
         "limb_voltage_mv": heights[:6].max(),
         "chest_voltage_mv": heights[6:].max(),
         "total_voltage_mv": heights.sum(),
-        "late_p_area_mv_ms": -late_p.mean() * MS * (beat.marks.p_end - beat.marks.p_onset) / 2,
+        "late_p_area_mv_ms": -late_p.mean() * beat.p_ms / 2,
+        "morris_index_mv_ms": _morris_index(p_in_v1, beat.p_ms),
         "r_progression_mv": by_lead["r_mv"][7:10].sum(),
     }
+
+
+def _morris_index(p: np.ndarray, p_ms: float) -> float:
+    """The depth times the duration of the last part of P, if that is negative."""
+    if np.isnan(p).any():
+        return np.nan
+    parts = lobes(p, LEAST_WAVE_MV)
+    if not parts or (last := parts[-1]).mv > 0:
+        return 0
+    return -last.mv * p_ms * (last.stop - last.start) / len(p)
 
 
 def _by_wall(by_lead: dict[str, np.ndarray]) -> dict[str, float]:

@@ -3,9 +3,10 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ...signals.beats import LENGTH
 from ...signals.signal import LEADS, runs
-from .measurements import Analysis, main_measurements
+from .columns import COLUMNS
+from .measurements import Analysis
+from .median import SPAN
 
 # Drawn at twice the size, since Pillow does not smooth lines.
 _CELL, _HEAD, _STRIP, _PIXELS_PER_MV = (600, 420), 90, 320, 130
@@ -22,30 +23,41 @@ def draw_analysis(analysis: Analysis) -> Image.Image:
             y = baseline - _PIXELS_PER_MV * mv[run].clip(-9, 9)
             pen.line(np.column_stack([x[run], y]).ravel().tolist(), "black", 3)
 
-    shown = main_measurements(analysis.measurements())
-    pen.text(
-        (20, 25), "      ".join(f"{name} {text}" for name, text in shown.items()), "black", font
-    )
+    pen.text((20, 12), _headline(analysis.measurements()), "black", font)
+    pen.text((20, 56), "; ".join(analysis.remarks()), _QRS, font)
     for lead, name in enumerate(LEADS):
         left, upper = lead // 3 * _CELL[0], _HEAD + lead % 3 * _CELL[1]
-        x, baseline = np.linspace(left + 20, left + _CELL[0] - 20, LENGTH), upper + _CELL[1] / 2
+        ends, baseline = (left + 20, left + _CELL[0] - 20), upper + _CELL[1] / 2
         pen.text((left + 20, upper + 20), name, "black", font)
         if beat := analysis.beat:
-            pen.line([x[0], baseline, x[-1], baseline], "#cccccc", 2)
+            pen.line([ends[0], baseline, ends[1], baseline], "#cccccc", 2)
             marks = list(zip(beat.marks, (_P, _P, _QRS, _QRS, _T), strict=False))
-            for place, colour in marks[0 if beat.has_p else 2 :]:
-                at = float(np.interp(place, np.arange(LENGTH), x))
+            for place, colour in marks[0 if beat.has_p else 2 : 5 if beat.has_t else 4]:
+                at = float(np.interp(place, (0, SPAN), ends))
                 pen.line([at, upper + 60, at, upper + _CELL[1] - 60], colour, 2)
-            trace(x, baseline, beat.leads[lead])
+            mv = (beat.leads if beat.unfiltered is None else beat.unfiltered)[lead]
+            trace(np.linspace(*ends, len(mv), endpoint=False), baseline, mv)
     beats = analysis.beats
     lead = int(np.argmax(np.isfinite(beats.level).sum(axis=1) + (np.array(LEADS) == "II")))
     x = np.linspace(20, width - 20, beats.level.shape[1])
     trace(x, top + 0.65 * _STRIP, beats.level[lead])
     legend = (
-        f"{LEADS[lead]}, with the usual beats in orange and others in purple. Above: 1 s of each "
-        "lead, with P in blue, QRS in orange and the end of T in green"
+        f"{LEADS[lead]}, with the usual beats in orange, others in purple and spikes in blue. "
+        "Above: each lead, with P in blue, QRS in orange and the end of T in green"
     )
     pen.text((20, top - 10), legend, "#555555", font)
-    for time, is_usual in zip(beats.times, beats.is_usual, strict=True):
+    for time in beats.spikes:
+        pen.line([x[time], top + 40, x[time], top + 80], _P, 4)
+    for time, is_usual in zip(
+        [] if beats.is_chaotic else beats.times, beats.is_usual, strict=False
+    ):
         pen.ellipse([x[time] - 8, top + 45, x[time] + 8, top + 61], _QRS if is_usual else _OTHER)
     return picture.reduce(2)
+
+
+def _headline(found: dict[str, float]) -> str:
+    printed = ((one, found.get(one.name, np.nan)) for one in COLUMNS if one.printed_as)
+    return "      ".join(
+        f"{one.printed_as} {value:.0f} {one.unit}" if np.isfinite(value) else f"{one.printed_as} ?"
+        for one, value in printed
+    )

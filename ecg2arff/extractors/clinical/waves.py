@@ -1,37 +1,55 @@
 """Measurements of the median beat in each lead."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from ...signals.beats import LENGTH, MS
+from ...signals.beats import MS, STEP
 from .boundaries import Boundaries
+from .deflections import LEAST_WAVE_MV, Deflections, deflections, smoothed_deflections
+from .median import SPAN
 
-_LEAST_WAVE_MV, _RIPPLE = 0.02, 0.05
 _POINTS = 64  # at which a wave is read
+_LEVEL_MS, _QUIET_MS = 20, 40  # before the QRS, for its baseline and for the noise
+_TURN_MS, _CALM_MS = 20, 3  # after it, for a last wave to turn back; and the blur against noise
+_ABOVE_NOISE = 1.5  # times the largest wiggle before the QRS, for a wave to count
 
 
 class MedianBeat:
-    """Heights are above the level just before the QRS, and NaN in a lead that is missing."""
+    """Heights are above the level just before the QRS. They are NaN in a lead that is missing, and
+    for a wave that is not measured.
 
-    def __init__(self, median: np.ndarray, marks: Boundaries) -> None:
-        self.marks, self.leads = marks, median
-        self.leads = (
-            median - self.between(marks.qrs_onset - 20 / MS, marks.qrs_onset).mean(axis=1)[:, None]
-        )
+    `smooth` has a sample every MS milliseconds. The peaks of the QRS are read from `unfiltered`,
+    which has STEP times as many, unless that is None.
+    """
+
+    def __init__(
+        self,
+        smooth: np.ndarray,
+        unfiltered: np.ndarray | None,
+        marks: Boundaries,
+        has_p: bool,
+        has_t: bool,
+    ) -> None:
+        self.marks, self.has_p, self.has_t, self.leads = marks, has_p, has_t, smooth
+        level = self.between(marks.qrs_onset - _LEVEL_MS / MS, marks.qrs_onset).mean(axis=1)
+        self.leads = smooth - level[:, None]
         self.qrs_ms = MS * (marks.qrs_end - marks.qrs_onset)
-        self.qrs = self.between(marks.qrs_onset, marks.qrs_end)
+        self.qrs = self.sharp_qrs = self.between(marks.qrs_onset, marks.qrs_end)
+        self._onset, self._end = round(STEP * marks.qrs_onset), round(STEP * marks.qrs_end)
+        self.unfiltered = unfiltered
+        if unfiltered is not None:
+            before = unfiltered[:, self._onset - STEP * _LEVEL_MS // MS : self._onset]
+            self.unfiltered = unfiltered - before.mean(axis=1, keepdims=True)
+            self.sharp_qrs = self.unfiltered[:, self._onset : self._end + 1]
         # The first part is the ST segment's, however it is displaced.
         self.t_start = marks.qrs_end + 0.3 * (marks.t_end - marks.qrs_end)
-        self.t = self.between(self.t_start, marks.t_end)
+        self.t = self.between(self.t_start, marks.t_end) + (0 if has_t else np.nan)
+        self.p_ms = MS * (marks.p_end - marks.p_onset) if has_p else np.nan
         p = self.between(marks.p_onset, marks.p_end)
-        self.p = p - np.linspace(p[:, 0], p[:, -1], _POINTS, axis=1) + (0 if self.has_p else np.nan)
-
-    @property
-    def has_p(self) -> bool:
-        marks = self.marks
-        return marks.p_presence > 0.5 and marks.p_onset < min(marks.p_end, marks.qrs_onset)
+        self.p = p - np.linspace(p[:, 0], p[:, -1], _POINTS, axis=1) + (0 if has_p else np.nan)
 
     def at(self, places: np.ndarray) -> np.ndarray:
-        places = places.clip(0, LENGTH - 1.001)
+        places = places.clip(0, SPAN - 1.001)
         before, share = places.astype(int), places % 1
         return self.leads[:, before] * (1 - share) + self.leads[:, before + 1] * share
 
@@ -39,34 +57,43 @@ class MedianBeat:
         return self.at(np.linspace(start, stop, _POINTS))
 
     def by_lead(self) -> dict[str, np.ndarray]:
-        marks, qrs, step = self.marks, self.qrs, self.qrs_ms / (_POINTS - 1)
-        # A machine's filter rings, by a few hundredths of the main wave.
-        ripple = _RIPPLE * np.abs(qrs).max(axis=1, keepdims=True)
-        has_risen = np.maximum.accumulate(qrs > _LEAST_WAVE_MV + ripple / 2, axis=1)
-        in_q = np.where(has_risen, 0, -qrs)
-        q_width = ((in_q - ripple) / _LEAST_WAVE_MV).clip(0, 1).sum(axis=1)
-        q = np.minimum(in_q, 3 * (in_q - ripple)).max(axis=1).clip(min=0)
-        s = np.where(has_risen | ~has_risen[:, -1:], -qrs, 0).max(axis=1).clip(min=0)
+        marks = self.marks
         j, st = self.at(marks.qrs_end + np.array([10, 60]) / MS).T
-        tall = qrs.clip(min=0) ** 4 + 1e-9
-        found = {
+        found = dict(zip(Deflections._fields, np.array(self._deflections()).T, strict=True)) | {
             "p_mv": _furthest(self.p),
-            "q_mv": q,
-            "q_ms": step * q_width,
-            "r_mv": qrs.max(axis=1).clip(min=0),
-            "r_time_ms": step * (tall @ np.arange(_POINTS)) / tall.sum(axis=1),
-            "s_mv": s,
             "first_40ms_mv": self.between(marks.qrs_onset, marks.qrs_onset + 40 / MS).mean(axis=1),
             "last_40ms_mv": self.between(marks.qrs_end - 40 / MS, marks.qrs_end).mean(axis=1),
-            "qrs_area_mv_ms": qrs.mean(axis=1) * self.qrs_ms,
+            "qrs_area_mv_ms": self.qrs.mean(axis=1) * self.qrs_ms,
             "j_mv": j,
             "st_mv": st,
             "t_mv": _furthest(self.t),
             "t_area_mv_ms": self.t.mean(axis=1) * MS * (marks.t_end - self.t_start),
         }
-        found["r_share"] = (found["r_mv"] + 0.01) / (found["r_mv"] + np.maximum(q, s) + 0.02)
-        found["t_to_qrs"] = found["t_mv"] / (np.ptp(qrs, axis=1) + 0.1)
-        return {name: values + 0 * qrs[:, 0] for name, values in found.items()}
+        deepest = np.maximum(found["q_mv"], found["s_mv"])
+        found["r_share"] = (found["r_mv"] + 0.01) / (found["r_mv"] + deepest + 0.02)
+        found["t_to_qrs"] = found["t_mv"] / (np.ptp(self.sharp_qrs, axis=1) + 0.1)
+        is_shown = np.isfinite(self.qrs[:, 0])
+        return {name: np.where(is_shown, values, np.nan) for name, values in found.items()}
+
+    def _deflections(self) -> list[Deflections]:
+        if self.unfiltered is None:
+            step = self.qrs_ms / (_POINTS - 1)
+            return [smoothed_deflections(lead, step) for lead in np.nan_to_num(self.qrs)]
+        # Noise, hum and a filter's ringing all show just before the QRS.
+        quiet = self.unfiltered[:, max(0, self._onset - STEP * _QUIET_MS // MS) : self._onset]
+        least = np.fmax(LEAST_WAVE_MV, _ABOVE_NOISE * np.abs(detrended(quiet, 2)).max(axis=1))
+        calm = gaussian_filter1d(self.unfiltered, _CALM_MS * STEP / MS)
+        onwards = calm[:, self._onset : self._end + STEP * _TURN_MS // MS]
+        return [
+            deflections(qrs, with_st, MS / STEP, least_mv)
+            for qrs, with_st, least_mv in zip(self.sharp_qrs, onwards, least, strict=True)
+        ]
+
+
+def detrended(waves: np.ndarray, degree: int = 1) -> np.ndarray:
+    """Subtract the best line, or curve, along the last axis. NaN spoils only its own wave."""
+    curves = np.linalg.qr(np.vander(np.arange(waves.shape[-1]), degree + 1))[0]
+    return waves - waves @ curves @ curves.T
 
 
 def _furthest(waves: np.ndarray) -> np.ndarray:

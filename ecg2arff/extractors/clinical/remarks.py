@@ -1,0 +1,12 @@
+"""What an analysis may say of a recording. Each is fixed, so that files can be counted by it."""
+
+NO_QRS = "no QRS complexes can be told apart, as in ventricular fibrillation or asystole"
+PACED = "it is paced"
+PAUSE = "it has a pause of more than three seconds"
+FEW_BEATS = "it has too few beats for some measurements of the rhythm"
+MIXED = "most beats differ in shape from those that are measured"
+NO_BEAT = "no whole beat can be marked, so only the rhythm is measured"
+NO_P = "no P wave precedes the QRS, so PR and P are not measured"
+LOOSE_P = "the P waves keep no steady distance from the QRS, so PR and P are not measured"
+P_IN_T = "the P wave begins within the T wave before it, so PR and P are not measured"
+NO_T_END = "the T wave does not end before the next beat, so QT and T are not measured"
