@@ -26,6 +26,7 @@ from sklearn.preprocessing import QuantileTransformer
 from threadpoolctl import threadpool_limits
 
 import ecg2arff
+from ecg2arff.extractors.clinical.deflections import LEAST_WAVE_MV
 from ecg2arff.extractors.clinical.measurements import Analysis
 from ecg2arff.extractors.clinical.median import MIDDLE
 from ecg2arff.signals.beats import STEP, known_median
@@ -37,7 +38,6 @@ TOLERANCES = {"heart_rate_bpm": 2, "qrs_ms": 12, "qt_ms": 25, "qrs_axis_deg": 15
 LUDB_SPANS = {"pr_ms": (0, 2), "qrs_ms": (2, 3), "qt_ms": (2, 4)}
 SUPERCLASSES = ("NORM", "MI", "STTC", "CD", "HYP")
 RARE = ("PACE", "3AVB", "2AVB", "1AVB", "AFLT", "PSVT", "WPW", "CLBBB")
-CLEAR_WAVE_MV = 0.04
 FORMS: dict[str, dict[str, Any]] = {
     "100 Hz": {"rate": 100},
     "3x4": {"layout": "3x4"},
@@ -97,7 +97,7 @@ def plain_heights(signal: Signal, analysis: Analysis) -> dict[str, float]:
     found = {}
     for name, qrs in zip(LEADS, np.median(cut, axis=0), strict=True):
         # An R stands above both the baseline and the J point, or comes before the deepest point.
-        is_r = qrs > CLEAR_WAVE_MV + max(0, qrs[-1]) * (np.arange(len(qrs)) > qrs.argmin())
+        is_r = qrs > LEAST_WAVE_MV + max(0, qrs[-1]) * (np.arange(len(qrs)) > qrs.argmin())
         first = is_r.argmax() if is_r.any() else None
         found[f"{name}_q_mv"] = -qrs[:first].min(initial=0)
         found[f"{name}_r_mv"] = qrs[is_r].max(initial=0)

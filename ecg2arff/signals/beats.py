@@ -1,5 +1,6 @@
 """The beats of all leads together, and their median, though leads may cover different times."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -124,6 +125,9 @@ def known_quantile(values: np.ndarray, axis: int, share: float) -> np.ndarray:
     if not values.shape[axis]:
         return np.full_like(values.sum(axis), np.nan)
     ordered, known = np.sort(values, axis), np.isfinite(values).sum(axis, keepdims=True)
+    if (known == values.shape[axis]).all():
+        place = (values.shape[axis] - 1) * share
+        return (ordered.take(math.floor(place), axis) + ordered.take(math.ceil(place), axis)) / 2
     places = (rounded((known - 1) * share).astype(int) for rounded in (np.floor, np.ceil))
     low, high = (np.take_along_axis(ordered, at, axis) for at in places)
     return ((low + high) / 2).squeeze(axis)
@@ -259,7 +263,8 @@ def _peaks(energy: np.ndarray, slow: np.ndarray, slope: np.ndarray, refractory: 
 
 def windows(leads: np.ndarray, times: np.ndarray, before: int, length: int) -> np.ndarray:
     """Return (lead, time, sample), with NaN beyond the ends."""
-    padded = np.pad(leads, ((0, 0), (before, length)), constant_values=np.nan)
+    padded = np.full((len(leads), before + leads.shape[1] + length), np.nan, leads.dtype)
+    padded[:, before:-length] = leads
     return sliding_window_view(padded, length, axis=1)[:, times]
 
 

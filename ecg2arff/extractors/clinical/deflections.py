@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEAST_WAVE_MV = 0.02
+LEAST_WAVE_MV = 0.025  # a quarter of a millimetre
 _OFF_THE_LINE_MV = 0.008  # from where a wave's duration counts
 _LEAST_TURN = 0.15  # of a last wave's height, by which it must come back
 _SHARE_OF_ST = 1 / 3  # of a shifted J point, that an earlier wave must reach to be the whole QRS
-_RIPPLE = 0.05  # of the main wave, by which a smoothed beat rings
+# A smoothed beat rings by a share of its main wave, and a wave must exceed that.
+_RIPPLE, _ABOVE_RIPPLE_MV = 0.05, 0.02
 
 
 class Deflections(NamedTuple):
@@ -69,11 +70,11 @@ def _is_st_shift(waves: list[Lobe], calm: np.ndarray, least_mv: float) -> bool:
 def smoothed_deflections(qrs: np.ndarray, step_ms: float) -> Deflections:
     """As release 0.3.0 named them, which its models expect: a shifted J point counts as a wave."""
     ripple = _RIPPLE * np.abs(qrs).max()
-    has_risen = np.maximum.accumulate(qrs > LEAST_WAVE_MV + ripple / 2)
+    has_risen = np.maximum.accumulate(qrs > _ABOVE_RIPPLE_MV + ripple / 2)
     in_q, tall = np.where(has_risen, 0, -qrs), qrs.clip(min=0) ** 4 + 1e-9
     return Deflections(
         q_mv=max(0, np.minimum(in_q, 3 * (in_q - ripple)).max()),
-        q_ms=step_ms * ((in_q - ripple) / LEAST_WAVE_MV).clip(0, 1).sum(),
+        q_ms=step_ms * ((in_q - ripple) / _ABOVE_RIPPLE_MV).clip(0, 1).sum(),
         r_mv=max(0, qrs.max()),
         r_time_ms=step_ms * (tall @ np.arange(len(qrs))) / tall.sum(),
         s_mv=max(0, -qrs[has_risen | ~has_risen[-1]].min()),

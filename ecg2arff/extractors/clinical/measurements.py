@@ -60,8 +60,8 @@ class Analysis:
         no_p, no_t = _why_no_p(beats, marks, rr), _why_no_t(marks, rr)
         if no_p == remarks.LOOSE_P:
             marks = marks._replace(p_presence=0)
-        leads = (even, None) if is_smoothed else (smooth, median)
-        beat = MedianBeat(*leads, marks, has_p=not no_p, has_t=not no_t)
+        leads, unfiltered = (even, None) if is_smoothed else (smooth, median)
+        beat = MedianBeat(leads, unfiltered, marks, has_p=not no_p, has_t=not no_t)
         return cls(beats, beat, tuple(filter(None, (no_p, no_t))))
 
     def remarks(self) -> tuple[str, ...]:

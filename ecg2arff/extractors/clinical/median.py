@@ -21,8 +21,8 @@ def median_beat(beats: Beats) -> np.ndarray:
         leads = beats.unfiltered[group]
         aligned = (times + _delays(leads, times)).clip(0, SAMPLES - 1)
         median[group] = known_median(windows(leads, aligned, STEP * MIDDLE, STEP * SPAN), axis=1)
-    is_whole = np.isfinite(median[:, _NEEDED]).all(axis=1)
-    return np.where(is_whole[:, None], bridged(median), np.nan)
+    is_whole = np.isfinite(median[:, _NEEDED]).all(axis=1, keepdims=True)
+    return np.where(is_whole, bridged(median), np.nan)
 
 
 def recorded_together(beats: Beats) -> list[list[int]]:

@@ -46,12 +46,11 @@ def draw_analysis(analysis: Analysis) -> Image.Image:
         "Above: each lead, with P in blue, QRS in orange and the end of T in green"
     )
     pen.text((20, top - 10), legend, "#555555", font)
-    for time in beats.spikes:
-        pen.line([x[time], top + 40, x[time], top + 80], _P, 4)
-    for time, is_usual in zip(
-        [] if beats.is_chaotic else beats.times, beats.is_usual, strict=False
-    ):
-        pen.ellipse([x[time] - 8, top + 45, x[time] + 8, top + 61], _QRS if is_usual else _OTHER)
+    for at in x[beats.spikes].tolist():
+        pen.line([at, top + 40, at, top + 80], _P, 4)
+    if not beats.is_chaotic:
+        for at, is_usual in zip(x[beats.times].tolist(), beats.is_usual, strict=True):
+            pen.ellipse([at - 8, top + 45, at + 8, top + 61], _QRS if is_usual else _OTHER)
     return picture.reduce(2)
 
 

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from ...signals.beats import BEFORE, MS, Beats, windows
+from ...signals.beats import MS, Beats, windows
 from . import remarks
 from .waves import detrended
 
 _EARLY, _CHANGE_MS = 0.85, 50
-_P_WINDOW = slice(BEFORE - 260 // MS, BEFORE - 70 // MS)
+_P_WINDOW = 260 // MS, 192 // MS  # its start before the middle of the QRS, and its length
 _LEAD_II = 1
 _PATTERN_INTERVALS, _PAUSE_MS = 5, 3000
 _SPIKE_MS, _SAME_DELAY_MS = (-20, 400), 16  # before the middle of the QRS
 _LEAST_SPIKES, _SHARE_OF_SPIKES = 3, 0.35  # at one distance. A pacemaker may use two
+_P_MARGIN, _FLAT_MV = 12 // MS, 0.02
 _SAME_P, _COUPLED_SHARE = 0.3, 0.7  # a correlation, and the beats that must reach it
 
 
@@ -62,14 +63,12 @@ def is_p_coupled(beats: Beats, onset: float, end: float) -> bool:
     # An early beat has a P wave of its own, or none.
     is_early = np.r_[False, gaps < _EARLY * np.quantile(gaps, 0.75)] if len(gaps) else False
     times = beats.times[beats.is_usual & ~np.array(is_early)]
-    waves = detrended(
-        windows(beats.level, times, max(0, round(-onset)) + 3, round(end - onset) + 7)
-    )
+    start, length = max(0, round(-onset)) + _P_MARGIN, round(end - onset) + 2 * _P_MARGIN + 1
+    waves = detrended(windows(beats.level, times, start, length))
     shows, waves = np.isfinite(waves[..., :1]), np.nan_to_num(waves)
     # A noisy lead counts for no more than a clean one.
-    waves /= (
-        np.sqrt((waves**2).sum(axis=(1, 2), keepdims=True) / shows.sum(1)[:, None].clip(1)) + 0.02
-    )
+    power = (waves**2).sum(axis=(1, 2), keepdims=True) / shows.sum(axis=1, keepdims=True).clip(1)
+    waves /= np.sqrt(power) + _FLAT_MV
     others = (waves.sum(axis=1, keepdims=True) - waves) * shows
     sizes = np.sqrt((waves**2).sum(axis=(0, 2)) * (others**2).sum(axis=(0, 2)))
     likeness = (waves * others).sum(axis=(0, 2))[sizes > 1e-9] / sizes[sizes > 1e-9]
@@ -88,7 +87,7 @@ def _is_paced(beats: Beats) -> np.ndarray:
 
 def _p_steadiness(beats: Beats) -> float:
     """In lead II only, which every layout shows about as well."""
-    waves = beats.usual()[_LEAD_II, :, _P_WINDOW]
+    waves = windows(beats.level[[_LEAD_II]], beats.times[beats.is_usual], *_P_WINDOW)[0]
     waves = detrended(waves[np.isfinite(waves).all(axis=1)])
     if len(waves) < 2:
         return np.nan

@@ -1,5 +1,7 @@
 """Measurements of the median beat in each lead."""
 
+from functools import cache
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
@@ -11,7 +13,7 @@ from .median import SPAN
 _POINTS = 64  # at which a wave is read
 _LEVEL_MS, _QUIET_MS = 20, 40  # before the QRS, for its baseline and for the noise
 _TURN_MS, _CALM_MS = 20, 3  # after it, for a last wave to turn back; and the blur against noise
-_ABOVE_NOISE = 1.5  # times the largest wiggle before the QRS, for a wave to count
+_ABOVE_NOISE = 2  # times the largest wiggle before the QRS, for a wave to count
 
 
 class MedianBeat:
@@ -82,8 +84,8 @@ class MedianBeat:
         # Noise, hum and a filter's ringing all show just before the QRS.
         quiet = self.unfiltered[:, max(0, self._onset - STEP * _QUIET_MS // MS) : self._onset]
         least = np.fmax(LEAST_WAVE_MV, _ABOVE_NOISE * np.abs(detrended(quiet, 2)).max(axis=1))
-        calm = gaussian_filter1d(self.unfiltered, _CALM_MS * STEP / MS)
-        onwards = calm[:, self._onset : self._end + STEP * _TURN_MS // MS]
+        onwards = self.unfiltered[:, self._onset : self._end + STEP * _TURN_MS // MS]
+        onwards = gaussian_filter1d(onwards, _CALM_MS * STEP / MS, mode="nearest")
         return [
             deflections(qrs, with_st, MS / STEP, least_mv)
             for qrs, with_st, least_mv in zip(self.sharp_qrs, onwards, least, strict=True)
@@ -92,8 +94,13 @@ class MedianBeat:
 
 def detrended(waves: np.ndarray, degree: int = 1) -> np.ndarray:
     """Subtract the best line, or curve, along the last axis. NaN spoils only its own wave."""
-    curves = np.linalg.qr(np.vander(np.arange(waves.shape[-1]), degree + 1))[0]
+    curves = _curves(waves.shape[-1], degree)
     return waves - waves @ curves @ curves.T
+
+
+@cache
+def _curves(length: int, degree: int) -> np.ndarray:
+    return np.linalg.qr(np.vander(np.arange(length), degree + 1))[0].astype(np.float32)
 
 
 def _furthest(waves: np.ndarray) -> np.ndarray:
