@@ -121,12 +121,28 @@ def made_up_timing(qrs: float) -> Timing:
 
 def made_up_examples(mv: np.ndarray, timing: Timing) -> list[Example]:
     starts, _, p, pr, qrs, qt, has_p = timing
+    since = TIME - starts[:, None]
+
+    def furthest(start: float, stop: float) -> np.ndarray:
+        wave = mv[:, (since[1] > start) & (since[1] < stop)]
+        return wave.max(axis=1) + wave.min(axis=1)
+
+    if random.random() < 0.4:  # a U wave
+        phase = ((since - qt + random.uniform(0, 0.03)) / random.uniform(0.12, 0.22)).clip(0, 1)
+        heights = random.uniform(0.04, 0.15) * furthest((qrs + qt) / 2, qt)
+        mv = mv + np.outer(heights, (np.sin(np.pi * phase) ** 2).sum(axis=0))
+    delta = pr - p - random.uniform(0, 0.02)
+    if qrs < 0.125 and 0.02 < delta < 0.075 and random.random() < 0.75:  # pre-excitation
+        slur = np.interp(since, [-delta, 0.3 * qrs, 0.6 * qrs], [0, 1, 0]).sum(axis=0)
+        mv = mv + np.outer(random.uniform(0.25, 0.6) * furthest(0, qrs), slur)
+    else:
+        delta = 0
     if random.random() < 0.3:  # a raised or depressed ST segment, as in infarction
         corners = [random.uniform(0.5, 0.85) * qrs, qrs, qrs + 0.6 * (qt - qrs), qt]
-        shift = np.interp(TIME - starts[:, None], corners, [0, 1, random.uniform(0.6, 1.6), 0])
+        shift = np.interp(since, corners, [0, 1, random.uniform(0.6, 1.6), 0])
         mv = mv + np.outer(random.normal(0, random.uniform(0.1, 0.5), len(mv)), shift.sum(axis=0))
     mv = mv + random.normal(0, random.uniform(0.001, 0.02), mv.shape)
-    marks = starts[None, :, None] + [-pr, p - pr, 0, qrs, qt]
+    marks = starts[None, :, None] + [-pr, p - pr, -delta, qrs, qt]
     return examples(Signal(mv.astype(np.float32)), marks, [np.nan] * 2, float(has_p), 2)
 
 
@@ -149,8 +165,6 @@ def made_up() -> list[Example]:
     else:
         mv += wave(starts + q * 0.7, qrs - 0.7 * (q + s), r_mv)
     mv += wave(starts + qt - t, t, t_mv) + wave(atrial, p, p_mv)
-    if random.random() < 0.3:  # a U wave
-        mv += wave(starts + qt + 0.01, 0.17, random.uniform(0.05, 0.15) * t_mv)
     return made_up_examples(mv, timing)
 
 

@@ -16,9 +16,11 @@ from .deflections import LEAST_WAVE_MV, lobes
 from .median import MIDDLE, SPAN, median_beat, neighbours, recorded_together
 from .rhythm import is_p_coupled, rhythm_measurements, rhythm_remarks
 from .smoothing import equalised, lowpassed
-from .waves import MedianBeat
+from .waves import MedianBeat, detrended
 
 _QRS_MS = (40, 320)  # the shortest and the longest that a heart makes
+_FAR_P_MS, _LEAST_FAR_P_MV = 260, 0.05  # a smaller wave so far ahead is the last beat's U wave
+_FORMER_ONSET_MS = 1.3  # release 0.3.0 marked the QRS so much earlier, as its models expect
 _LONGEST_QT = 0.97  # of RR. The net marks the next QRS if it sees no end of T before that
 # Kors and others' regression from I, II and V1 to V6 to Frank's leads: left, down and back.
 _TO_FRANK = np.array([
@@ -54,10 +56,12 @@ class Analysis:
         smooth = lowpassed(median)
         even = equalised(smooth)
         marks = find_boundaries(even, gaps)
+        if is_smoothed:
+            marks = marks._replace(qrs_onset=marks.qrs_onset - _FORMER_ONSET_MS / MS)
         rr = beats.intervals_ms.mean() if len(beats.intervals_ms) else np.inf
         if not _is_qrs_possible(marks, rr):
             return cls(beats, None, (remarks.NO_BEAT,))
-        no_p, no_t = _why_no_p(beats, marks, rr), _why_no_t(marks, rr)
+        no_p, no_t = _why_no_p(beats, smooth, marks, rr), _why_no_t(marks, rr)
         if no_p == remarks.LOOSE_P:
             marks = marks._replace(p_presence=0)
         leads, unfiltered = (even, None) if is_smoothed else (smooth, median)
@@ -112,9 +116,13 @@ def _is_qrs_possible(marks: Boundaries, rr_ms: float) -> bool:
     )
 
 
-def _why_no_p(beats: Beats, marks: Boundaries, rr_ms: float) -> str | None:
+def _why_no_p(beats: Beats, smooth: np.ndarray, marks: Boundaries, rr_ms: float) -> str | None:
     if marks.p_presence <= 0.5 or not marks.p_onset + 1 < min(marks.p_end, marks.qrs_onset):
         return remarks.NO_P
+    if MS * (marks.qrs_onset - marks.p_onset) > _FAR_P_MS:
+        p = smooth[:, round(marks.p_onset) : round(marks.p_end) + 1]
+        if np.nanmax(np.ptp(detrended(p), axis=1)) < _LEAST_FAR_P_MV:
+            return remarks.NO_P
     if MS * (marks.t_end - marks.p_onset) > rr_ms:
         return remarks.P_IN_T
     if not is_p_coupled(beats, marks.p_onset - MIDDLE, marks.p_end - MIDDLE):
@@ -155,7 +163,7 @@ def _axis(heights: np.ndarray) -> float:
 
 
 def _axes(beat: MedianBeat, by_lead: dict[str, np.ndarray]) -> dict[str, float]:
-    waves = {"p": beat.p, "qrs": beat.qrs, "t": beat.t}
+    waves = {"p": beat.p, "qrs": beat.sharp_qrs, "t": beat.t}
     means = {name: wave.mean(axis=1) for name, wave in waves.items()}
     means |= {name: by_lead[f"{name}_mv"] for name in ("first_40ms", "last_40ms")}
     axes = {f"{name}_axis_deg": _axis(heights) for name, heights in means.items()}
