@@ -47,8 +47,9 @@ FORMS: dict[str, dict[str, Any]] = {
 }
 
 
-def measured(signals: dict[str, Signal]) -> pd.DataFrame:
-    return pd.DataFrame({name: Analysis.of(one).measurements() for name, one in signals.items()}).T
+def measured(signals: dict[str, Signal], is_smoothed: bool = False) -> pd.DataFrame:
+    rows = {name: Analysis.of(one, is_smoothed).measurements() for name, one in signals.items()}
+    return pd.DataFrame(rows).T
 
 
 def by_part(folder: Path) -> dict[str, pd.DataFrame]:
@@ -158,13 +159,15 @@ def superclasses(folder: Path, table: Path) -> None:
         print("PTB-XL", rows, len(kept), np.round(aucs, 3), f"macro {np.mean(aucs):.3f}")
 
 
-def agreement(signals: dict[str, Signal]) -> None:
-    whole = measured(signals)
+def agreement(signals: dict[str, Signal], is_smoothed: bool = False) -> None:
+    whole = measured(signals, is_smoothed)
+    whole = whole.loc[:, whole.nunique() > 1]
     detector = make_pipeline(
         QuantileTransformer(n_quantiles=100), LogisticRegression(C=0.1, max_iter=500)
     )
     for form, changes in FORMS.items():
-        changed = measured({name: degraded(one, **changes) for name, one in signals.items()})
+        degraded_signals = {name: degraded(one, **changes) for name, one in signals.items()}
+        changed = measured(degraded_signals, is_smoothed)[whole.columns]
         both, is_changed = pd.concat([whole, changed]), np.repeat([0, 1], len(whole))
         auc = cross_val_score(
             detector,
@@ -222,6 +225,7 @@ def main() -> None:
         "ludb": lambda: against_ludb(signals / "ludb"),
         "heights": lambda: heights(unseen),
         "forms": lambda: agreement(unseen),
+        "smoothed": lambda: agreement(unseen, is_smoothed=True),
         "rare": lambda: rare_statements(signals / "ptbxl-all", tables / "ptbxl-all.csv.gz"),
         "diagnoses": lambda: superclasses(*ptbxl),
     }
