@@ -98,7 +98,12 @@ def implausibility(
         return "it shows fewer than two heartbeats"
     if _runs_backwards(beats, median, made):
         return "it seems to be mirrored or upside down"
-    if not stated.speed and (speed := suspected_speed(beats, median, traces.pulses)):
+    # Ventricular fibrillation has no beats whose width could tell the speed.
+    if (
+        not stated.speed
+        and not beats.is_chaotic
+        and (speed := suspected_speed(beats, median, traces.pulses))
+    ):
         return OTHER_SPEEDS[speed]
     return None
 

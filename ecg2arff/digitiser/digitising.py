@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import NotDigitisedError, count
+from ..errors import count
 from ..sheets.sheet import Sheet
 from ..sheets.trace.lifting import oriented
 from ..signals.beats import find_beats
@@ -58,11 +58,6 @@ class Digitised:
             and self.arrangement is not None
             and _add_up(self.arrangement.mv)
         )
-
-    def trusted_signal(self) -> Signal:
-        if self.signal is None:
-            raise NotDigitisedError(f"not digitised: {self.verdict.failure}")
-        return self.signal.without(self.verdict.doubts)
 
 
 def digitised(

@@ -22,7 +22,7 @@ from ecg2arff import (
     write_model,
 )
 from ecg2arff.extractors.clinical.columns import COLUMNS
-from ecg2arff.extractors.clinical.measurements import WALLS, Analysis, measurement_names
+from ecg2arff.extractors.clinical.measurements import WALLS, Analysis
 from ecg2arff.signals.drawing import draw_sheet
 from ecg2arff.signals.signal import LEADS
 from tests.builders import saved
@@ -158,7 +158,7 @@ def test_blocks_vote_as_their_members_do_alone_and_as_a_model(gapped):
         )
 
     members = [held_out(name, ignore="lenet_*") for name in ("rf", "logistic")]
-    members.append(held_out("logistic", ignore=measurement_names()))
+    members.append(held_out("logistic", ignore=[column.name for column in COLUMNS]))
     np.testing.assert_allclose(held_out("blocks"), np.mean(members, axis=0), atol=1e-6)
     training = train(table, **options)
     tested = training.sweep.held_out

@@ -1,6 +1,5 @@
 """A signal's named measurements. docs/clinical.md defines each."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +10,6 @@ from ...signals.signal import INDEPENDENT, LEADS, LIMB_LEADS, WALLS, Signal
 from . import remarks
 from .alignment import in_step
 from .boundaries import Boundaries, find_boundaries
-from .columns import COLUMNS
 from .deflections import LEAST_WAVE_MV, lobes
 from .median import MIDDLE, SPAN, median_beat, neighbours, recorded_together
 from .rhythm import is_p_coupled, rhythm_measurements, rhythm_remarks
@@ -91,21 +89,6 @@ class Analysis:
         return found | {
             f"{lead}_{name}": v[i] for i, lead in enumerate(LEADS) for name, v in by_lead.items()
         }
-
-
-def main_measurements(found: Mapping[str, float]) -> dict[str, str]:
-    """Return those that an ECG machine prints, in words."""
-    return {
-        one.printed_as: f"{found[one.name]:.0f} {one.unit}"
-        if np.isfinite(found.get(one.name, np.nan))
-        else "?"
-        for one in COLUMNS
-        if one.printed_as
-    }
-
-
-def measurement_names() -> list[str]:
-    return [column.name for column in COLUMNS]
 
 
 def _is_qrs_possible(marks: Boundaries, rr_ms: float) -> bool:

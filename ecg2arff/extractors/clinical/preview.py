@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ...signals.signal import LEADS, runs
+from ..columns import as_printed
 from .columns import COLUMNS
 from .measurements import Analysis
 from .median import SPAN
@@ -55,8 +56,5 @@ def draw_analysis(analysis: Analysis) -> Image.Image:
 
 
 def _headline(found: dict[str, float]) -> str:
-    printed = ((one, found.get(one.name, np.nan)) for one in COLUMNS if one.printed_as)
-    return "      ".join(
-        f"{one.printed_as} {value:.0f} {one.unit}" if np.isfinite(value) else f"{one.printed_as} ?"
-        for one, value in printed
-    )
+    printed = as_printed(COLUMNS, [found.get(column.name, np.nan) for column in COLUMNS])
+    return "      ".join(f"{name} {text}" for name, text in printed.items())
