@@ -20,6 +20,7 @@ from .ink_net import find_maps
 from .other_layouts import SAME_WHEN_TURNED, why_misnamed
 from .page_outline import page_outline
 from .speed import OTHER_SPEEDS
+from .spikes import with_spikes
 from .traces import Traces, find_traces
 
 _MOST_DOUBTED = 6
@@ -160,6 +161,7 @@ def interpreted(traces: Traces, stated: Stated) -> Digitised:
     median = np.nan_to_num(beats.median())
     if reason := implausibility(beats, median, traces, made, stated):
         return Digitised(Verdict(reason), traces, made)
+    signal = with_spikes(signal, beats, traces, made)
     doubted = dict(sorted((doubted | right_sided_leads(median)).items()))
     caution = (
         "it is askew and has no grid, so its times may be off by a few percent"

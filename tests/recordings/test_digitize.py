@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import wfdb
 from PIL import Image, ImageDraw, ImageOps
+from scipy.signal import find_peaks
 
 from benchmarks.photos import photograph
 from benchmarks.printed_sheets import printed_figure, printed_sheet, snr_by_lead
@@ -18,6 +19,7 @@ from ecg2arff import (
     audit_sheets,
     digitize,
     extract,
+    measure,
     predict,
     read_signal,
     train,
@@ -27,7 +29,7 @@ from ecg2arff.extractors.clinical.measurements import Analysis
 from ecg2arff.recordings.picture_files import PictureFile
 from ecg2arff.signals.drawing import draw_sheet
 from ecg2arff.signals.layout import STANDARD, Layout
-from ecg2arff.signals.signal import LEADS
+from ecg2arff.signals.signal import LEADS, LIMB_LEADS
 from ecg2arff.signals.stated import Stated
 from tests.builders import encoded, picture
 from tests.hearts import as_signal, heart, write_wfdb
@@ -239,3 +241,16 @@ def test_real_scans_and_khans_printed_rates(real_data):
             rate = Analysis.of(found.signal).measurements()["heart_rate_bpm"]
             near.append(abs(rate - float(line["heart_rate_bpm"])) <= 3)
     assert np.mean(near) >= 0.8
+
+
+@pytest.mark.parametrize(("layout", "delay"), [("3x4", 0.07), ("6x2", 0.2), ("3x4", None)])
+def test_thin_pacing_spikes_are_kept_but_strokes_at_no_steady_delay_are_not(layout, delay):
+    mv, random = heart(70, has_p=False, qrs=0.14), np.random.default_rng(0)
+    for peak in find_peaks(mv[10], height=1)[0]:
+        at = peak - round(500 * (delay or random.uniform(0.1, 0.6)))
+        mv[:, at] += np.r_[LIMB_LEADS @ [0.6, -0.5], [0.8] * 6]
+    draw_sheet(mv, layout=Layout.parse(layout)).save("sheet.bmp")
+    found = measure("sheet.bmp")
+    assert found["heart_rate_bpm"] == pytest.approx(70, abs=2)
+    assert (found["paced_beats_pct"] > 80) if delay else (found["paced_beats_pct"] == 0)
+    assert ("it is paced" in found.remarks) == bool(delay)
