@@ -7,7 +7,7 @@ import posixpath
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -73,7 +73,6 @@ class Conversion(Generic[_Made]):
         self, files: Sequence[RecordingFile], run: Run, stated: Iterable[Stated] = ()
     ) -> list[Output | RecordingError]:
         stems = _stems([file.path for file in files], self.spelled)
-        self.folder.check(stem + suffix for stem in stems for suffix in self.suffixes)
         reader = Reader(files, [], RecordingError, run, stated)
         jobs = {
             at: Job(posixpath.basename(file.path), outcome, stem)
@@ -82,13 +81,16 @@ class Conversion(Generic[_Made]):
             )
             if isinstance(outcome, str)
         }
-        planned, sources = set(map(str.casefold, stems)), self._sources()
-        done, waiting = dict[Job, Output](), defaultdict[str, list[Job]](list)
-        for job in jobs.values():
-            if earlier := self._earlier(job, self._stem_for(job, sources, planned)):
-                done[job] = earlier
-            else:
-                waiting[job.sha256].append(job)
+        planned = set(map(str.casefold, stems))
+        with self.folder.locked() if self.folder.path.is_dir() else nullcontext():
+            self.folder.check(stem + suffix for stem in stems for suffix in self.suffixes)
+            sources = self._sources()
+            found = {
+                j: self._earlier(j, self._stem_for(j, sources, planned)) for j in jobs.values()
+            }
+        done, waiting = {job: one for job, one in found.items() if one}, defaultdict(list)
+        for job in (job for job in found if job not in done):
+            waiting[job.sha256].append(job)
         finished, due = dict[Job, _Made](), time.monotonic() + _WAITING_SECONDS
         try:
             with closing(reader.on_workers(self.make, list(waiting), self.task, _FEW)) as results:

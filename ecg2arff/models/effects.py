@@ -22,6 +22,7 @@ class Effect(NamedTuple):
     usual: float | None = None
     low: float | None = None
     high: float | None = None
+    words: str = ""
 
 
 def effects(
@@ -49,13 +50,14 @@ def effects(
         assert model.features and model.ranges is not None
         if name != model.features[column]:
             return Effect(name, name, (), effect)
-        low, usual, high = model.ranges[:, column]
-        values = (
+        value, usual, low, high = (
             None if np.isnan(one) else float(f"{one:.4g}")
-            for one in (row[column], usual, low, high)
+            for one in (row[column], *model.ranges[[1, 0, 2], column])
         )
         own = columns[column]
-        return Effect(name, own.kind, own.leads, effect, own.unit, *values)
+        return Effect(
+            name, own.kind, own.leads, effect, own.unit, value, usual, low, high, own.words
+        )
 
     found = map(described, players.tolist(), firsts.tolist(), totals.tolist())
     return float(path[0]), sorted(

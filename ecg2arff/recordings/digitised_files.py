@@ -27,14 +27,10 @@ from .wfdb_records import WfdbRecord
 CSV_SUFFIX, OVERLAY_SUFFIX = ".csv", ".png"
 EDITED = "that the CSV file, which was edited, is meant in place of the WFDB record"
 
-# Each begins a comment. Version 1 has no comment after the first four.
-_MARK, _DOUBTFUL, _REASON, _ASSUMED = (
-    "Digitised by ecg2arff",
-    "Doubtful leads:",
-    "Reason:",
-    "Assumed:",
-)
-_SHEET, _CSV, _FACTS = "Sheet:", "CSV SHA-256:", "Sheet facts:"
+# Each begins a comment.
+_MARK = "Digitised by ecg2arff"
+_DOUBTFUL, _REASON, _ASSUMED = "Doubtful leads:", "Reason:", "Assumed:"
+_SHEET, _CSV, _FACTS = "Sheet:", "CSV SHA-256:", "Sheet facts:"  # from version 2
 _LINE = 200  # characters; WFDB's own library reads no line of over 255
 _ROUNDING_MV = 0.003
 
@@ -83,10 +79,8 @@ class DigitisedRecord(WfdbRecord):
         record = super().opened(data, page, beside)
         assert isinstance(record, cls)
         name = re.sub(r"[^-\w]", "", decoded(data).split()[0])
-        table = or_its_error(beside, name + CSV_SUFFIX)
-        if isinstance(table, bytes) and [hashlib.sha256(table).hexdigest()] != _comments(
-            data, _CSV
-        ):
+        table, written = or_its_error(beside, name + CSV_SUFFIX), _comments(data, _CSV)
+        if isinstance(table, bytes) and hashlib.sha256(table).hexdigest() not in written:
             record._edited = table
         return record
 
