@@ -62,7 +62,9 @@ def report(what: str, sweep: ecg2arff.Sweep) -> None:
 
 def within_khan(khan: Path, printed: Path) -> None:
     for net in (f"{NETS[0]}+{NETS[1]}", *NETS[:2]):
-        table = ecg2arff.extract(khan, net, classes=ecg2arff.ClassPlan(drop=["covid"]))
+        table = ecg2arff.extract(
+            khan, net, classes=ecg2arff.ClassPlan(drop=["covid"]), skip_bad=True
+        )
         for name, own in (("all", table), ("3x4", in_3x4(table, printed))):
             sweep = ecg2arff.evaluate(own, classifier=suited(table), repeats=1)
             report(f"{net}, four classes of Khan, {name}", sweep)
@@ -74,7 +76,7 @@ def suited(table: ecg2arff.Table) -> str:
 
 
 def main(khan: Path, printed: Path, ptbxl: Path, table: Path, work: Path) -> None:
-    tables = {"Khan": ecg2arff.extract_nets(khan, NETS, classes=PLAN)}
+    tables = {"Khan": ecg2arff.extract_nets(khan, NETS, classes=PLAN, skip_bad=True)}
     tables["Khan 3x4"] = [in_3x4(one, printed) for one in tables["Khan"]]
     for layout in ("3x4", "6x2"):
         if not (work / layout).exists():
