@@ -13,9 +13,10 @@ _HEIGHTS_MM = (2.5, 12)  # the least that counts, and the most that is looked at
 _PEN_MM, _BORDER_MM = 0.4, 1.5  # beside a point; and beside a border, which may be ruled
 _INK = 0.5  # of the darkness of the trace itself
 _TOGETHER = 12 * RATE // 1000  # samples, between the spikes of one moment in different rows
-# Before the middle of the QRS. A nearer stroke is a peak of the QRS that was lost.
-_DELAYS_MS, _SAME_DELAY_MS = (32, 350), 12
-_LEAST_ROWS, _LEAST_BEATS, _LEAST_SHARE = 2, 3, 0.6
+# Before the middle of a QRS. A stroke within one is a peak that was lost, or another row's.
+_WITHIN_QRS_MS, _LONGEST_DELAY_MS, _SAME_DELAY_MS = (-100, 32), 350, 6
+_LEAST_ROWS, _LEAST_BEATS = 2, 3
+_SHARE_AT_ONE_DELAY, _LEAST_SHARE = 0.35, 0.6  # of all strokes. A pacemaker may use two delays
 
 
 def with_spikes(signal: Signal, beats: Beats, traces: Traces, made: Arrangement) -> Signal:
@@ -27,9 +28,11 @@ def with_spikes(signal: Signal, beats: Beats, traces: Traces, made: Arrangement)
     rows = maximum_filter1d(heights != 0, _TOGETHER, axis=1).sum(axis=0)
     moments, _ = find_peaks(rows, height=_LEAST_ROWS, distance=2 * _TOGETHER)
     delays = MS * (beats.times[:, None] - moments / STEP)
-    _, stroke = np.nonzero(is_near := (delays > _DELAYS_MS[0]) & (delays < _DELAYS_MS[1]))
+    is_in_qrs = ((delays > _WITHIN_QRS_MS[0]) & (delays < _WITHIN_QRS_MS[1])).any(axis=0)
+    _, stroke = np.nonzero(is_near := (delays > 0) & (delays < _LONGEST_DELAY_MS) & ~is_in_qrs)
     alike = (np.abs(delays[is_near] - delays[is_near][:, None]) < _SAME_DELAY_MS).sum(axis=1)
-    spikes = moments[np.unique(stroke[alike >= _LEAST_BEATS])]
+    is_steady = alike >= max(_LEAST_BEATS, _SHARE_AT_ONE_DELAY * len(moments))
+    spikes = moments[np.unique(stroke[is_steady])]
     if len(spikes) < max(_LEAST_BEATS, _LEAST_SHARE * len(moments)):
         return signal
     mv = signal.mv.copy()

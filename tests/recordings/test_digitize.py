@@ -254,3 +254,11 @@ def test_thin_pacing_spikes_are_kept_but_strokes_at_no_steady_delay_are_not(layo
     assert found["heart_rate_bpm"] == pytest.approx(70, abs=2)
     assert (found["paced_beats_pct"] > 80) if delay else (found["paced_beats_pct"] == 0)
     assert ("it is paced" in found.remarks) == bool(delay)
+
+
+def test_strokes_within_the_qrs_of_a_fast_heart_are_no_spikes_of_the_next_beat():
+    mv = heart(190, has_p=False, qrs=0.08, qt=0.25, irregularity=0)
+    mv[6:, find_peaks(mv[10, :-30], height=1)[0] + 28] += 0.8
+    draw_sheet(mv).save("sheet.bmp")
+    found = measure("sheet.bmp")
+    assert found["heart_rate_bpm"] == pytest.approx(190, abs=3) and found["paced_beats_pct"] == 0
