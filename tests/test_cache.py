@@ -1,7 +1,10 @@
+import gc
 import json
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -75,3 +78,20 @@ def test_clearing_takes_all_of_ours_and_nothing_of_the_users(run, refused):
 )
 def test_a_long_task_is_announced_in_its_first_seconds(now, done, expected):
     assert Pace(0, 0, 300, done, (2, 1) if done else None).forecast(now, cores=2) == expected
+
+
+def test_threads_read_at_once_though_the_collector_switches_between_them():
+    cache, usual = ArrayCache("kind", "threads"), gc.get_threshold()
+    cache.put("a", np.arange(4))
+
+    def total(depth):
+        return total(depth - 1) if depth else cache.get("a").sum()
+
+    gc.callbacks.append(lambda *_: time.sleep(1e-5))
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert set(threads.map(total, list(range(8)) * 20)) == {6}
+    finally:
+        gc.callbacks.pop()
+        gc.set_threshold(*usual)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import threading
 import zlib
 from typing import Any
 
@@ -12,6 +13,8 @@ from ..files import atomic_path, cache_folder
 from .cache_size import note_read, note_use, note_written
 
 _SEAL_BYTES = 32
+# np.load parses its header with `ast`, which in Python 3.11 can fail in two threads at once.
+_PARSING = threading.Lock()
 
 
 def digest(*arrays: np.ndarray) -> str:
@@ -43,7 +46,9 @@ class ArrayCache:
         if hashlib.sha256(content).digest() != seal:
             return None
         note_read(path)
-        return np.load(io.BytesIO(zlib.decompress(content) if self._packed else content))
+        file = io.BytesIO(zlib.decompress(content) if self._packed else content)
+        with _PARSING:
+            return np.load(file)
 
     def put(self, name: str, array: np.ndarray) -> None:
         np.save(file := io.BytesIO(), array)
