@@ -52,14 +52,14 @@ def why_misnamed(traces: Traces, made: Arrangement) -> str | None:
         return ONLY_LIMB_LEADS
     if made.rows == 6 and not traces.is_ruled and _limb_leads_run_on(made):
         return CUT_OFF
+    if made.rows == 3 and _shows_single_beats(made):
+        return MEDIAN_BEATS
     if made.rows == 3 and (reason := _other_columns(traces, made)):
         return reason
     if made.columns > 1 and _first_columns_are_alike(made):
         return FEW_LEADS
     if not _limb_leads_add_up(traces, made):
         return UNKNOWN_LEADS
-    if made.rows == 3 and _shows_single_beats(made):
-        return MEDIAN_BEATS
     return None
 
 
