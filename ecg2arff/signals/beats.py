@@ -41,6 +41,8 @@ _REPEATS, _LEAST_SHARE_OF_PERIOD = 0.6, 0.7
 _LEAST_CONTRAST, _LEAST_CONTRAST_IF_SHARP, _SHARP = 3.8, 2, 1.3
 _STEADY_BEATS, _STEADY_SHAPE, _STEADY_PACE = 7, 0.85, 0.6  # a count; shares of beats and time
 _EVEN = 0.08  # of the median interval
+# Of a beat's power, what the median beat lacks. Made-up fibrillation has over 0.12.
+_UNREPEATED, _QRS_AND_ST = 0.04, (100 // MS, 300 // MS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +114,11 @@ def find_beats(signal: Signal) -> Beats:
     wander = _wander(smooth, times[is_usual])
     unfiltered -= wander.repeat(STEP, axis=1)
     is_steady = _is_steady(times, is_usual, len(known))
-    is_chaotic = not is_steady and _is_restless(sizes, slow_sizes, times)
-    return Beats(times, is_usual, smooth - wander, unfiltered, spikes // STEP, is_chaotic)
+    level = smooth - wander
+    is_chaotic = (
+        not is_steady and _is_restless(sizes, slow_sizes, times) and not _repeats(level, times)
+    )
+    return Beats(times, is_usual, level, unfiltered, spikes // STEP, is_chaotic)
 
 
 def known_median(values: np.ndarray, axis: int) -> np.ndarray:
@@ -192,6 +197,15 @@ def _is_steady(times: np.ndarray, is_usual: np.ndarray, recorded: int) -> bool:
     gaps = np.diff(times)
     even = gaps[np.abs(gaps / np.median(gaps) - 1) < _EVEN].sum() / recorded
     return bool(is_usual.mean() >= _STEADY_SHAPE and even >= _STEADY_PACE)
+
+
+def _repeats(level: np.ndarray, times: np.ndarray) -> bool:
+    """Broad beats in atrial fibrillation neither rest nor keep a pace, but are all alike."""
+    if len(times) < _STEADY_BEATS:
+        return False
+    beats = windows(level, times, *_QRS_AND_ST)
+    left = np.nansum((beats - known_median(beats, 1)[:, None]) ** 2, axis=(0, 2))
+    return bool((left < _UNREPEATED * np.nansum(beats**2, axis=(0, 2))).mean() > 0.5)
 
 
 def _energy(sizes: np.ndarray, is_fast: bool) -> np.ndarray:

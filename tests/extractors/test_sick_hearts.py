@@ -183,6 +183,11 @@ def test_fibrillation_and_asystole_give_no_numbers(hz, mv, layout):
     assert draw_analysis(analysis).size == draw_analysis(Analysis.of(as_signal(heart()))).size
 
 
+def test_broad_beats_at_an_uneven_pace_are_not_ventricular_fibrillation():
+    found, said = analysed(heart(120, has_p=False, qrs=0.26, qt=0.42, irregularity=0.15))
+    assert remarks.NO_QRS not in said and found["heart_rate_bpm"] == pytest.approx(120, abs=8)
+
+
 def test_p_waves_alone_are_no_beats():
     p_waves = drawn([(0, 0), (50, 0.15), (100, 0)])
     assert analysed(np.outer(SPIKE_MV / 3, p_waves)) == ({}, (remarks.NO_QRS,))
