@@ -1,7 +1,7 @@
 """How near the digitiser comes to true signals, and to what Khan's machine printed.
 
 python -m benchmarks.digitizing drawn PTBXL_FOLDER PTBXL_CSV    # clean sheets, and photos
-python -m benchmarks.digitizing scans FOLDER                    # NAME.png with NAME.hea
+python -m benchmarks.digitizing scans FOLDER                    # NAME.png or .jpg with NAME.hea
 python -m benchmarks.digitizing ecgminer FOLDER                 # NAME.png with NAME.csv
 python -m benchmarks.digitizing khan FOLDER PRINTED_CSV OUTPUT_FOLDER
 python -m benchmarks.digitizing time FOLDER
@@ -66,11 +66,11 @@ def drawn(folder: Path, table: Path) -> None:
 
 
 def scans(folder: Path) -> None:
-    signals = (next(signals_in(path)) for path in sorted(folder.glob("*.hea")))
-    report(
-        "Scans",
-        (scored((folder / f"{n}.png").read_bytes(), STANDARD.printed(s)) for n, s in signals),
-    )
+    def true(path: Path) -> Signal:
+        return STANDARD.printed(next(signals_in(path.with_suffix(".hea")))[1])
+
+    pictures = sorted([*folder.glob("*.png"), *folder.glob("*.jpg")])
+    report(folder.name, (scored(path.read_bytes(), true(path)) for path in pictures))
 
 
 def ecgminer(folder: Path) -> None:
